@@ -1,0 +1,70 @@
+"""Settings, all from the environment. docs/configuration.md lists each variable."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+
+from refunds.config.data_dir import data_dir, settings_file
+
+env = environ.Env()
+DATA_DIR = data_dir()
+if settings_file(DATA_DIR).is_file():
+    env.read_env(settings_file(DATA_DIR))
+
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent.parent
+ASSET_ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+# Secrets have no defaults. Left empty, they let `demo` and `help` start, and fail on first use.
+SECRET_KEY = env.str("REFUND_DESK_SECRET_KEY", default="")
+SIGNING_KEYS = env.list("REFUND_DESK_SIGNING_KEYS", default=[])
+ENCRYPTION_KEYS = env.list("REFUND_DESK_ENCRYPTION_KEYS", default=[])
+
+PUBLIC_URL = env.str("REFUND_DESK_URL", default="http://127.0.0.1:8000").rstrip("/")
+PACE = env.str("REFUND_DESK_PACE", default="production")
+SANDBOX_URL = env.str("REFUND_DESK_SANDBOX_URL", default="")
+REDIS_URL = env.str("REDIS_URL", default="")
+
+_public = urlsplit(PUBLIC_URL)
+ALLOWED_HOSTS = [_public.hostname or "", "127.0.0.1", "localhost"]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "pgtrigger",
+    "simple_history",
+    "ledger",
+    "approvals",
+]
+
+DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///refund_desk")}
+DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+DATABASES["default"].setdefault("OPTIONS", {})["connect_timeout"] = 5
+if env.bool("REFUND_DESK_POOL_CONNECTIONS", default=False):
+    # Set by asgi.py. The web server runs each request on a new thread, so only a pool reuses connections.
+    DATABASES["default"]["OPTIONS"]["pool"] = {"min_size": 1, "max_size": 20, "timeout": 20}
+else:
+    DATABASES["default"]["CONN_MAX_AGE"] = 600
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+AUTH_USER_MODEL = "approvals.User"
+ROOT_URLCONF = "refunds.config.urls"
+TIME_ZONE = "UTC"
+USE_TZ = True
+
+vars().update(env.email("EMAIL_URL", default="smtp://localhost:25"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("REFUND_DESK_FROM_EMAIL", default="refunds@localhost")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("REFUND_DESK_LOG_LEVEL", default="WARNING")},
+}
