@@ -5,10 +5,19 @@ from pathlib import Path
 
 
 def data_dir() -> Path:
-    chosen = os.environ.get("REFUND_DESK_DATA_DIR")
-    return Path(chosen).expanduser().resolve() if chosen else Path.home() / ".local" / "share" / "refund-desk"
+    if chosen := os.environ.get("REFUND_DESK_DATA_DIR"):
+        return Path(chosen).expanduser().resolve()
+    if checkout := checkout_root():
+        return checkout / ".desk"
+    return Path.home() / ".local" / "share" / "refund-desk"
 
 
 def settings_file(folder: Path) -> Path:
     """The addresses and secrets that the desk made for itself, as KEY=value lines."""
     return folder / "desk.env"
+
+
+def checkout_root() -> Path | None:
+    """The checkout that this code runs from, or None when it was installed from a wheel."""
+    root = Path(__file__).resolve().parents[2]
+    return root if (root / "manage.py").is_file() and (root / "pyproject.toml").is_file() else None

@@ -40,9 +40,13 @@ INSTALLED_APPS = [
     "simple_history",
     "ledger",
     "approvals",
+    "refunds.local",
 ]
 
 DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///refund_desk")}
+if "DATABASE_URL" not in env:
+    # No server listens there. Left empty, the host would mean the machine's own PostgreSQL, which is not ours.
+    DATABASES["default"]["HOST"] = str(DATA_DIR)
 DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 DATABASES["default"].setdefault("OPTIONS", {})["connect_timeout"] = 5
 if env.bool("REFUND_DESK_POOL_CONNECTIONS", default=False):

@@ -1,0 +1,49 @@
+"""A private Redis. It saves nothing: PostgreSQL remembers, and the sweep finds again whatever was queued."""
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from refunds.local.errors import SetupError
+from refunds.local.ports import LOOPBACK
+from refunds.local.private_files import write_private
+from refunds.local.processes import Launch, Processes, last_words
+from refunds.local.programs import SERVER_ENV, Programs, server_account
+
+
+def redis_url(port: int, password: str) -> str:
+    return f"redis://:{password}@{LOOPBACK}:{port}/0"
+
+
+def check_given_redis(url: str) -> None:
+    try:
+        _ping(url)
+    except redis.RedisError as error:
+        raise SetupError(f"The Redis in REDIS_URL cannot be reached: {last_words(str(error))}.") from error
+    except ValueError as error:
+        raise SetupError("REDIS_URL must look like redis://:password@host:6379/0.") from error
+
+
+class PrivateRedis:
+    def __init__(self, processes: Processes, programs: Programs, *, port: int, password: str) -> None:
+        self._programs, self._port, self._password = programs, port, password
+        self._config = processes.folder / "redis.conf"
+
+    def prepare(self) -> Launch:
+        lines = [f"bind {LOOPBACK}", f"port {self._port}", f"requirepass {self._password}", 'save ""', "appendonly no"]
+        write_private(self._config, "\n".join(lines) + "\n", durable=False)
+        account = server_account()
+        # Read from standard input: arguments would show the password to every user, and the file is closed to them.
+        return Launch([str(self._programs.redis(account)), "-"], SERVER_ENV, account=account, stdin=self._config)
+
+    def is_ready(self) -> bool:
+        try:
+            _ping(redis_url(self._port, self._password))
+        except redis.RedisError:
+            return False
+        return True
+
+
+def _ping(url: str) -> None:
+    with redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5, retry=Retry(NoBackoff(), 0)) as client:
+        client.ping()
