@@ -1,0 +1,178 @@
+"""Sets up the sandbox processor's payments and faults, and reads its books. See docs/sandbox.md."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+
+from refunds.sandbox.server.faults import ANY_PAYMENT, Fault
+from refunds.sandbox.server.stripe.objects import sign
+
+__all__ = ["ANY_PAYMENT", "Armed", "Fault", "Fired", "Refund", "Request", "SandboxClient", "SandboxError"]
+
+TIMEOUT_SECONDS = 30
+
+
+class SandboxError(Exception):
+    """The sandbox refused a command, or could not be reached."""
+
+
+@dataclass(frozen=True)
+class Refund:
+    id: str
+    payment: str
+    amount: int
+    currency: str  # Lower case, as on the wire.
+    status: str
+    metadata: dict[str, str]
+    idempotency_key: str | None
+    listable: bool
+    created: int
+    reason: str | None
+    failure_reason: str | None
+    bank_reference: str | None
+
+    @property
+    def is_paid(self) -> bool:
+        """Whether the money has left or is on its way."""
+        return self.status not in ("failed", "canceled")
+
+
+@dataclass(frozen=True)
+class Request:
+    payment: str | None
+    key: str | None
+    body: str
+    status: int | None  # None when the sandbox dropped the connection.
+    received_at: float
+
+
+@dataclass(frozen=True)
+class Armed:
+    payment: str
+    fault: Fault
+    times: int  # Still to come.
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class Fired:
+    by_fault: Counter[Fault]
+    by_payment: dict[str, Counter[Fault]]
+
+
+class SandboxClient:
+    """Amounts are minor units, as on the wire. A `reference` of None means every payment. Threads may share one."""
+
+    def __init__(self, url: str, api_key: str) -> None:
+        self.url = url.rstrip("/")
+        self.api_key = api_key
+        # Its connection pool is thread-safe, and nothing else in the session changes after this.
+        self._session = requests.Session()
+        self._session.trust_env = False
+        self._session.headers["Authorization"] = f"Bearer {api_key}"
+        self._session.mount("http://", HTTPAdapter(pool_maxsize=64))
+
+    def add_payment(
+        self, reference: str, amount: int, currency: str, captured: int | None = None, enforce_balance: bool = False
+    ) -> None:
+        self._call(
+            "add_payment",
+            reference=reference,
+            amount=amount,
+            currency=currency,
+            captured=captured,
+            enforce_balance=enforce_balance,
+        )
+
+    def arm(self, reference: str, fault: Fault | str, times: int = 1, seconds: float | None = None) -> None:
+        """Arm a fault on one payment, or on `ANY_PAYMENT`."""
+        self._call("arm", reference=reference, fault=fault, times=times, seconds=seconds)
+
+    def clear(self, reference: str | None = None) -> None:
+        """Disarm faults and end outages. Delayed work stays."""
+        self._call("clear", reference=reference)
+
+    def armed(self) -> list[Armed]:
+        return [Armed(**row | {"fault": Fault(row["fault"])}) for row in self._call("armed")]
+
+    def fired(self) -> Fired:
+        fired = Fired(Counter(), {})
+        for row in self._call("fired"):
+            fault = Fault(row["fault"])
+            fired.by_fault[fault] += row["times"]
+            fired.by_payment.setdefault(row["payment"], Counter())[fault] = row["times"]
+        return fired
+
+    def refunds(self, reference: str | None = None) -> list[Refund]:
+        """The true books, oldest first, whatever the lists show. The released part of a capture is left out."""
+        return [Refund(**row) for row in self._call("refunds", reference=reference)]
+
+    def paid(self, reference: str) -> list[int]:
+        return [refund.amount for refund in self.refunds(reference) if refund.is_paid]
+
+    def requests(self, reference: str | None = None) -> list[Request]:
+        """Every request to create a refund, oldest first."""
+        return [Request(**row) for row in self._call("requests", reference=reference)]
+
+    def refund_elsewhere(
+        self, reference: str, amount: int, metadata: dict[str, str] | None = None, currency: str | None = None
+    ) -> Refund:
+        """Refund as a person would in the processor's dashboard."""
+        row = self._call("refund_elsewhere", reference=reference, amount=amount, metadata=metadata, currency=currency)
+        return Refund(**row)
+
+    def set_status(self, refund_id: str, status: str, failure_reason: str | None = None) -> None:
+        self._call("set_status", refund_id=refund_id, status=status, failure_reason=failure_reason)
+
+    def set_bank_reference(self, refund_id: str, text: str) -> None:
+        self._call("set_bank_reference", refund_id=refund_id, text=text)
+
+    def open_dispute(self, reference: str, amount: int, currency: str | None = None) -> str:
+        return self._call("open_dispute", reference=reference, amount=amount, currency=currency)
+
+    def close_dispute(self, dispute_id: str, won: bool) -> None:
+        self._call("close_dispute", dispute_id=dispute_id, won=won)
+
+    def forget_keys(self, reference: str | None = None) -> None:
+        self._call("forget_keys", reference=reference)
+
+    def run_delayed(self, reference: str | None = None) -> None:
+        """Do delayed commits and status changes now, end list lags, and make waiting webhooks due."""
+        self._call("run_delayed", reference=reference)
+
+    def pending_work(self) -> int:
+        """The number of delayed actions and undelivered webhooks."""
+        return self._call("pending_work")
+
+    def set_webhook(self, url: str | None, secret: str | None = None) -> None:
+        """Send later events to a loopback URL. None removes the endpoint, with what was still owed to it."""
+        self._call("set_webhook", url=url, secret=secret)
+
+    def events(self, reference: str | None = None) -> list[dict[str, Any]]:
+        """Every event as a webhook would carry it, oldest first, whether or not it was delivered."""
+        return self._call("events", reference=reference)
+
+    @staticmethod
+    def signed(event: dict[str, Any], secret: str, at: int | None = None) -> tuple[bytes, str]:
+        """The body and Stripe-Signature header of a webhook, signed now or at a Unix time."""
+        return sign(event, secret, at)
+
+    def reset(self) -> None:
+        """Forget everything, the webhook endpoint included."""
+        self._call("reset")
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _call(self, command: str, **arguments: object) -> Any:
+        try:
+            reply = self._session.post(f"{self.url}/control/{command}", json=arguments, timeout=TIMEOUT_SECONDS)
+            body = reply.json()
+        except requests.RequestException as error:
+            raise SandboxError(f"The sandbox at {self.url} did not answer {command}: {error}") from error
+        if not reply.ok:
+            raise SandboxError(body["error"])
+        return body

@@ -1,0 +1,1 @@
+"""A payment processor with its own books and switchable faults. It shares no code with the desk that it judges."""

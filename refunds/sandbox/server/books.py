@@ -1,0 +1,227 @@
+"""What really happened to the money: payments, refunds and disputes, in no processor's dialect."""
+
+import hashlib
+import json
+import secrets
+import sqlite3
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from refunds.sandbox.server.store import Store
+
+DEFAULT_CURRENCY = "usd"
+MAX_AMOUNT = 999_999_999_999
+
+RefundStatus = Literal["pending", "requires_action", "succeeded", "failed", "canceled"]
+DisputeStatus = Literal["open", "won", "lost"]
+
+
+class NotFound(LookupError):
+    """The books have no such record."""
+
+
+@dataclass(frozen=True)
+class Payment:
+    reference: str
+    currency: str
+    amount: int | None  # None when the sandbox was never told about the payment.
+    captured: int | None
+    enforce_balance: bool
+
+    def currency_for(self, hint: str | None) -> str:
+        """The currency of a requested refund. Only a payment that the sandbox was never told about takes the hint."""
+        return (hint or DEFAULT_CURRENCY) if self.amount is None else self.currency
+
+
+@dataclass(frozen=True)
+class Refund:
+    token: str  # A dialect makes its own style of id from this.
+    payment: str
+    amount: int
+    currency: str
+    status: RefundStatus
+    created: int
+    metadata: dict[str, str]
+    reason: str | None
+    idempotency_key: str | None
+    is_release: bool  # The uncaptured part of an authorisation, which is no refund to the customer.
+    failure_reason: str | None
+    bank_reference: str | None
+    listable: bool
+
+
+@dataclass(frozen=True)
+class Dispute:
+    token: str
+    payment: str
+    amount: int
+    currency: str
+    status: DisputeStatus
+    created: int
+
+
+@dataclass(frozen=True)
+class Page:
+    """Which part of a newest-first list is wanted. The cursors are tokens."""
+
+    limit: int
+    payment: str | None = None
+    created_from: int = 0
+    created_to: int = 2**62
+    older_than: str | None = None
+    newer_than: str | None = None
+
+
+def new_token() -> str:
+    return secrets.token_hex(12)
+
+
+def payment_token(reference: str) -> str:
+    """For dialects that know one payment under a second id."""
+    return hashlib.sha256(reference.encode()).hexdigest()[:24]
+
+
+class Books:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def save_payment(self, payment: Payment) -> None:
+        self._store.run("DELETE FROM payments WHERE reference = ?", payment.reference)
+        self._store.insert("payments", token=payment_token(payment.reference), **vars(payment))
+
+    def payment(self, reference: str) -> Payment:
+        row = self._store.one("SELECT * FROM payments WHERE reference = ?", reference)
+        if row is None:
+            return Payment(reference, DEFAULT_CURRENCY, amount=None, captured=None, enforce_balance=False)
+        return Payment(reference, row["currency"], row["amount"], row["captured"], bool(row["enforce_balance"]))
+
+    def reference_with_token(self, token: str) -> str | None:
+        row = self._store.one("SELECT reference FROM payments WHERE token = ?", token)
+        return row and row["reference"]
+
+    def refunded(self, payment: str, *, with_release: bool = False) -> int:
+        return self._store.one(
+            "SELECT COALESCE(SUM(amount), 0) FROM refunds "
+            "WHERE payment = ? AND status NOT IN ('failed', 'canceled') AND (? OR NOT is_release)",
+            payment,
+            with_release,
+        )[0]
+
+    def add_refund(
+        self,
+        payment: str,
+        amount: int,
+        currency: str,
+        *,
+        status: RefundStatus = "succeeded",
+        metadata: dict[str, str] | None = None,
+        reason: str | None = None,
+        idempotency_key: str | None = None,
+        is_release: bool = False,
+    ) -> Refund:
+        token = self._add(
+            "refunds",
+            payment,
+            currency,
+            amount=amount,
+            status=status,
+            metadata=json.dumps(metadata or {}),
+            reason=reason,
+            idempotency_key=idempotency_key,
+            is_release=is_release,
+        )
+        return self.refund(token)
+
+    def refund(self, token: str) -> Refund:
+        return _refund(self._row("refunds", token))
+
+    def refunds(self, payment: str | None) -> list[Refund]:
+        return [_refund(row) for row in self._store.rows_of("refunds", payment)]
+
+    def list_refunds(self, page: Page) -> tuple[list[Refund], bool]:
+        rows, has_more = self._page("refunds", page, "hidden = 0")
+        return [_refund(row) for row in rows], has_more
+
+    def set_status(self, token: str, status: RefundStatus, failure_reason: str | None) -> Refund:
+        self._store.run(
+            "UPDATE refunds SET status = ?, failure_reason = ? WHERE token = ?", status, failure_reason, token
+        )
+        return self.refund(token)
+
+    def set_bank_reference(self, token: str, text: str) -> Refund:
+        self._store.run("UPDATE refunds SET bank_reference = ? WHERE token = ?", text, token)
+        return self.refund(token)
+
+    def hide(self, token: str) -> None:
+        """Keep a refund out of lists. Two faults may hide the same one, so each must reveal it."""
+        self._store.run("UPDATE refunds SET hidden = hidden + 1 WHERE token = ?", token)
+
+    def reveal(self, token: str) -> None:
+        self._store.run("UPDATE refunds SET hidden = hidden - 1 WHERE token = ?", token)
+
+    def open_dispute(self, payment: str, amount: int, currency: str) -> Dispute:
+        return _dispute(self._row("disputes", self._add("disputes", payment, currency, amount=amount, status="open")))
+
+    def close_dispute(self, token: str, *, won: bool) -> Dispute:
+        self._store.run("UPDATE disputes SET status = ? WHERE token = ?", "won" if won else "lost", token)
+        return _dispute(self._row("disputes", token))
+
+    def is_disputed(self, payment: str) -> bool:
+        return any(row["status"] != "won" for row in self._store.rows_of("disputes", payment))
+
+    def list_disputes(self, page: Page) -> tuple[list[Dispute], bool]:
+        rows, has_more = self._page("disputes", page)
+        return [_dispute(row) for row in rows], has_more
+
+    def _add(self, table: str, payment: str, currency: str, **columns: object) -> str:
+        self._store.run(
+            "INSERT OR IGNORE INTO payments (reference, token, currency) VALUES (?, ?, ?)",
+            payment,
+            payment_token(payment),
+            currency,
+        )
+        token = new_token()
+        self._store.insert(table, token=token, payment=payment, currency=currency, created=int(time.time()), **columns)
+        return token
+
+    def _row(self, table: str, token: str) -> sqlite3.Row:
+        row = self._store.one(f"SELECT * FROM {table} WHERE token = ?", token)
+        if row is None:
+            raise NotFound(f"The sandbox has no such {table.removesuffix('s')}.")
+        return row
+
+    def _page(self, table: str, page: Page, *always: str) -> tuple[list[sqlite3.Row], bool]:
+        conditions = [*always, "created BETWEEN ? AND ?"]
+        values: list[object] = [page.created_from, page.created_to]
+        if page.payment is not None:
+            conditions.append("payment = ?")
+            values.append(page.payment)
+        backwards = page.newer_than is not None
+        if (token := page.newer_than if backwards else page.older_than) is not None:
+            cursor = self._row(table, token)
+            conditions.append(f"(created, seq) {'>' if backwards else '<'} (?, ?)")
+            values += [cursor["created"], cursor["seq"]]
+            # Narrow the indexed range too, or each page would scan all the pages before it.
+            if backwards:
+                values[0] = max(page.created_from, cursor["created"])
+            else:
+                values[1] = min(page.created_to, cursor["created"])
+        order = "created, seq" if backwards else "created DESC, seq DESC"
+        sql = f"SELECT * FROM {table} WHERE {' AND '.join(conditions)} ORDER BY {order} LIMIT ?"
+        rows = self._store.run(sql, *values, page.limit + 1).fetchall()
+        wanted = rows[: page.limit]
+        return wanted[::-1] if backwards else wanted, len(rows) > page.limit
+
+
+def _refund(row: sqlite3.Row) -> Refund:
+    fields: dict[str, Any] = dict(row)
+    del fields["seq"]
+    fields.update(
+        metadata=json.loads(row["metadata"]), is_release=bool(row["is_release"]), listable=not fields.pop("hidden")
+    )
+    return Refund(**fields)
+
+
+def _dispute(row: sqlite3.Row) -> Dispute:
+    return Dispute(row["token"], row["payment"], row["amount"], row["currency"], row["status"], row["created"])

@@ -1,0 +1,139 @@
+"""The control API, `POST /control/<command>` with JSON arguments: sets up payments and faults, and opens the books."""
+
+import json
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints, ValidationError, validate_call
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from refunds.sandbox.server.books import MAX_AMOUNT, NotFound, Refund, RefundStatus
+from refunds.sandbox.server.faults import Fault
+from refunds.sandbox.server.intake import Intake
+from refunds.sandbox.server.outbox import Endpoint
+from refunds.sandbox.server.processor import Processor
+from refunds.sandbox.server.stripe.objects import DISPUTE_PREFIX, REFUND_PREFIX, Json, event_object
+from refunds.sandbox.server.wire import BadBody, Wire
+
+Text = Annotated[str, StringConstraints(min_length=1, max_length=255)]
+Url = Annotated[str, StringConstraints(max_length=2000)]
+Currency = Annotated[str, StringConstraints(pattern="^[A-Za-z]{3}$", to_lower=True)]
+Amount = Annotated[int, Field(strict=True, ge=1, le=MAX_AMOUNT)]
+Captured = Annotated[int, Field(strict=True, ge=0, le=MAX_AMOUNT)]
+Times = Annotated[int, Field(strict=True, ge=1, le=10**9)]
+Seconds = Annotated[float, Field(ge=0, le=10**9)]
+Metadata = Annotated[dict[Text, Annotated[str, StringConstraints(max_length=500)]], Field(max_length=50)]
+
+
+def control_route(processor: Processor, intake: Intake, wire: Wire) -> Route:
+    instance = Commands(processor, intake)
+    commands: dict[str, Callable[..., Any]] = {
+        name: validate_call(getattr(instance, name)) for name in vars(Commands) if not name.startswith("_")
+    }
+
+    async def endpoint(request: Request) -> Response:
+        if not wire.is_authorized(request):
+            return _refusal("The sandbox's API key is missing or wrong.", 401)
+        if (command := commands.get(request.path_params["command"])) is None:
+            return _refusal(f"There is no such command. Choose from: {', '.join(commands)}.", 404)
+        try:
+            arguments = json.loads(await wire.read(request) or b"{}")
+            if not isinstance(arguments, dict):
+                return _refusal("The arguments must be a JSON object.", 400)
+            with processor.store.transaction():
+                return JSONResponse(command(**arguments))
+        except ValidationError as error:
+            return _refusal("; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors()), 400)
+        except (ValueError, RecursionError, BadBody) as error:
+            return _refusal(str(error), 400)
+        except NotFound as error:
+            return _refusal(str(error), 404)
+
+    return Route("/control/{command}", endpoint, methods=["POST"])
+
+
+class Commands:
+    """Each public method is a command, and its annotations are the checks on its arguments."""
+
+    def __init__(self, processor: Processor, intake: Intake) -> None:
+        self._processor = processor
+        self._intake = intake
+
+    def add_payment(
+        self,
+        reference: Text,
+        amount: Amount,
+        currency: Currency,
+        captured: Captured | None = None,
+        enforce_balance: bool = False,
+    ) -> None:
+        captured = amount if captured is None else captured
+        self._processor.add_payment(reference, amount, currency, captured, enforce_balance)
+
+    def arm(self, reference: Text, fault: Fault, times: Times = 1, seconds: Seconds | None = None) -> None:
+        self._processor.arming.arm(reference, fault, times, seconds)
+
+    def clear(self, reference: Text | None = None) -> None:
+        self._intake.clear_faults(reference)
+
+    def armed(self) -> list[Json]:
+        fields = ("payment", "fault", "times", "seconds")
+        return [{name: row[name] for name in fields} for row in self._processor.arming.armed()]
+
+    def fired(self) -> list[Json]:
+        return [dict(row) for row in self._processor.arming.fired()]
+
+    def refunds(self, reference: Text | None = None) -> list[Json]:
+        return [_booked(refund) for refund in self._processor.books.refunds(reference) if not refund.is_release]
+
+    def requests(self, reference: Text | None = None) -> list[Json]:
+        fields = ("payment", "key", "body", "status", "received_at")
+        return [{name: row[name] for name in fields} for row in self._processor.store.rows_of("requests", reference)]
+
+    def refund_elsewhere(
+        self, reference: Text, amount: Amount, metadata: Metadata | None = None, currency: Currency | None = None
+    ) -> Json:
+        return _booked(self._processor.refund_elsewhere(reference, amount, metadata or {}, currency))
+
+    def set_status(self, refund_id: Text, status: RefundStatus, failure_reason: Text | None = None) -> None:
+        self._processor.set_status(refund_id.removeprefix(REFUND_PREFIX), status, failure_reason)
+
+    def set_bank_reference(self, refund_id: Text, text: Text) -> None:
+        self._processor.set_bank_reference(refund_id.removeprefix(REFUND_PREFIX), text)
+
+    def open_dispute(self, reference: Text, amount: Amount, currency: Currency | None = None) -> str:
+        return DISPUTE_PREFIX + self._processor.open_dispute(reference, amount, currency).token
+
+    def close_dispute(self, dispute_id: Text, won: bool) -> None:
+        self._processor.close_dispute(dispute_id.removeprefix(DISPUTE_PREFIX), won=won)
+
+    def forget_keys(self, reference: Text | None = None) -> None:
+        self._processor.keys.forget(reference)
+
+    def run_delayed(self, reference: Text | None = None) -> None:
+        self._intake.run_delayed(reference)
+
+    def pending_work(self) -> int:
+        return self._processor.agenda.size() + self._processor.outbox.size()
+
+    def set_webhook(self, url: Url | None, secret: Text | None = None) -> None:
+        if url is not None and secret is None:
+            raise ValueError("A webhook endpoint needs a secret.")
+        self._processor.outbox.set_endpoint(None if url is None or secret is None else Endpoint(url, secret))
+
+    def events(self, reference: Text | None = None) -> list[Json]:
+        return [event_object(event) for event in self._processor.outbox.events(reference)]
+
+    def reset(self) -> None:
+        self._processor.store.empty()
+
+
+def _booked(refund: Refund) -> Json:
+    fields = {name: value for name, value in vars(refund).items() if name not in ("token", "is_release")}
+    return {"id": REFUND_PREFIX + refund.token, **fields}
+
+
+def _refusal(message: str, status: int) -> Response:
+    return JSONResponse({"error": message}, status)

@@ -1,0 +1,135 @@
+"""Stripe's refund and dispute routes."""
+
+import time
+from collections.abc import Awaitable, Callable
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from refunds.sandbox.server.books import NotFound, new_token
+from refunds.sandbox.server.faults import ANY_PAYMENT
+from refunds.sandbox.server.intake import Intake
+from refunds.sandbox.server.messages import Answer, Outcome, Verdict
+from refunds.sandbox.server.processor import Processor
+from refunds.sandbox.server.stripe import objects
+from refunds.sandbox.server.stripe.errors import REFUSALS, StripeError, no_such
+from refunds.sandbox.server.stripe.objects import DISPUTE_PREFIX, REFUND_PREFIX, Json
+from refunds.sandbox.server.stripe.params import RETRIEVE, Params
+from refunds.sandbox.server.wire import BadBody, Wire
+
+Reader = Callable[[Request, Params], tuple[str | None, Json]]  # Gives the payment that was asked about, and the reply.
+
+
+class StripeApi:
+    def __init__(self, processor: Processor, intake: Intake, wire: Wire) -> None:
+        self._store = processor.store
+        self._books = processor.books
+        self._arming = processor.arming
+        self._intake = intake
+        self._wire = wire
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/v1/refunds", self._create_refund, methods=["POST"]),
+            Route("/v1/refunds", self._look_up(self._list_refunds)),
+            Route("/v1/refunds/{id}", self._look_up(self._retrieve_refund)),
+            Route("/v1/disputes", self._look_up(self._list_disputes)),
+            Route("/v1/{rest:path}", self._look_up(_unknown_route), methods=["GET", "POST", "DELETE"]),
+        ]
+
+    async def _create_refund(self, request: Request) -> Response:
+        try:
+            body = await self._wire.read(request)
+        except BadBody as error:
+            return StripeError(str(error), status=413).response()
+        key = request.headers.get("idempotency-key") or None
+        with self._store.transaction():
+            payment, outcome, responses = self._receive(request, body, key)
+            for response in responses:
+                self._store.insert(
+                    "requests",
+                    payment=payment,
+                    key=key,
+                    body=body.decode(errors="replace"),
+                    status=response and response.status_code,
+                    received_at=time.time(),
+                )
+        if response := responses[-1]:
+            response.headers["Request-Id"] = f"req_{new_token()}"
+        return await self._wire.reply(request, outcome, response)
+
+    def _receive(
+        self, request: Request, body: bytes, key: str | None
+    ) -> tuple[str | None, Outcome, list[Response | None]]:
+        """The payment, the outcome, and the reply to each copy of the request that arrived."""
+        payment = None
+        authorized = self._wire.is_authorized(request)
+        unauthorized = REFUSALS[Verdict.UNAUTHORIZED]
+        try:
+            params = Params(body, self._books)
+            payment = params.payment()  # Before the API key, only so that the log files a 401 under its payment.
+            refund_request = params.refund_request(key)
+            expanded = params.expands("balance_transaction")
+        except StripeError as error:
+            return payment, Outcome(None), [(error if authorized else unauthorized).response()]
+        if not authorized:
+            return payment, Outcome(None), [unauthorized.response()]
+        outcome = self._intake.receive(refund_request)
+        answers = [outcome.first_copy, outcome.answer] if outcome.first_copy else [outcome.answer]
+        return payment, outcome, [answer and _response(answer, expanded, outcome.renamed_fields) for answer in answers]
+
+    def _look_up(self, read: Reader) -> Callable[[Request], Awaitable[Response]]:
+        async def endpoint(request: Request) -> Response:
+            if not self._wire.is_authorized(request):
+                return REFUSALS[Verdict.UNAUTHORIZED].response()
+            try:
+                payment, body = read(request, Params(request.scope["query_string"], self._books))
+            except StripeError as error:
+                return error.response()
+            except NotFound:
+                param = "ending_before" if "ending_before" in request.query_params else "starting_after"
+                return no_such("object", request.query_params[param], param).response()
+            with self._store.transaction():
+                is_down = self._arming.is_down(payment or ANY_PAYMENT, reading=True)
+            return REFUSALS[Verdict.UNAVAILABLE].response() if is_down else JSONResponse(body)
+
+        return endpoint
+
+    def _list_refunds(self, request: Request, params: Params) -> tuple[str | None, Json]:
+        page = params.page(REFUND_PREFIX)
+        expanded = params.expands("data.balance_transaction")
+        refunds, has_more = self._books.list_refunds(page)
+        data = [objects.refund_object(refund, expanded=expanded) for refund in refunds]
+        return page.payment, {"object": "list", "data": data, "has_more": has_more, "url": "/v1/refunds"}
+
+    def _retrieve_refund(self, request: Request, params: Params) -> tuple[str | None, Json]:
+        params.allow_only(RETRIEVE)
+        identifier = request.path_params["id"]
+        try:
+            refund = self._books.refund(identifier.removeprefix(REFUND_PREFIX))
+        except NotFound:
+            raise no_such("refund", identifier, "id", status=404) from None
+        return refund.payment, objects.refund_object(refund, expanded=params.expands("balance_transaction"))
+
+    def _list_disputes(self, request: Request, params: Params) -> tuple[str | None, Json]:
+        page = params.page(DISPUTE_PREFIX)
+        params.expands(None)
+        disputes, has_more = self._books.list_disputes(page)
+        data = [objects.dispute_object(dispute) for dispute in disputes]
+        return page.payment, {"object": "list", "data": data, "has_more": has_more, "url": "/v1/disputes"}
+
+
+def _unknown_route(request: Request, params: Params) -> tuple[str | None, Json]:
+    raise StripeError(f"Unrecognized request URL ({request.method}: {request.url.path[:200]}).", status=404)
+
+
+def _response(answer: Answer, expanded: bool, renamed_fields: bool) -> Response:
+    if answer.refund is None:
+        response = REFUSALS[answer.verdict].response()
+    else:
+        body = objects.refund_object(answer.refund, expanded=expanded)
+        response = JSONResponse(objects.with_renamed_fields(body) if renamed_fields else body)
+    if answer.replayed:
+        response.headers["Idempotent-Replayed"] = "true"
+    return response

@@ -1,0 +1,165 @@
+"""The books' records as Stripe's objects, ids and signed events."""
+
+import hashlib
+import hmac
+import json
+import time
+from typing import Any
+
+from refunds.sandbox.server.books import Dispute, Refund, payment_token
+from refunds.sandbox.server.outbox import Event, EventKind
+
+Json = dict[str, Any]
+
+REFUND_PREFIX = "re_"
+DISPUTE_PREFIX = "dp_"
+CHARGE_PREFIXES = ("ch_", "py_")
+
+EVENT_TYPES = {
+    EventKind.REFUND_CREATED: "refund.created",
+    EventKind.REFUND_UPDATED: "refund.updated",
+    EventKind.REFUND_FAILED: "refund.failed",
+    EventKind.PAYMENT_REFUNDED: "charge.refunded",
+    EventKind.DISPUTE_OPENED: "charge.dispute.created",
+    EventKind.DISPUTE_CLOSED: "charge.dispute.closed",
+}
+RENAMED_FIELDS = {"id": "refund_id", "object": "kind", "amount": "amount_minor", "status": "state"}
+
+
+def payment_ids(reference: str) -> dict[str, str]:
+    """A payment is both a charge and a payment intent. Its reference names one, and the other id is derived."""
+    if reference.startswith(CHARGE_PREFIXES):
+        return {"charge": reference, "payment_intent": f"pi_{payment_token(reference)}"}
+    return {"charge": f"ch_{payment_token(reference)}", "payment_intent": reference}
+
+
+def refund_object(refund: Refund, *, expanded: bool = False) -> Json:
+    card = {"type": "reversal"} if refund.is_release else {"type": "refund", "reference_status": "pending"}
+    if refund.bank_reference:
+        card |= {
+            "reference": refund.bank_reference,
+            "reference_status": "available",
+            "reference_type": "acquirer_reference_number",
+        }
+    body: Json = {
+        "id": REFUND_PREFIX + refund.token,
+        "object": "refund",
+        "amount": refund.amount,
+        "balance_transaction": _balance_transaction(refund) if expanded else f"txn_{refund.token}",
+        **payment_ids(refund.payment),
+        "created": refund.created,
+        "currency": refund.currency,
+        "destination_details": {"type": "card", "card": card},
+        "metadata": refund.metadata,
+        "reason": refund.reason,
+        "receipt_number": None,
+        "source_transfer_reversal": None,
+        "status": refund.status,
+        "transfer_reversal": None,
+    }
+    if refund.status == "pending":
+        body["pending_reason"] = "processing"
+    if refund.status in ("failed", "canceled"):
+        body["failure_balance_transaction"] = f"txn_f{refund.token}"
+    if refund.failure_reason:
+        body["failure_reason"] = refund.failure_reason
+    return body
+
+
+def with_renamed_fields(body: Json) -> Json:
+    return {RENAMED_FIELDS.get(name, name): value for name, value in body.items()}
+
+
+def dispute_object(dispute: Dispute) -> Json:
+    return {
+        "id": DISPUTE_PREFIX + dispute.token,
+        "object": "dispute",
+        "amount": dispute.amount,
+        "balance_transactions": [],
+        **payment_ids(dispute.payment),
+        "created": dispute.created,
+        "currency": dispute.currency,
+        "evidence": {},
+        "evidence_details": {"due_by": None, "has_evidence": False, "past_due": False, "submission_count": 0},
+        "is_charge_refundable": dispute.status == "won",
+        "livemode": False,
+        "metadata": {},
+        "reason": "general",
+        "status": "needs_response" if dispute.status == "open" else dispute.status,
+    }
+
+
+def event_object(event: Event) -> Json:
+    match event.kind:
+        case EventKind.PAYMENT_REFUNDED:
+            subject = _charge(event.snapshot)
+        case EventKind.DISPUTE_OPENED | EventKind.DISPUTE_CLOSED:
+            subject = dispute_object(Dispute(**event.snapshot))
+        case _:
+            subject = refund_object(Refund(**event.snapshot))
+    return {
+        "id": f"evt_{event.token}",
+        "object": "event",
+        "api_version": None,
+        "created": event.created,
+        "data": {"object": subject},
+        "livemode": False,
+        "pending_webhooks": 1,
+        "request": {"id": None, "idempotency_key": None},
+        "type": EVENT_TYPES[event.kind],
+    }
+
+
+def sign(event: Json, secret: str, at: int | None = None) -> tuple[bytes, str]:
+    """A webhook's body and its Stripe-Signature header."""
+    at = int(time.time()) if at is None else at
+    body = json.dumps(event).encode()
+    digest = hmac.new(secret.encode(), b"%d.%s" % (at, body), hashlib.sha256).hexdigest()
+    return body, f"t={at},v1={digest}"
+
+
+def seal(event: Event, secret: str) -> tuple[bytes, dict[str, str]]:
+    body, signature = sign(event_object(event), secret)
+    return body, {"Content-Type": "application/json; charset=utf-8", "Stripe-Signature": signature}
+
+
+def _balance_transaction(refund: Refund) -> Json:
+    return {
+        "id": f"txn_{refund.token}",
+        "object": "balance_transaction",
+        "amount": -refund.amount,
+        "available_on": refund.created,
+        "balance_type": "payments",
+        "created": refund.created,
+        "currency": refund.currency,
+        "description": None,
+        "exchange_rate": None,
+        "fee": 0,
+        "fee_details": [],
+        "net": -refund.amount,
+        "reporting_category": "partial_capture_reversal" if refund.is_release else "refund",
+        "source": REFUND_PREFIX + refund.token,
+        "status": "available",
+        "type": "refund",
+    }
+
+
+def _charge(totals: Json) -> Json:
+    """Only the running total, as in Stripe's newer versions: the refunds themselves must be fetched."""
+    ids = payment_ids(totals["reference"])
+    known = totals["amount"] is not None
+    return {
+        "id": ids["charge"],
+        "object": "charge",
+        "amount": totals["amount"] if known else totals["refunded"],
+        "amount_captured": totals["captured"] if known else totals["refunded"],
+        "amount_refunded": totals["refunded"],
+        "captured": totals["captured"] != 0,
+        "currency": totals["currency"],
+        "livemode": False,
+        "metadata": {},
+        "paid": True,
+        "payment_intent": ids["payment_intent"],
+        "refunded": known and totals["refunded"] >= totals["amount"],
+        "status": "succeeded",
+    }
