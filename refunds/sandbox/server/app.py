@@ -1,9 +1,7 @@
 """Puts the sandbox together and serves it."""
 
-import asyncio
 import os
 from pathlib import Path
-from socket import socket
 from types import FrameType
 
 import uvicorn
@@ -11,6 +9,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from refunds.sandbox.server.control import control_route
 from refunds.sandbox.server.courier import Courier
@@ -20,8 +19,6 @@ from refunds.sandbox.server.store import Store
 from refunds.sandbox.server.stripe.api import StripeApi
 from refunds.sandbox.server.stripe.objects import seal
 from refunds.sandbox.server.wire import Wire
-
-TICK_SECONDS = 0.05
 
 
 class Sandbox(uvicorn.Server):
@@ -43,6 +40,7 @@ class Sandbox(uvicorn.Server):
             log_level="error",
             access_log=False,
             lifespan="off",
+            http=H11Protocol,
             ws="none",
             proxy_headers=False,
             # Closing an idle connection just as a client reuses it would be a fault that nobody armed.
@@ -50,25 +48,21 @@ class Sandbox(uvicorn.Server):
         )
         super().__init__(config)
 
-    async def serve(self, sockets: list[socket] | None = None) -> None:
-        # Gathered, so that a crash in delayed work stops the sandbox and doesn't leave it half alive.
-        await asyncio.gather(super().serve(sockets), self._keep_time())
+    async def on_tick(self, counter: int) -> bool:
+        """Uvicorn calls this ten times a second."""
+        with self._store.transaction():
+            self._intake.run_due()
+        self._courier.dispatch()
+        return await super().on_tick(counter)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # All state is in the books, which survive a kill. A graceful stop would only wait for requests held on purpose.
         os._exit(0)
 
-    async def _keep_time(self) -> None:
-        while True:
-            await asyncio.sleep(TICK_SECONDS)
-            with self._store.transaction():
-                self._intake.run_due()
-            self._courier.dispatch()
-
     def _hang_up(self, request: Request) -> None:
-        # ASGI has no way to close a connection without answering.
+        # ASGI has no way to close a connection without answering. Match by scope: ports are reused during a long hold.
         for connection in list(self.server_state.connections):
-            if connection.client == request.scope["client"]:
+            if isinstance(connection, H11Protocol) and connection.scope is request.scope:
                 connection.transport.abort()
 
 

@@ -128,7 +128,7 @@ class Intake:
         return Outcome(Answer(verdict))
 
     def _let_webhooks_overtake(self, outcome: Outcome) -> Outcome:
-        refund = outcome.answer and outcome.answer.refund
+        refund = outcome.answer.refund if outcome.answer else None
         if refund is None or not self._processor.outbox.has_untried(refund.token):
             return outcome
         shot = self._arming.fire(refund.payment, [Fault.WEBHOOK_EARLY])

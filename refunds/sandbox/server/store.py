@@ -67,6 +67,7 @@ CREATE TABLE IF NOT EXISTS deliveries (
     due_at REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS deliveries_by_time ON deliveries (due_at);
+CREATE INDEX IF NOT EXISTS deliveries_by_subject ON deliveries (subject);
 CREATE TABLE IF NOT EXISTS webhook_faults (subject TEXT NOT NULL, fault TEXT NOT NULL, PRIMARY KEY (subject, fault));
 CREATE TABLE IF NOT EXISTS endpoint (url TEXT NOT NULL, secret TEXT NOT NULL);
 """

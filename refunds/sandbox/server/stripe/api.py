@@ -77,7 +77,8 @@ class StripeApi:
             return payment, Outcome(None), [unauthorized.response()]
         outcome = self._intake.receive(refund_request)
         answers = [outcome.first_copy, outcome.answer] if outcome.first_copy else [outcome.answer]
-        return payment, outcome, [answer and _response(answer, expanded, outcome.renamed_fields) for answer in answers]
+        responses = [_response(answer, expanded, outcome.renamed_fields) if answer else None for answer in answers]
+        return payment, outcome, responses
 
     def _look_up(self, read: Reader) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
