@@ -1,6 +1,7 @@
 """The `refund-desk` command: Django's management commands, with plain words for the usual mishaps."""
 
 import os
+import re
 import sys
 from importlib import import_module
 
@@ -64,6 +65,8 @@ def _overview() -> str:
 def _explain(error: Exception, *, database_was_given: bool) -> str | None:
     """One sentence, or None for an error that is not about finding the desk and deserves its traceback."""
     if getattr(error.__cause__, "sqlstate", None):  # The server answered, so it is running.
+        return None
+    if isinstance(error, ImproperlyConfigured) and not re.search("SECRET_KEY|REFUND_DESK_", str(error)):
         return None
     folder = data_dir()
     if not database_was_given and not settings_file(folder).is_file():

@@ -206,7 +206,7 @@ class LocalDesk:
         plan["sandbox"] = python_children.sandbox(
             self.env,
             port=own.sandbox_port,
-            books=self.folder / "sandbox-books",
+            books=self.folder / "sandbox.sqlite3",
             key_retention_seconds=KEY_RETENTION_SECONDS[self.pace],
         )
         for name, port in zip(self.web_servers, web_ports, strict=False):

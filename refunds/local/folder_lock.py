@@ -5,10 +5,8 @@ import os
 import time
 from pathlib import Path
 
-import psutil
-
 from refunds.local.errors import SetupError
-from refunds.local.leftovers import is_running
+from refunds.local.leftovers import is_alive
 
 # After a desk is killed, its watchdog keeps the lock until every child has stopped.
 CLEAN_UP_SECONDS = 60
@@ -20,7 +18,7 @@ def lock_folder(folder: Path) -> int:
     deadline = time.monotonic() + CLEAN_UP_SECONDS
     while not _try_lock(descriptor):
         holder = os.pread(descriptor, 20, 0).decode(errors="replace").strip()
-        if _is_alive(holder) or time.monotonic() > deadline:
+        if (holder.isdecimal() and is_alive(int(holder))) or time.monotonic() > deadline:
             os.close(descriptor)
             raise SetupError(
                 f"A desk is already running from {folder} (process {holder}): "
@@ -37,10 +35,3 @@ def _try_lock(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-def _is_alive(pid: str) -> bool:
-    try:
-        return is_running(psutil.Process(int(pid)))
-    except (ValueError, psutil.Error):
-        return False

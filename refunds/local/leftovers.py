@@ -54,7 +54,7 @@ def end_leftovers(folder: Path) -> None:
 
 
 def family(process: psutil.Process) -> list[psutil.Process]:
-    """The process and its descendants. PostgreSQL's leave its process group, so signalling the group would miss them."""
+    """The process and its descendants. PostgreSQL's leave its process group, so a group signal misses them."""
     try:
         return [process, *process.children(recursive=True)]
     except psutil.Error:
@@ -71,6 +71,13 @@ def wait_or_kill(processes: list[psutil.Process], grace_seconds: float) -> None:
     if not _wait(processes, grace_seconds):
         send([member for process in processes for member in family(process)], signal.SIGKILL)
         _wait(processes, GRACE_SECONDS)
+
+
+def is_alive(pid: int) -> bool:
+    try:
+        return is_running(psutil.Process(pid))
+    except psutil.NoSuchProcess:
+        return False
 
 
 def is_running(process: psutil.Process) -> bool:

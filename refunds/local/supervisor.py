@@ -53,7 +53,8 @@ class Child:
     @property
     def pid(self) -> int | None:
         process = self._process
-        return process.pid if process and process.poll() is None else None
+        # poll() alone would not do: it reports a dead child as running while another thread waits for it.
+        return process.pid if process and process.poll() is None and leftovers.is_alive(process.pid) else None
 
     @property
     def is_ready(self) -> bool:

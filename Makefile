@@ -1,0 +1,42 @@
+# ARGS passes flags on: make demo ARGS="--port 9000", or make test ARGS="tests/local -n 0".
+
+NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$name $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+
+.PHONY: help demo test lint install python
+
+help:
+	@echo "make demo     start a desk with a sample shop"
+	@echo "make test     run the tests on real PostgreSQL, Redis and Chromium"
+	@echo "make lint     check style, types, import layers and migrations"
+	@echo "make install  only install, with the test and lint tools"
+
+demo: python
+	@"$(PYTHON)" scripts/install.py
+	@exec $(BIN)/refund-desk demo $(ARGS)
+
+test: python
+	@"$(PYTHON)" scripts/install.py test
+	@$(BIN)/python -m tests.support.chromium
+	@exec $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# The checks load the settings. An unused data folder keeps them away from your own desk.
+lint: export REFUND_DESK_DATA_DIR := $(CURDIR)/.venv/no-desk
+lint: python
+	@"$(PYTHON)" scripts/install.py lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	env -u DATABASE_URL REFUND_DESK_SECRET_KEY=unused PYTHONWARNINGS="ignore:Got an error checking a consistent" \
+		$(BIN)/refund-desk makemigrations --check --dry-run
+
+install: python
+	@"$(PYTHON)" scripts/install.py test lint
+
+python:
+	@"$(PYTHON)" $(NEW_ENOUGH) 2>/dev/null || { \
+		echo "Refund Desk needs Python 3.11 or newer: install one, or name it with make PYTHON=/path/to/python." >&2; \
+		exit 1; }
