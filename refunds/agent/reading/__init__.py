@@ -1,0 +1,24 @@
+"""Reads a customer's message by rules, against that customer's orders. Pure Python: no database, network or model."""
+
+from .intent import Intent, classify_intent
+from .reader import read_message
+from .readings import Ask, HandOver, Propose, Reading, Request, ResendReceipt, Status
+from .records import Line, Order, Refund, Return, Units
+
+__all__ = [
+    "Ask",
+    "HandOver",
+    "Intent",
+    "Line",
+    "Order",
+    "Propose",
+    "Reading",
+    "Refund",
+    "Request",
+    "ResendReceipt",
+    "Return",
+    "Status",
+    "Units",
+    "classify_intent",
+    "read_message",
+]
