@@ -5,9 +5,11 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import psutil
 import psycopg
 import pytest
 import redis
+import requests
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
@@ -68,3 +70,18 @@ class TestBrowserAmongOtherTests:
 
 def test_the_browser_still_works_after_them(page):
     assert page.evaluate("1 + 1") == 2
+
+
+def test_the_sandbox_is_where_the_settings_say(sandbox, sandbox_server):
+    assert sandbox_server.url == settings.SANDBOX_URL
+    assert requests.get(f"{settings.SANDBOX_URL}/health", timeout=30).ok
+
+
+def test_the_worker_shares_the_test_database(worker, services):
+    assert psutil.Process(worker.pid).environ()["DATABASE_URL"] == services.database_url
+
+
+def test_the_live_desk_is_whole_and_apart_from_the_test_database(live_desk, services):
+    assert all(child.is_ready for child in live_desk.children.values())
+    assert live_desk.children.keys() == {"postgres", "redis", "sandbox", "web", "worker", "scheduler"}
+    assert live_desk.details["database_url"] != services.database_url
