@@ -80,6 +80,7 @@ _RECEIPT = any_of(
     r"(?:send|email) me (?:a copy of )?(?:the|my|a) receipt",
 )
 _STATUS = any_of(
+    # Asks where it is, or when it will come.
     rf"where (?:is|are|did|has) ~5 {_REFUND}|(?:status|update|updates|news|eta|progress) ~5 (?:{_REFUND}|return)",
     r"(?:refund|return|cancellation) (?:status|update|tracking)|(?:happened|happening|going on) (?:to|with) ~2 "
     rf"(?:{_REFUND}|return|RETURN\d+)",
@@ -89,6 +90,7 @@ _STATUS = any_of(
     rf"{_REFUND} ~4 (?:, )?(?:when (?:will|i will)|how (?:long|much time))",
     rf"(?:check|checking|track|trace|chasing|chase|find|locate|see|view|verify|confirm|know about|following up on) "
     rf"(?:(?:on|up|if|that|whether|my|the|a|all|of|recent) )*{_REFUND}",
+    # Says that it has not come.
     r"(?:not|never|yet to|unable to) (?:(?:i|you|yet|been|still|ever|able|to|even) )*(?:see|seen|seeing|find"
     r"|receiv\w+|get"
     r"|got|gotten|getting|had|have|show\w*|reflect\w*|issued|give|given|sent|returned"
@@ -103,13 +105,16 @@ _STATUS = any_of(
     r"|pending)",
     r"(?:missing|pending|overdue|late) (?:my |a |the )?refund(?! (?:please|it|me|the|that))"
     r"|no refund (?:yet|so far|has)",
+    # Says that it was asked for or promised before.
     r"(?:requested|asked (?:\w+ ){0,3}for|applied for|promised|suppose to|supposed to|waiting (?:for|on)|awaiting"
     rf"|waited ~4 for|expecting|owed|was told|was due|was issued) ~4 {_REFUND}",
     r"promised ~4 back|(?:said|says?|told me) ~6 (?:refunded|(?:sent|issued|processed) ~2 refund)",
+    # Asks whether it was made.
     r"(?:has|have|did|was|is) (?:my|the) (?:refund|money|return) ~4 (?:been|gone|go|come|arrived?|processed|sent|issued"
     r"|approved|ready|coming|on its way|through)|(?:did|have) you (?:already )?(?:refund(?:ed)?"
     r"|(?:process|issue|sen)\w+ ~2 refund)",
     r"(?:was i|have i been|has ~3 been) refunded",
+    # Speaks of it as a thing that exists.
     r"my refund|(?:asked|told|begged) (?:\w+ ){1,2}to refund|(?:contacted|emailed|called) ~4 (?:for|about) ~2 refund",
     r"(?:said|told|promised) ~6 (?:getting|get|receive|receiving|be) (?:a |my |the )?(?:refund|refunded)",
     r"when (?:a|the) refund will",
