@@ -1,0 +1,40 @@
+from ledger.models.exceptions import Event, ExceptionKind, RefundException, Resolution
+from ledger.models.operations import Attempt, Confirmation, Entry, EntryKind, Finding, Operation, Reply, Source
+from ledger.models.orders import Claim, Line, Order, OrderStatus, Payment, Return
+from ledger.models.outside import Dispute, Origin, OutsideRefund, Webhook
+from ledger.models.people import Customer, Note
+from ledger.models.shops import MANUAL, Account, Caps, Mode, RateBucket, Shop, Switch
+
+__all__ = [
+    "MANUAL",
+    "Account",
+    "Attempt",
+    "Caps",
+    "Claim",
+    "Confirmation",
+    "Customer",
+    "Dispute",
+    "Entry",
+    "EntryKind",
+    "Event",
+    "ExceptionKind",
+    "Finding",
+    "Line",
+    "Mode",
+    "Note",
+    "Operation",
+    "Order",
+    "OrderStatus",
+    "Origin",
+    "OutsideRefund",
+    "Payment",
+    "RateBucket",
+    "RefundException",
+    "Reply",
+    "Resolution",
+    "Return",
+    "Shop",
+    "Source",
+    "Switch",
+    "Webhook",
+]

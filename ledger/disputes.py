@@ -1,0 +1,49 @@
+"""A dispute takes its amount off what can be refunded, until it is won."""
+
+from django.db import transaction
+
+from ledger import entries, exceptions, history, locks
+from ledger.actors import Actor
+from ledger.models import Account, Dispute, EntryKind, ExceptionKind, Payment, Source
+from ledger.processors.contract import DisputeReport, DisputeStatus
+from ledger.settling import Settled
+from ledger.ticks import tick
+
+
+@transaction.atomic
+def book_dispute(account: Account, report: DisputeReport, *, source: Source, actor: Actor, asked_at: int) -> Settled:
+    payment = Payment.objects.filter(account=account, reference__in=report.payment_references).first()
+    if payment is None:
+        return Settled.UNMATCHED
+    order = locks.lock_order(payment.order_id)
+    payment.refresh_from_db()
+    known = payment.disputes.filter(reference=report.reference).first()
+    # The desk converts nothing, so a dispute in another currency holds back the whole payment.
+    amount_minor = report.amount_minor if report.currency == order.currency else payment.captured_minor
+    if known and (known.status, known.amount_minor) == (report.status, amount_minor):
+        return Settled.APPLIED
+    if known and known.news_tick > asked_at:
+        return Settled.STALE
+
+    dispute = known or Dispute(payment=payment, reference=report.reference)
+    values = {"status": report.status, "amount_minor": amount_minor, "news_tick": tick()}
+    history.change(dispute, actor=actor, reason=f"Reported as {report.status}", **values)
+    standing = list(payment.disputes.exclude(status=DisputeStatus.WON))
+    is_open = any(each.status == DisputeStatus.OPEN for each in standing)
+    history.change(payment, actor=actor, reason="Dispute reported", has_open_dispute=is_open)
+    change = {"disputed_minor": sum(each.amount_minor for each in standing) - payment.disputed_minor}
+    entries.post(payment, EntryKind.DISPUTE, change, actor=actor, source=source, reference=report.reference)
+
+    if report.status == DisputeStatus.WON:
+        exceptions.resolve_open([ExceptionKind.DISPUTE], order_id=order.id, subject=report.reference, actor=actor)
+    else:
+        exceptions.open_exception(
+            ExceptionKind.DISPUTE,
+            order=order,
+            subject=report.reference,
+            amount_minor=amount_minor,
+            actor=actor,
+            reference=report.reference,
+            status=str(report.status),
+        )
+    return Settled.APPLIED

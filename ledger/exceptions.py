@@ -1,0 +1,72 @@
+"""Opening and closing the items on the supervisors' desk. The caller holds the order's lock."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from ledger import history
+from ledger.actors import Actor
+from ledger.events import announce
+from ledger.models import ExceptionKind, Note, Operation, Order, RefundException, Resolution
+
+
+def open_exception(
+    kind: ExceptionKind,
+    *,
+    order: Order,
+    subject: object,
+    amount_minor: int,
+    actor: Actor,
+    operation_id: UUID | None = None,
+    **facts: Any,
+) -> RefundException:
+    """Open one, or bring up to date the one that is open about the same subject."""
+    about = {"order": order, "kind": kind, "subject": str(subject)}
+    if existing := RefundException.objects.filter(resolved_at=None, **about).first():
+        history.change(existing, actor=actor, reason="Updated", amount_minor=amount_minor, facts=facts)
+        return existing
+    exception = RefundException(
+        shop_id=order.shop_id,
+        operation_id=operation_id,
+        amount_minor=amount_minor,
+        currency=order.currency,
+        facts=facts,
+        **about,
+    )
+    history.save(exception, actor=actor, reason="Opened")
+    announce("exception.opened", shop_id=order.shop_id, subject_id=exception.id)
+    return exception
+
+
+def open_for_operation(kind: ExceptionKind, operation: Operation, *, actor: Actor, **facts: Any) -> RefundException:
+    return open_exception(
+        kind,
+        order=operation.order,
+        subject=operation.id,
+        amount_minor=operation.amount_minor,
+        actor=actor,
+        operation_id=operation.id,
+        **facts,
+    )
+
+
+def resolve(exception: RefundException, resolution: Resolution, *, actor: Actor, note: Note | None = None) -> None:
+    exception.resolution, exception.resolved_at, exception.note = resolution, timezone.now(), note
+    history.save(exception, actor=actor, reason=f"Resolved: {resolution}")
+    announce("exception.resolved", shop_id=exception.shop_id, subject_id=exception.id)
+
+
+def resolve_open(
+    kinds: Iterable[ExceptionKind],
+    *,
+    order_id: int,
+    subject: object,
+    actor: Actor,
+    resolution: Resolution = Resolution.EVIDENCE,
+    note: Note | None = None,
+) -> None:
+    about = {"order_id": order_id, "kind__in": kinds, "subject": str(subject)}
+    for exception in RefundException.objects.filter(resolved_at=None, **about):
+        resolve(exception, resolution, actor=actor, note=note)

@@ -1,0 +1,123 @@
+"""The audit trail. Rows that change are saved through `save`; rows that only accumulate extend `AppendOnly`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from django.db import models, transaction
+from django.dispatch import receiver
+from django.utils import timezone
+from simple_history.models import HistoricalRecords
+from simple_history.signals import pre_create_historical_record
+
+from ledger import signing, triggers
+from ledger.actors import Actor, ActorKind
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+def save(row: Row, *, actor: Actor, reason: str) -> Row:
+    """Save a row and its history together. The reason is our own phrase: people's words go in a `Note`."""
+    with _attributed(row, actor, reason):
+        row.save(force_insert=row._state.adding)
+    return row
+
+
+def change(row: models.Model, *, actor: Actor, reason: str, **values: Any) -> bool:
+    """Save a row with these values, unless it has them already. Says whether it saved."""
+    if not row._state.adding and all(getattr(row, name) == value for name, value in values.items()):
+        return False
+    for name, value in values.items():
+        setattr(row, name, value)
+    save(row, actor=actor, reason=reason)
+    return True
+
+
+def delete(row: models.Model, *, actor: Actor, reason: str) -> None:
+    with _attributed(row, actor, reason):
+        row.delete()
+
+
+class Signed(models.Model):
+    """A row that names its actor and carries an HMAC of itself, so that one forged later can be told."""
+
+    actor_kind = models.CharField(max_length=16, choices=ActorKind.choices)
+    actor_id = models.CharField(max_length=64)
+    row_signature = models.CharField(max_length=100, editable=False)
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self.actor_kind or not self.actor_id:
+            raise ValueError(f"{self._meta.label} needs an actor: save through ledger.history.")
+        self.row_signature = signing.sign(self._meta.db_table, self._signed_values())
+        super().save(*args, **kwargs)
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.actor_kind, self.actor_id)
+
+    def is_authentic(self) -> bool:
+        return signing.is_signed(self._meta.db_table, self._signed_values(), self.row_signature)
+
+    def _signed_values(self) -> dict[str, Any]:
+        # Empty values are left out, so that adding an optional column keeps old signatures valid.
+        fields = (field for field in self._meta.concrete_fields if not field.primary_key)
+        values = {field.attname: getattr(self, field.attname) for field in fields if field.name != "row_signature"}
+        return {name: value for name, value in values.items() if value not in (None, "")}
+
+
+class AppendOnly(Signed):
+    """A subclass with its own Meta must extend this one's, or it loses the triggers."""
+
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+        triggers = triggers.append_only()
+
+
+class History(HistoricalRecords):
+    """simple-history with an actor, a signature and append-only triggers."""
+
+    def __init__(self, *, excluded_fields: Iterable[str] = ()) -> None:
+        # The stock user foreign key would update history rows when a user is deleted.
+        super().__init__(
+            bases=[Signed],
+            excluded_fields=list(excluded_fields),
+            history_id_field=models.BigAutoField(),
+            history_user_id_field=models.BigIntegerField(null=True),
+            history_user_setter=lambda row, user: None,
+            history_change_reason_field=models.TextField(),
+        )
+
+    def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
+        # simple-history drops triggers that are set on a base class.
+        return {**super().get_meta_options(model), "triggers": triggers.append_only()}
+
+    def copy_fields(self, model: type[models.Model]) -> dict[str, Any]:
+        # History is read by record or by date. An index for each foreign key would only slow every write.
+        fields: dict[str, Any] = super().copy_fields(model)
+        for name, field in fields.items():
+            field.db_index = name == model._meta.pk.name
+        return fields
+
+
+@contextmanager
+def _attributed(row: Any, actor: Actor, reason: str) -> Iterator[None]:
+    row._history_actor, row._change_reason = actor, reason
+    try:
+        with transaction.atomic(savepoint=False):
+            yield
+    finally:
+        # Left in place, they would be credited with the row's next save.
+        del row._history_actor, row._change_reason
+
+
+@receiver(pre_create_historical_record)
+def _name_the_actor(instance: models.Model, history_instance: Any, **kwargs: Any) -> None:
+    actor: Actor | None = getattr(instance, "_history_actor", None)
+    if actor:
+        history_instance.actor_kind, history_instance.actor_id = actor.kind, actor.id
+        history_instance.history_user_id = int(actor.id) if actor.kind == ActorKind.PERSON else None

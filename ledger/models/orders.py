@@ -1,0 +1,174 @@
+"""What a customer bought, sent back and paid."""
+
+import pgtrigger
+from django.contrib.postgres.constraints import ExclusionConstraint
+from django.contrib.postgres.fields import ArrayField, BigIntegerRangeField
+from django.db import models
+from django.db.models import F, Func, Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from ledger import triggers
+from ledger.history import History
+from ledger.models import book_rules
+from ledger.models.people import Customer
+from ledger.models.shops import Account, Shop
+
+
+class OrderStatus(models.TextChoices):
+    UNSHIPPED = "unshipped", _("Not shipped")
+    SHIPPED = "shipped", _("Shipped")
+    DELIVERED = "delivered", _("Delivered")
+    CANCELLED = "cancelled", _("Cancelled")
+
+
+class Order(models.Model):
+    shop = models.ForeignKey(Shop, models.PROTECT, related_name="orders", db_index=False)
+    number = models.CharField(max_length=100)
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="orders")
+    currency = models.CharField(max_length=3)
+    status = models.CharField(max_length=10, choices=OrderStatus.choices, blank=True)
+    placed_at = models.DateTimeField()
+    delivered_at = models.DateTimeField(null=True)
+    shipping_minor = models.PositiveBigIntegerField(default=0)
+
+    history = History()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["shop", "number"], name="order_number_is_unique")]
+        triggers = [triggers.fixed("shop_id", "number", "customer_id", "currency")]
+
+
+class Line(models.Model):
+    order = models.ForeignKey(Order, models.PROTECT, related_name="lines", db_index=False)
+    ref = models.CharField(max_length=100)
+    position = models.PositiveIntegerField()
+    name = models.CharField(max_length=300)
+    sku = models.CharField(max_length=100, blank=True)
+    quantity = models.PositiveIntegerField()
+    # What the customer paid for the whole line, after discounts and with tax.
+    total_minor = models.PositiveBigIntegerField()
+    tax_minor = models.PositiveBigIntegerField(default=0)
+    # Already taken off the total, and kept only to be shown.
+    discount_minor = models.PositiveBigIntegerField(default=0)
+    # Units that the shop refunded without the desk.
+    opening_quantity = models.PositiveIntegerField(default=0)
+
+    history = History()
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["order", "ref"], name="line_ref_is_unique")]
+
+
+class Return(models.Model):
+    order = models.ForeignKey(Order, models.PROTECT, related_name="returns", db_index=False)
+    ref = models.CharField(max_length=100)
+    quantities = models.JSONField()  # By line ref.
+    received_at = models.DateTimeField(null=True)
+
+    history = History()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["order", "ref"], name="return_ref_is_unique")]
+
+
+class Payment(models.Model):
+    order = models.ForeignKey(Order, models.PROTECT, related_name="payments")
+    account = models.ForeignKey(Account, models.PROTECT, related_name="payments", db_index=False)
+    reference = models.CharField(max_length=200)
+    # A processor's reference names one payment. A manual one, such as "cash", may repeat across orders.
+    reference_is_unique = models.BooleanField()
+    label = models.CharField(max_length=100, blank=True)
+    captured_minor = models.PositiveBigIntegerField()
+    # What the shop says it refunded without the desk. The processor's own records absorb it.
+    opening_minor = models.PositiveBigIntegerField(default=0)
+    has_open_dispute = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # Running totals of this payment's entries. Only `ledger.entries` changes them.
+    reserved_minor = models.PositiveBigIntegerField(default=0)
+    refunded_minor = models.PositiveBigIntegerField(default=0)
+    elsewhere_minor = models.PositiveBigIntegerField(default=0)
+    # Paid in our name beyond what was approved: a duplicate, or a hand-off that went wrong.
+    excess_minor = models.PositiveBigIntegerField(default=0)
+    disputed_minor = models.PositiveBigIntegerField(default=0)
+
+    history = History()
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["reference"], name="payment_by_reference")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["account", "reference"], condition=Q(reference_is_unique=True), name="payment_has_one_order"
+            ),
+            models.CheckConstraint(
+                condition=Q(captured_minor__gte=F("reserved_minor") + F("refunded_minor")),
+                name="never_more_than_captured",
+            ),
+        ]
+        triggers = [
+            *triggers.never_deleted(),
+            triggers.fixed("order_id", "account_id", "reference"),
+            book_rules.reserves_only_what_is_left(),
+            book_rules.totals_add_up("NEW.id", pgtrigger.Insert | pgtrigger.Update),
+        ]
+
+    @property
+    def paid_back_minor(self) -> int:
+        """Everything that went back to the customer as a refund, here or elsewhere."""
+        return self.refunded_minor + self.elsewhere_minor + self.excess_minor
+
+    @property
+    def refundable_minor(self) -> int:
+        return max(0, self.captured_minor - self.reserved_minor - self.paid_back_minor - self.disputed_minor)
+
+
+def _span(start: F, stop: object) -> Func:
+    return Func(start, stop, function="int8range", output_field=BigIntegerRangeField())
+
+
+_HELD = ~Q(holders=[])
+
+
+class Claim(models.Model):
+    """A run of units, the shipping or a return, set aside for one group of linked refunds."""
+
+    order = models.ForeignKey(Order, models.PROTECT, related_name="claims")
+    group = models.UUIDField(db_index=True)
+    # The operation ids of the group's live or paid refunds. The claim is free once none is left.
+    holders = ArrayField(models.UUIDField())
+    # A line that nothing holds may be dropped from its order, so released claims can outlive theirs.
+    line = models.ForeignKey(Line, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+")
+    first = models.PositiveIntegerField(default=0)
+    quantity = models.PositiveIntegerField(default=0)
+    shipping = models.BooleanField(default=False)
+    return_ref = models.CharField(max_length=100, blank=True)
+
+    history = History()
+
+    class Meta:
+        constraints = [
+            # The line is compared as a range of one, which needs no btree_gist extension.
+            ExclusionConstraint(
+                name="unit_is_claimed_once",
+                expressions=[
+                    (_span(F("line_id"), F("line_id") + 1), "&&"),
+                    (_span(F("first"), F("first") + F("quantity")), "&&"),
+                ],
+                condition=_HELD & Q(line__isnull=False),
+            ),
+            models.UniqueConstraint(
+                fields=["order"], condition=_HELD & Q(shipping=True), name="shipping_is_claimed_once"
+            ),
+            models.UniqueConstraint(
+                fields=["order", "return_ref"], condition=_HELD & ~Q(return_ref=""), name="return_is_claimed_once"
+            ),
+        ]
+        triggers = [
+            *triggers.never_deleted(),
+            triggers.fixed("order_id", "line_id", "first", "quantity", "shipping", "return_ref"),
+            book_rules.claim_outlives_its_refund(),
+        ]

@@ -1,0 +1,36 @@
+"""Customers, and the erasable tables that keep names and free text out of the permanent record."""
+
+from django.db import models
+from django.db.models.functions import Upper
+from django.utils import timezone
+
+from ledger.history import History
+from ledger.models.shops import Shop
+
+
+class Customer(models.Model):
+    shop = models.ForeignKey(Shop, models.PROTECT, related_name="customers")
+    # The shop's own id for the customer. A guest has none.
+    external_id = models.CharField(max_length=200, blank=True)
+    email = models.EmailField(blank=True)
+    name = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # History shows who changed a customer and when, but not the details, which must stay erasable.
+    history = History(excluded_fields=["external_id", "email", "name"])
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["shop", "external_id"], condition=~models.Q(external_id=""), name="customer_id_is_unique"
+            )
+        ]
+        indexes = [models.Index("shop", Upper("email"), name="customer_by_email")]
+
+
+class Note(models.Model):
+    """Someone's own words. Permanent rows point at a note, so that its text can be erased."""
+
+    customer = models.ForeignKey(Customer, models.PROTECT, null=True, related_name="+")
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,163 @@
+"""Storing an order as the shop describes it, the first time or again."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.db import IntegrityError, connection, transaction
+from django.db.models import Prefetch, QuerySet
+from django.utils.translation import gettext as _
+
+from ledger import claims, customers, history, locks, outside, shares
+from ledger.actors import Actor
+from ledger.errors import Conflict, Invalid, NotFound
+from ledger.inputs import LineData, OrderData, PaymentData
+from ledger.models import Claim, Customer, Line, Order, Payment, Return, Shop, Source
+from ledger.money import exponent, format_money
+from ledger.states import SENT
+
+# Called with each group of unsent refunds whose terms an update alters. It must release the group's claims.
+Void = Callable[[Order, UUID], None]
+
+
+def with_details() -> list[Any]:
+    """What to prefetch for an order that is about to be quoted or shown."""
+    return ["lines", "returns", Prefetch("payments", Payment.objects.select_related("account"))]
+
+
+def find_order(shop: Shop, number: str, *, customer: Customer | None = None) -> Order:
+    orders: QuerySet[Order] = customer.orders.filter(shop=shop) if customer else shop.orders.all()
+    order = orders.filter(number=number).first() if number.isprintable() else None
+    if order is None:
+        raise NotFound("order_not_found", _("There is no order “{order}” here."), order=number[:100])
+    return order
+
+
+@transaction.atomic
+def store_order(*, shop: Shop, number: str, data: OrderData, actor: Actor, void: Void) -> tuple[Order, bool]:
+    """Store all of it or none of it. Says whether the order is new."""
+    exponent(data.currency)
+    if not 0 < len(number) <= 100 or not number.isprintable() or number != number.strip():
+        raise Invalid("invalid_order_number", _("An order number has 1 to 100 printable characters."))
+    with connection.cursor() as cursor:
+        # A new order has no row to lock yet, and may be sent twice at once.
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"order:{shop.id}:{number}"])
+    existing = shop.orders.filter(number=number).first()
+    if existing:
+        order = locks.lock_order(existing.id)
+        if order.currency != data.currency:
+            raise Conflict("order_field_fixed", _("An order’s currency cannot change."), field="currency")
+        customers.update_customer_of_order(order.customer, data.customer, actor=actor)
+    else:
+        customer = customers.customer_for_new_order(shop, data.customer, actor=actor)
+        order = Order(shop=shop, number=number, currency=data.currency, customer=customer)
+    update = _Update(order, actor, void, is_new=existing is None)
+    update.store_header(data)
+    update.store_lines(data)
+    update.store_returns(data)
+    update.store_payments(data)
+    return order, existing is None
+
+
+class _Update:
+    def __init__(self, order: Order, actor: Actor, void: Void, *, is_new: bool) -> None:
+        self.order, self.actor, self.void, self.is_new = order, actor, void, is_new
+        self.claims = [] if is_new else list(claims.held(order))
+        self.sent = [] if is_new else list(order.operations.filter(state__in=SENT))
+        self.sent_groups = {operation.group for operation in self.sent}
+
+    def store_header(self, data: OrderData) -> None:
+        shipping_minor = data.shipping_minor or 0
+        if shipping_minor != self.order.shipping_minor:
+            self._alter([each for each in self.claims if each.shipping], _("The shipping"))
+        status = data.status or ("delivered" if data.delivered_at else "")
+        dates = {"placed_at": data.placed_at, "delivered_at": data.delivered_at}
+        self._save(self.order, status=status, shipping_minor=shipping_minor, **dates)
+
+    def store_lines(self, data: OrderData) -> None:
+        stored = {} if self.is_new else {line.ref: line for line in self.order.lines.all()}
+        discounts = shares.spread(data.discount_minor or 0, [line.total_minor for line in data.lines])
+        for position, (given, discount_minor) in enumerate(zip(data.lines, discounts, strict=True)):
+            line = stored.pop(given.id, None) or Line(order=self.order, ref=given.id)
+            self._store_line(line, given, position, discount_minor)
+        for line in stored.values():
+            self._alter(self._claims_on(line), line.name)
+            history.delete(line, actor=self.actor, reason="Removed by the shop")
+
+    def store_returns(self, data: OrderData) -> None:
+        """A return that is left out stays, since staff may have recorded it."""
+        stored = {} if self.is_new else {each.ref: each for each in self.order.returns.all()}
+        for given in data.returns or ():
+            parcel = stored.get(given.ref) or Return(order=self.order, ref=given.ref)
+            quantities = {line.id: line.quantity for line in given.lines}
+            if quantities != parcel.quantities:
+                self._alter([each for each in self.claims if each.return_ref == given.ref], given.ref)
+            self._save(parcel, quantities=quantities, received_at=given.received_at or parcel.received_at)
+
+    def store_payments(self, data: OrderData) -> None:
+        accounts = {account.name: account for account in self.order.shop.accounts.all()}
+        stored = {} if self.is_new else {(each.account_id, each.reference): each for each in self.order.payments.all()}
+        for given in data.payments:
+            account = accounts.get(given.account)
+            if account is None:
+                sentence = _("This shop has no account “{account}”. It has: {accounts}.")
+                raise Invalid("unknown_account", sentence, account=given.account, accounts=", ".join(sorted(accounts)))
+            payment = stored.pop((account.id, given.reference), None) or Payment(
+                order=self.order, account=account, reference=given.reference, reference_is_unique=not account.is_manual
+            )
+            self._store_payment(payment, given)
+        for payment in stored.values():
+            sentence = _("Payment {reference} is on this order, and cannot be changed or removed.")
+            raise Conflict("order_field_fixed", sentence, reference=payment.reference, field="payments")
+
+    def _store_line(self, line: Line, given: LineData, position: int, discount_minor: int) -> None:
+        total_minor = given.total_minor - discount_minor
+        # A discount takes its proportion of the tax with it.
+        tax_minor = (given.tax_minor or 0) * total_minor // (given.total_minor or 1)
+        on_line = self._claims_on(line)
+        if (given.quantity, total_minor, tax_minor) != (line.quantity, line.total_minor, line.tax_minor):
+            self._alter(on_line, line.name)
+        ours = sum(each.quantity for each in on_line if each.group in self.sent_groups)
+        opening = _opening(given.refunded_quantity, known=line.opening_quantity, ours=ours)
+        if opening > line.opening_quantity:
+            # The shop may have refunded the very units that a waiting proposal asks for.
+            self._alter([each for each in on_line if each.group not in self.sent_groups], line.name)
+        money = {"total_minor": total_minor, "tax_minor": tax_minor, "discount_minor": discount_minor}
+        words = {"name": given.name, "sku": given.sku or ""}
+        self._save(line, position=position, quantity=given.quantity, opening_quantity=opening, **money, **words)
+
+    def _store_payment(self, payment: Payment, given: PaymentData) -> None:
+        committed_minor = payment.reserved_minor + payment.refunded_minor
+        if given.captured_minor < committed_minor:
+            sentence = _("Payment {reference} cannot drop below the {amount} already refunded or reserved.")
+            amount = format_money(committed_minor, self.order.currency)
+            raise Conflict("captured_below_refunded", sentence, reference=payment.reference, amount=amount)
+        ours = sum(each.paid_minor for each in self.sent if each.payment_id == payment.id)
+        opening = _opening(given.refunded_minor, known=payment.opening_minor, ours=ours)
+        opening_changed = opening != payment.opening_minor
+        try:
+            self._save(payment, captured_minor=given.captured_minor, label=given.label or "", opening_minor=opening)
+        except IntegrityError as error:
+            if "payment_has_one_order" not in str(error):
+                raise
+            sentence = _("Payment {reference} already belongs to another order.")
+            raise Conflict("payment_on_another_order", sentence, reference=payment.reference) from None
+        if opening_changed:
+            outside.rebook(payment, actor=self.actor, source=Source.SHOP)
+
+    def _claims_on(self, line: Line) -> list[Claim]:
+        return [each for each in self.claims if line.id and each.line_id == line.id]
+
+    def _alter(self, affected: list[Claim], what: str) -> None:
+        for group in {each.group for each in affected}:
+            if group in self.sent_groups:
+                raise Conflict("claimed_units_fixed", _("{what} has been refunded, and cannot change."), what=what)
+            self.void(self.order, group)
+
+    def _save(self, row: Order | Line | Return | Payment, **values: Any) -> None:
+        history.change(row, actor=self.actor, reason="Sent by the shop", **values)
+
+
+def _opening(reported: int | None, *, known: int, ours: int) -> int:
+    """The part of the shop's running total that the desk did not pay. The total may lag behind ours."""
+    return known if reported is None else max(reported - ours, min(known, reported))

@@ -1,0 +1,216 @@
+"""Stripe, through its official SDK, with one HTTP request for each call."""
+
+import json
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import quote
+
+import requests
+import stripe
+from django.utils.translation import gettext as _
+from urllib3.exceptions import ConnectTimeoutError
+
+from ledger.errors import Invalid
+from ledger.pace import pace
+from ledger.processors import stripe_objects
+from ledger.processors.contract import (
+    Adapter,
+    DisputeReport,
+    Guarantees,
+    Hint,
+    Outcome,
+    ReadFailed,
+    RefundReport,
+    Verdict,
+)
+from ledger.terms import Reason, Terms
+
+# Refusals that Stripe gives before it moves any money. Any other error leaves the outcome unknown.
+_REJECTIONS = {
+    "amount_too_large",
+    "amount_too_small",
+    "balance_insufficient",
+    "charge_already_refunded",
+    "charge_disputed",
+    "charge_expired_for_capture",
+    "charge_not_refundable",
+    "parameter_invalid_empty",
+    "parameter_invalid_integer",
+    "parameter_missing",
+    "parameter_unknown",
+    "payment_intent_unexpected_state",
+    "refund_disputed_payment",
+    "resource_missing",
+}
+_WEBHOOK_TOLERANCE_SECONDS = 300
+_PAGE_SIZE = 100
+
+# Telemetry would add a header about the previous request, and a resend should not differ from the first send.
+stripe.enable_telemetry = False
+_thread = threading.local()
+
+
+class Stripe(Adapter):
+    guarantees = Guarantees(
+        label="Stripe",
+        can_send=True,
+        can_look_up=True,
+        resend_window=timedelta(hours=23),  # Keys are kept for 24.
+        quiet_period=timedelta(hours=24),
+        arrival_business_days=(5, 10),
+        requests_per_second=20,  # Stripe allows 25 for an endpoint, and the shop's other systems share them.
+    )
+
+    def mode(self) -> str:
+        match = re.fullmatch(r"[sr]k_(test|live)_[!-~]+", self.credentials.key)
+        if not match:
+            sentence = _("A Stripe secret key starts with sk_live_, sk_test_, rk_live_ or rk_test_.")
+            raise Invalid("invalid_key", sentence)
+        return match[1]
+
+    def wire_amount(self, amount_minor: int, currency: str) -> int:
+        return stripe_objects.to_wire(amount_minor, currency)
+
+    def build_request(self, terms: Terms) -> Any:
+        payment = terms.destination.payment_reference
+        # Pairs, since jsonb would reorder an object's keys. Never "fraudulent", which also blocks the card.
+        return [
+            [_payment_field(payment), payment],
+            ["amount", self.wire_amount(terms.amount_minor, terms.currency)],
+            ["reason", "duplicate" if terms.reason == Reason.DUPLICATE_CHARGE else "requested_by_customer"],
+            ["metadata[operation_id]", str(terms.operation_id)],
+            ["metadata[currency]", terms.currency.lower()],
+        ]
+
+    def send(self, request: Any, *, key: str) -> Outcome:
+        try:
+            response = self._client().raw_request("post", "/v1/refunds", idempotency_key=key, **dict(request))
+        except stripe.APIConnectionError as error:
+            if _never_connected(error):
+                return Outcome(Verdict.NOT_EXECUTED, code="connection_failed")
+            return Outcome(Verdict.UNKNOWN, code="no_reply")
+        except stripe.StripeError as error:
+            return _outcome(_verdict(error), error.http_status, error.headers, code=_code(error))
+        try:
+            refund = stripe_objects.read_refund(response.data, mode=self.mode())
+        except ValueError:
+            refund = None
+        if refund is None or not refund.payment_references:
+            return _outcome(Verdict.UNKNOWN, response.code, response.headers, code="unreadable_reply")
+        return _outcome(Verdict.ACCEPTED, response.code, response.headers, refund=refund)
+
+    def refund(self, reference: str) -> RefundReport | None:
+        try:
+            data = self._get(f"/v1/refunds/{quote(reference, safe='')}", {"expand": ["balance_transaction"]})
+            return stripe_objects.read_refund(data, mode=self.mode())
+        except _UNANSWERED as error:
+            if isinstance(error, stripe.StripeError) and error.http_status == 404:
+                return None
+            raise ReadFailed(_code(error)) from None
+
+    def refunds(self, *, payment: str = "", since: datetime | None = None) -> Iterator[RefundReport]:
+        try:
+            for data in self._list("/v1/refunds", payment, since, expand=["data.balance_transaction"]):
+                if refund := stripe_objects.read_refund(data, mode=self.mode()):
+                    yield refund
+        except _UNANSWERED as error:
+            raise ReadFailed(_code(error)) from None
+
+    def disputes(self, *, payment: str = "", since: datetime | None = None) -> Iterator[DisputeReport]:
+        try:
+            yield from map(stripe_objects.read_dispute, self._list("/v1/disputes", payment, since))
+        except _UNANSWERED as error:
+            raise ReadFailed(_code(error)) from None
+
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> list[Hint]:
+        signature = headers.get("Stripe-Signature", "")
+        if not any(_is_signed(body, signature, secret) for secret in self.credentials.webhook_secrets):
+            raise Invalid("invalid_signature", _("The Stripe-Signature header is missing, wrong or too old."))
+        try:
+            return [stripe_objects.read_event(json.loads(body))]
+        except (ValueError, RecursionError):
+            raise Invalid("invalid_event", _("The body is not a Stripe event.")) from None
+
+    def _list(self, path: str, payment: str, since: datetime | None, **params: Any) -> Iterator[Any]:
+        params["limit"] = _PAGE_SIZE
+        if payment:
+            params[_payment_field(payment)] = payment
+        if since:
+            params["created"] = {"gte": int(since.timestamp())}
+        while True:
+            page = self._get(path, params)
+            if not isinstance(page["data"], list):
+                raise ValueError("not a list")
+            yield from page["data"]
+            if not page["has_more"]:
+                return
+            if params.get("starting_after") == page["data"][-1]["id"]:
+                raise ValueError("the list does not advance")
+            params["starting_after"] = page["data"][-1]["id"]
+
+    def _get(self, path: str, params: dict[str, Any]) -> Any:
+        return self._client().raw_request("get", path, **params).data
+
+    def _client(self) -> stripe.StripeClient:
+        if not hasattr(_thread, "session"):
+            _thread.session = requests.Session()
+            _thread.session.max_redirects = 0  # Following one would be a second send.
+        return stripe.StripeClient(
+            self.credentials.key,
+            base_addresses={"api": self.credentials.base_url} if self.credentials.base_url else {},
+            max_network_retries=0,
+            http_client=stripe.RequestsClient(timeout=pace().request_timeout_seconds, session=_thread.session),
+        )
+
+
+# The SDK's own errors, and those of a reply whose shape is not the documented one.
+_UNANSWERED = (stripe.StripeError, ValueError, LookupError, TypeError, AttributeError)
+
+
+def _payment_field(reference: str) -> str:
+    return "charge" if reference.startswith(("ch_", "py_")) else "payment_intent"
+
+
+def _outcome(verdict: Verdict, status: int | None, headers: Mapping[str, str] | None, **rest: Any) -> Outcome:
+    lowered = {name.lower(): value for name, value in (headers or {}).items()}
+    replayed = lowered.get("idempotent-replayed") == "true"
+    return Outcome(
+        verdict, http_status=status, request_id=lowered.get("request-id", "")[:200], replayed=replayed, **rest
+    )
+
+
+def _verdict(error: stripe.StripeError) -> Verdict:
+    if error.http_status in (401, 403, 429):
+        return Verdict.NOT_EXECUTED
+    # An amount above what is left has no code: it is a plain invalid request that names the parameter.
+    names_a_parameter = isinstance(error, stripe.InvalidRequestError) and error.param and not error.code
+    if error.http_status in (400, 402, 404) and (error.code in _REJECTIONS or names_a_parameter):
+        return Verdict.REJECTED
+    return Verdict.UNKNOWN
+
+
+def _code(error: Exception) -> str:
+    """A code only: Stripe's messages can quote part of the key."""
+    if not isinstance(error, stripe.StripeError):
+        return "unreadable_reply"
+    if isinstance(error, stripe.IdempotencyError):
+        return "key_mismatch"
+    return str(error.code or (f"http_{error.http_status}" if error.http_status else "no_reply"))[:100]
+
+
+def _never_connected(error: Exception) -> bool:
+    """True when the name did not resolve, or the connection was refused or timed out, so no byte was sent."""
+    cause = error.__cause__ or error.__context__
+    wrapped = cause.args[0] if isinstance(cause, requests.ConnectionError) and cause.args else None
+    # urllib3's errors for a refused connection and a failed name look-up both extend this one.
+    return isinstance(getattr(wrapped, "reason", None), ConnectTimeoutError)
+
+
+def _is_signed(body: bytes, signature: str, secret: str) -> bool:
+    try:
+        return bool(stripe.WebhookSignature.verify_header(body, signature, secret, _WEBHOOK_TOLERANCE_SECONDS))
+    except (stripe.SignatureVerificationError, ValueError, TypeError):
+        return False

@@ -1,0 +1,72 @@
+"""What the end of an attempt means for its operation, judged under the lock and from all of its attempts."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from ledger import exceptions, history, locks, switch
+from ledger.actors import WORKER, Actor
+from ledger.models import Attempt, ExceptionKind, Operation, Reply, Source
+from ledger.pace import pace
+from ledger.processors.contract import Outcome, Verdict
+from ledger.settling import settle
+from ledger.states import State
+from ledger.transitions import move
+
+
+def record_reply(attempt: Attempt, outcome: Outcome) -> None:
+    operation, refund = attempt.operation, outcome.refund
+    with transaction.atomic():
+        if refund:
+            # First, since a refund that is not on our payment needs two orders locked in their own order.
+            settle(operation.account, refund, source=Source.REPLY, actor=WORKER, answering=operation.id)
+        operation = locks.lock_operation(operation)
+        Reply(
+            attempt=attempt,
+            verdict=outcome.verdict,
+            http_status=outcome.http_status,
+            code=outcome.code,
+            request_id=outcome.request_id,
+            replayed=outcome.replayed,
+            reference=refund.reference if refund else "",
+            **WORKER.columns(),
+        ).save()
+        if operation.state in (State.SENDING, State.UNKNOWN):
+            _judge(operation, attempt, outcome)
+        elif refund and outcome.replayed:
+            # A replayed body shows the refund as it first was.
+            Operation.objects.filter(pk=operation.pk).update(due_at=timezone.now())
+
+
+@transaction.atomic
+def end_lapsed_lease(operation: Operation) -> Operation:
+    """The worker died or stalled, at a point that nobody can know."""
+    operation = locks.lock_operation(operation)
+    if operation.lease_ends_at and operation.lease_ends_at <= timezone.now():
+        _become_unknown(operation, source=Source.DESK, reason="The lease lapsed with no reply", actor=WORKER)
+    return operation
+
+
+def _judge(operation: Operation, attempt: Attempt, outcome: Outcome) -> None:
+    harmless = [Verdict.NOT_EXECUTED, Verdict.REJECTED]
+    nothing_happened = not operation.attempts.exclude(reply__verdict__in=harmless).exists()
+    # A replayed rejection is the stored answer to whichever attempt came first, so it speaks for them all.
+    if outcome.verdict == Verdict.REJECTED and (nothing_happened or outcome.replayed):
+        reason = "Rejected by the processor"
+        move(operation, State.FAILED, actor=WORKER, source=Source.REPLY, reason=reason, failure_code=outcome.code)
+        return
+    if outcome.verdict == Verdict.UNKNOWN and (outcome.replayed or outcome.code == "key_mismatch"):
+        history.change(operation, actor=WORKER, reason="Resending would only repeat this answer", may_resend=False)
+        exceptions.open_for_operation(ExceptionKind.UNKNOWN_OUTCOME, operation, actor=WORKER, why="stored_error")
+    if operation.state != State.SENDING or attempt.number != operation.attempt_count:
+        return  # The lease lapsed, and what happens next no longer rests on this attempt.
+    if nothing_happened and not operation.unknown_since:
+        due_at = timezone.now() + pace().wait_after_attempts(operation.attempt_count)
+        reason = "The processor did not take the request"
+        move(operation, State.RESERVED, actor=WORKER, source=Source.REPLY, reason=reason, due_at=due_at)
+    else:
+        _become_unknown(operation, source=Source.REPLY, reason="No clear answer", actor=WORKER)
+
+
+def _become_unknown(operation: Operation, *, source: Source, reason: str, actor: Actor) -> None:
+    move(operation, State.UNKNOWN, actor=actor, source=source, reason=reason)
+    switch.trip_on_a_burst_of_unknowns(operation, actor=actor)

@@ -1,0 +1,187 @@
+"""The one function that books what a processor says of a refund, be it in a reply, a look-up or a person's record."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+
+from ledger import exceptions, history, locks, outside, switch
+from ledger.actors import Actor
+from ledger.models import Account, ExceptionKind, Operation, Origin, OutsideRefund, Payment, Source
+from ledger.processors.contract import RefundReport, Status
+from ledger.states import NEXT_STATES, RELEASED, State
+from ledger.ticks import tick
+from ledger.transitions import move
+
+
+class Settled(Enum):
+    APPLIED = auto()
+    # Other news was applied after this was asked for, so it may be the older of the two.
+    STALE = auto()
+    UNMATCHED = auto()
+
+
+@transaction.atomic(savepoint=False)
+def settle(
+    account: Account,
+    report: RefundReport,
+    *,
+    source: Source,
+    actor: Actor,
+    asked_at: int | None = None,
+    answering: UUID | None = None,
+) -> Settled:
+    """Applying the same report again changes nothing.
+
+    `asked_at` is the tick taken before a look-up. `answering` names the operation whose send, or whose person,
+    this report answers, whatever id the refund itself bears.
+    """
+    operation_id = answering or report.operation_id
+    payments = Payment.objects.filter(account=account, reference__in=report.payment_references)
+    named = Operation.objects.filter(
+        Q(id=operation_id) | Q(account=account, reference=report.reference, payment__in=payments),
+        shop_id=account.shop_id,
+    )
+    order_ids = {*payments.values_list("order_id", flat=True), *named.values_list("order_id", flat=True)}
+    if not order_ids:
+        return Settled.UNMATCHED
+    for order_id in sorted(order_ids):
+        locks.lock_order(order_id)
+
+    operations = list(named.filter(order_id__in=order_ids).select_related("payment", "account"))
+    operation = next((each for each in operations if each.reference == report.reference), None)
+    operation = operation or next(iter(operations), None)
+    news = _News(report, source, actor, asked_at)
+    if operation and _is_on_its_payment(report, operation, account):
+        return _settle_ours(operation, news)
+    payment = payments.filter(order_id__in=order_ids).first()
+    if operation:
+        return _settle_mismatch(operation, payment, news)
+    return _settle_outside(payment, Origin.ELSEWHERE, report.operation_id, news) if payment else Settled.UNMATCHED
+
+
+def would_change(operation: Operation, report: RefundReport) -> bool:
+    """Whether a report on the operation's own refund is news. Lets a long list be checked without locks."""
+    if operation.state in RELEASED:
+        return True  # It may be news of a refund booked outside.
+    new_bank_reference = report.bank_reference not in ("", operation.bank_reference)
+    return new_bank_reference or _next_state(operation, report) is not None
+
+
+@dataclass(frozen=True)
+class _News:
+    report: RefundReport
+    source: Source
+    actor: Actor
+    asked_at: int | None
+
+    def is_older_than(self, row: Operation | OutsideRefund) -> bool:
+        # A reply has no place in time: it may be a replay of yesterday's. It counts only as the first word.
+        if self.source == Source.REPLY:
+            return bool(row.reference)
+        return self.asked_at is not None and row.news_tick > self.asked_at
+
+
+def _is_on_its_payment(report: RefundReport, operation: Operation, account: Account) -> bool:
+    destination = operation.terms["destination"]
+    return (
+        account.id == destination["account_id"]
+        and report.mode == destination["mode"]
+        and destination["payment_reference"] in report.payment_references
+        and report.currency == operation.currency
+    )
+
+
+def _settle_ours(operation: Operation, news: _News) -> Settled:
+    report = news.report
+    if operation.state in RELEASED:
+        if report.reference == operation.reference:
+            if news.is_older_than(operation):
+                return Settled.STALE
+            if report.status == Status.IN_REPAIR:
+                return Settled.APPLIED  # Two people have already ruled on that.
+        return _settle_outside(operation.payment, Origin.AFTER_RELEASE, operation.id, news)
+    if operation.reference not in ("", report.reference):
+        return _settle_outside(operation.payment, Origin.DUPLICATE, operation.id, news)
+    if not would_change(operation, report):
+        return Settled.APPLIED
+    if news.is_older_than(operation):
+        return Settled.STALE
+
+    is_first_word = not operation.reference
+    values: dict[str, Any] = {"news_tick": tick(), "bank_reference": report.bank_reference or operation.bank_reference}
+    if is_first_word:
+        outside.hand_over_to(operation, report.reference, actor=news.actor, source=news.source)
+        values |= {"reference": report.reference, "paid_minor": report.amount_minor}
+    if state := _next_state(operation, report):
+        reason = f"Reported as {report.status}"
+        move(operation, state, actor=news.actor, source=news.source, reason=reason, failure_code=report.code, **values)
+    else:
+        history.change(operation, actor=news.actor, reason="Bank reference received", **values)
+    if is_first_word and operation.is_hand_off:
+        outside.unpark(operation.payment, actor=news.actor)
+    if is_first_word and report.amount_minor != operation.amount_minor and report.status != Status.FAILED:
+        _report_mismatch(operation, news, "amount")
+    return Settled.APPLIED
+
+
+def _next_state(operation: Operation, report: RefundReport) -> State | None:
+    state = State(report.status)
+    if state == State.FAILED and operation.state == State.SUCCEEDED:
+        state = State.RETURNED
+    # From `in_repair` only a success moves on by itself; the table has no move for the rest.
+    return state if state in NEXT_STATES[operation.state] else None
+
+
+def _settle_mismatch(operation: Operation, payment: Payment | None, news: _News) -> Settled:
+    """A refund bears our id but went somewhere else. It proves nothing about ours, which must not be sent again."""
+    if news.report.status != Status.FAILED:
+        history.change(operation, actor=news.actor, reason="Its id is on another refund", may_resend=False)
+        seen = operation.order.exceptions.filter(kind=ExceptionKind.MISMATCH, subject=news.report.reference)
+        if not seen.exists():
+            _report_mismatch(
+                operation, news, "currency" if news.report.currency != operation.currency else "destination"
+            )
+    return _settle_outside(payment, Origin.MISMATCH, operation.id, news) if payment else Settled.APPLIED
+
+
+def _report_mismatch(operation: Operation, news: _News, what: str) -> None:
+    outside.report_mismatch(
+        operation,
+        what=what,
+        reference=news.report.reference,
+        paid_minor=news.report.amount_minor,
+        paid_currency=news.report.currency,
+        actor=news.actor,
+    )
+
+
+def _settle_outside(payment: Payment, origin: Origin, operation_id: UUID | None, news: _News) -> Settled:
+    known = payment.outside_refunds.filter(reference=news.report.reference).first()
+    is_live = news.report.status != Status.FAILED
+    if known and known.origin == Origin.HAND_OFF:
+        known.is_live = False  # It has counted through its operation so far.
+    if is_live == bool(known and known.is_live):
+        return Settled.APPLIED
+    if known and news.is_older_than(known):
+        return Settled.STALE
+    refund = outside.book(
+        payment,
+        news.report,
+        known=known,
+        origin=origin,
+        operation_id=operation_id,
+        actor=news.actor,
+        source=news.source,
+    )
+    if is_live and refund.origin == Origin.AFTER_RELEASE:
+        owed = [ExceptionKind.STILL_OWED]
+        exceptions.resolve_open(owed, order_id=payment.order_id, subject=operation_id, actor=news.actor)
+    if is_live and refund.origin in (Origin.DUPLICATE, Origin.AFTER_RELEASE):
+        what = "was paid twice" if refund.origin == Origin.DUPLICATE else "was paid after it had been released"
+        reason = f"A refund on order {payment.order.number} {what} ({refund.reference})."
+        switch.trip(shop_id=payment.order.shop_id, actor=news.actor, reason=reason)
+    return Settled.APPLIED

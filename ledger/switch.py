@@ -1,0 +1,77 @@
+"""The switch that stops sends, resends and new hand-offs, for one shop or, with no shop, for the installation."""
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from ledger import history, locks
+from ledger.actors import Actor
+from ledger.events import announce
+from ledger.models import Note, Operation, Switch
+from ledger.notes import write_note
+from ledger.pace import UNKNOWN_BURST_WINDOW
+from ledger.states import State
+
+
+def switches_off(shop_id: int | None) -> QuerySet[Switch]:
+    """The switches that stop this shop: its own, the installation's, both or none."""
+    return Switch.objects.filter(Q(shop_id=shop_id) | Q(shop=None), is_on=False)
+
+
+def is_on(shop_id: int | None) -> bool:
+    return not switches_off(shop_id).exists()
+
+
+@transaction.atomic
+def turn_off(*, shop_id: int | None, actor: Actor, reason: str) -> None:
+    """Once this commits, no guard admits a send. One admitted just before may still leave: see `in_flight`."""
+    note = write_note(reason, customer_id=None)
+    locks.close_send_gate()
+    _set(shop_id, is_on=False, actor=actor, note=note)
+
+
+@transaction.atomic
+def turn_on(*, shop_id: int | None, actor: Actor) -> None:
+    _set(shop_id, is_on=True, actor=actor, note=None)
+
+
+def trip(*, shop_id: int, actor: Actor, reason: str) -> None:
+    """Turn a shop off from inside a settlement, as its last step.
+
+    The caller holds an order's lock, for which a guard inside the gate may be waiting, so the gate stays open.
+    """
+    if Switch.objects.filter(shop_id=shop_id, is_on=True).exists():
+        _set(shop_id, is_on=False, actor=actor, note=write_note(reason, customer_id=None))
+
+
+def trip_on_a_burst_of_unknowns(operation: Operation, *, actor: Actor) -> None:
+    switch = Switch.objects.select_related("shop").get(shop_id=operation.shop_id)
+    limit = switch.shop.unknown_burst_limit if switch.shop and switch.is_on else None
+    if not limit:
+        return
+    # Whoever turned the switch on had seen the earlier ones.
+    since = max(timezone.now() - UNKNOWN_BURST_WINDOW, switch.changed_at)
+    unresolved = Operation.objects.filter(
+        shop_id=operation.shop_id, state__in=[State.UNKNOWN, State.SENDING], unknown_since__gte=since, is_hand_off=False
+    )
+    if unresolved.count() >= limit:
+        reason = f"The processor left {limit} refunds unconfirmed within ten minutes."
+        trip(shop_id=operation.shop_id, actor=actor, reason=reason)
+
+
+def in_flight(shop_id: int | None) -> QuerySet[Operation]:
+    """What the switch cannot stop: refunds that the processor or a person already has."""
+    operations = Operation.objects.filter(state__in=[State.SENDING, State.UNKNOWN, State.PENDING, State.IN_REPAIR])
+    return (operations.filter(shop_id=shop_id) if shop_id else operations).order_by("created_at")
+
+
+def _set(shop_id: int | None, *, is_on: bool, actor: Actor, note: Note | None) -> None:
+    scope = Q(shop_id=shop_id) if shop_id else Q(shop=None)
+    switch = Switch.objects.select_for_update().filter(scope).first() or Switch(shop_id=shop_id)
+    if switch.is_on == is_on:
+        return
+    switch.is_on, switch.note, switch.changed_at = is_on, note, timezone.now()
+    switch.changed_by_kind, switch.changed_by_id = actor.kind, actor.id
+    word = "on" if is_on else "off"
+    history.save(switch, actor=actor, reason=f"Turned {word}")
+    announce(f"switch.{word}", shop_id=shop_id, subject_id=switch.id)

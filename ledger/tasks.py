@@ -1,0 +1,41 @@
+"""The ledger's background work, and which of it is due."""
+
+import logging
+from collections.abc import Iterator
+from datetime import timedelta
+
+from celery import shared_task
+
+from ledger import daily_check, reading, webhooks
+from ledger.due_work import take_due
+from ledger.models import Account, Shop, Webhook
+from ledger.pace import pace
+from ledger.processors.contract import ReadFailed
+
+log = logging.getLogger(__name__)
+
+
+def due() -> Iterator[tuple[str, str | int]]:
+    for webhook_id in take_due(Webhook):
+        yield apply_webhook.name, webhook_id
+    for account_id in take_due(Account, hold=timedelta(seconds=pace().account_pass_seconds)):
+        yield read_account.name, account_id
+
+
+@shared_task(name="ledger.apply_webhook")
+def apply_webhook(webhook_id: int) -> None:
+    webhooks.apply_webhook(webhook_id)
+
+
+@shared_task(name="ledger.read_account")
+def read_account(account_id: int) -> None:
+    try:
+        reading.read_account(Account.objects.get(pk=account_id))
+    except ReadFailed as error:
+        log.warning("The pass over account %s stopped short (%s). The next one covers it.", account_id, error)
+
+
+@shared_task(name="ledger.check_orders")
+def check_orders() -> None:
+    for shop in Shop.objects.filter(id__in=daily_check.shops_due()):
+        daily_check.check_orders(shop)

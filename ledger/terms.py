@@ -1,0 +1,97 @@
+"""Exactly what is to be paid. An approval is bound to these values, and the operation keeps a copy."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from ledger import signing
+
+FORMAT_VERSION = 1
+
+
+class Reason(models.TextChoices):
+    DAMAGED = "damaged", _("Damaged")
+    NOT_RECEIVED = "not_received", _("Not received")
+    RETURNED = "returned", _("Returned")
+    CANCELLED = "cancelled", _("Cancelled")
+    DUPLICATE_CHARGE = "duplicate_charge", _("Charged twice")
+    GOODWILL = "goodwill", _("Goodwill")
+    OTHER = "other", _("Other")
+
+
+@dataclass(frozen=True)
+class Units:
+    """A run of one line's units, numbered from zero, with their share of what was paid."""
+
+    line: str
+    first: int
+    quantity: int
+    amount_minor: int
+    tax_minor: int
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.first + self.quantity)
+
+
+@dataclass(frozen=True)
+class Destination:
+    account_id: int
+    mode: str
+    payment_reference: str
+
+
+@dataclass(frozen=True)
+class Goods:
+    """What a refund is for. No two live refunds may share any of it."""
+
+    units: tuple[Units, ...] = ()
+    shipping_minor: int = 0
+    return_ref: str = ""
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Goods":
+        return cls(tuple(Units(**each) for each in data["units"]), data["shipping_minor"], data["return_ref"])
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(signing.jsonable(asdict(self)))
+
+    def quantities(self) -> dict[str, int]:
+        by_line: dict[str, int] = {}
+        for run in self.units:
+            by_line[run.line] = by_line.get(run.line, 0) + run.quantity
+        return by_line
+
+    def overlaps(self, other: "Goods") -> bool:
+        same_unit = any(
+            mine.line == theirs.line and mine.first < theirs.numbers.stop and theirs.first < mine.numbers.stop
+            for mine in self.units
+            for theirs in other.units
+        )
+        same_return = self.return_ref and self.return_ref == other.return_ref
+        return bool(same_unit or same_return or (self.shipping_minor and other.shipping_minor))
+
+
+@dataclass(frozen=True)
+class Terms:
+    shop_id: int
+    customer_id: int
+    order_id: int
+    order_number: str
+    destination: Destination
+    goods: Goods
+    deduction_minor: int
+    amount_minor: int
+    currency: str
+    reason: str
+    operation_id: UUID
+    version: int = FORMAT_VERSION
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(signing.jsonable(asdict(self)))
+
+    def digest(self) -> str:
+        return signing.digest(self.as_json())

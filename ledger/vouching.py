@@ -1,0 +1,173 @@
+"""Settling an operation on people's word, checked with the processor wherever it can be asked.
+
+`approvals` decides who may call these.
+"""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ledger import exceptions, locks, outside, reading
+from ledger.actors import Actor
+from ledger.errors import Conflict, Invalid
+from ledger.models import Confirmation, ExceptionKind, Finding, Note, Operation, Origin, Resolution, Source
+from ledger.money import MAX_MINOR, exponent
+from ledger.notes import optional_note, write_note
+from ledger.processors.contract import ReadFailed, RefundReport, Status
+from ledger.processors.registry import guarantees_of, quiet_period
+from ledger.settling import settle
+from ledger.states import State
+from ledger.transitions import move
+
+_CLOCK_SKEW = timedelta(minutes=5)
+_UNSETTLED = [ExceptionKind.UNKNOWN_OUTCOME, ExceptionKind.IN_REPAIR]
+
+
+def record_as_paid(
+    operation: Operation, *, reference: str, amount_minor: int, currency: str, actor: Actor, note: str = ""
+) -> Operation:
+    """Book a claimed hand-off or an unknown operation as it really happened, even if that is not what was approved."""
+    confirmation = new_confirmation(
+        operation, reference=reference, amount_minor=amount_minor, currency=currency, actor=actor
+    )
+    report, asked_at = _evidence(operation, confirmation)
+    with transaction.atomic():
+        operation = locks.lock_operation(operation)
+        if operation.reference == confirmation.reference:
+            return operation  # A double click, or the processor told us first.
+        if operation.state != State.UNKNOWN and not (operation.is_hand_off and operation.state == State.SENDING):
+            raise _moved_on(operation)
+        if operation.payment.operations.filter(reference=confirmation.reference).exists():
+            raise Conflict("reference_in_use", _("That reference belongs to another refund on this payment."))
+        confirmation.note = optional_note(note, customer_id=operation.order.customer_id)
+        confirmation.save()
+        _close(operation, Resolution.PAID, actor, confirmation.note)
+        settle(operation.account, report, source=Source.PERSON, actor=actor, asked_at=asked_at, answering=operation.id)
+        if currency != report.currency and not guarantees_of(operation.account).can_look_up:
+            outside.report_mismatch(
+                operation,
+                what="currency",
+                reference=report.reference,
+                paid_minor=amount_minor,
+                paid_currency=currency,
+                actor=actor,
+            )
+        return locks.load_operation(operation.id)
+
+
+def new_confirmation(
+    operation: Operation, *, reference: str, amount_minor: int, currency: str, actor: Actor
+) -> Confirmation:
+    reference = clean_reference(reference)
+    exponent(currency)
+    if not 0 < amount_minor <= MAX_MINOR:
+        raise Invalid("invalid_amount", _("The amount that was paid must be above zero."))
+    return Confirmation(
+        operation=operation, reference=reference, amount_minor=amount_minor, currency=currency, **actor.columns()
+    )
+
+
+def clean_reference(text: str) -> str:
+    reference = text.strip()
+    if not 0 < len(reference) <= 200 or not reference.isprintable():
+        raise Invalid("invalid_reference", _("Give the reference, in at most 200 characters."))
+    return reference
+
+
+def sign_as_not_paid(
+    operation: Operation, *, evidence: str, actor: Actor, may_sign: set[Actor], stands_for_two: bool = False
+) -> Operation:
+    """Add one person's signature. The second releases the money: `unknown` fails, and `in_repair` is returned.
+
+    An earlier signature counts only if its author is still among `may_sign`.
+    """
+    seen = locks.load_operation(operation.id)
+    _refuse_unless_ripe(seen)
+    try:
+        reading.look_up(seen)
+    except ReadFailed:
+        raise _unreachable() from None
+    with transaction.atomic():
+        operation = locks.lock_operation(operation)
+        if operation.state_at != seen.state_at:
+            raise _moved_on(operation)
+        parked = operation.payment.outside_refunds.filter(origin=Origin.PARKED, is_live=True)
+        if operation.is_hand_off and (likely := parked.filter(amount_minor=operation.amount_minor).first()):
+            sentence = _("The processor has a refund of this amount, {reference}. Settle this one as paid with it.")
+            raise Conflict("refund_found", sentence, reference=likely.reference)
+        signers = may_sign & {finding.actor for finding in standing_findings(operation) if finding.is_authentic()}
+        if actor in signers and not stands_for_two:
+            raise Conflict("second_person_needed", _("You have signed already. A second supervisor must agree."))
+        note = write_note(evidence, customer_id=operation.order.customer_id)
+        signed = {"operation_state_at": operation.state_at, "evidence": note, "solo": stands_for_two}
+        Finding(operation=operation, **signed, **actor.columns()).save()
+        if signers or stands_for_two:
+            _close(operation, Resolution.NOT_PAID, actor, note)
+            state = State.FAILED if operation.state == State.UNKNOWN else State.RETURNED
+            reason = "Settled as not paid, " + ("in solo mode" if stands_for_two else "by two people")
+            move(operation, state, actor=actor, source=Source.PERSON, reason=reason)
+            outside.unpark(operation.payment, actor=actor)
+        return operation
+
+
+def standing_findings(operation: Operation) -> QuerySet[Finding]:
+    return operation.findings.filter(operation_state_at=operation.state_at).select_related("evidence")
+
+
+def quiet_until(operation: Operation) -> datetime:
+    """Every attempt ends in a change of state, so each one starts the period again."""
+    return operation.state_at + quiet_period(operation.account)
+
+
+def _refuse_unless_ripe(operation: Operation) -> None:
+    if operation.state not in (State.UNKNOWN, State.IN_REPAIR):
+        raise _moved_on(operation)
+    if timezone.now() < quiet_until(operation):
+        until = quiet_until(operation).astimezone(operation.shop.zone)
+        sentence = _("This refund could still go through until {until}. Gather the evidence after that.")
+        raise Conflict("quiet_period", sentence, until=f"{until:%Y-%m-%d %H:%M %Z}")
+
+
+def _evidence(operation: Operation, confirmation: Confirmation) -> tuple[RefundReport, int | None]:
+    account, payment = operation.account, operation.payment.reference
+    if not guarantees_of(account).can_look_up:
+        # The desk converts nothing. Money paid in another currency is booked as approved, beside an exception.
+        paid_minor = (
+            confirmation.amount_minor if confirmation.currency == operation.currency else operation.amount_minor
+        )
+        said = (confirmation.reference, (payment,), paid_minor, operation.currency, Status.SUCCEEDED)
+        return RefundReport(*said, mode=account.mode, made_at=timezone.now()), None
+    try:
+        report, asked_at = reading.fetch_refund(account, confirmation.reference)
+    except ReadFailed:
+        raise _unreachable() from None
+    if report is None:
+        raise Invalid("reference_not_found", _("The processor has no refund with that reference. Check it."))
+    if payment not in report.payment_references or report.currency != operation.currency:
+        sentence = _("That refund went to another payment, not to {payment}. It is booked there if the desk has it.")
+        settle(account, report, source=Source.LOOK_UP, actor=confirmation.actor, asked_at=asked_at)
+        raise Conflict("wrong_payment", sentence, payment=payment)
+    if report.operation_id not in (None, operation.id) or report.made_at < operation.created_at - _CLOCK_SKEW:
+        raise Conflict("reference_in_use", _("That is an earlier or different refund on this payment."))
+    if report.status == Status.FAILED and not operation.is_hand_off:
+        raise Conflict("refund_failed", _("The processor says that refund failed, so it paid nothing."))
+    return report, asked_at
+
+
+def _close(operation: Operation, resolution: Resolution, actor: Actor, note: Note | None) -> None:
+    exceptions.resolve_open(
+        _UNSETTLED, order_id=operation.order_id, subject=operation.id, actor=actor, resolution=resolution, note=note
+    )
+
+
+def _moved_on(operation: Operation) -> Conflict:
+    sentence = _("This refund now stands as “{label}”, so nothing was recorded.")
+    return Conflict("state_changed", sentence, label=operation.get_state_display(), state=operation.state)
+
+
+def _unreachable() -> Conflict:
+    sentence = _("The processor could not be asked just now, so nothing was recorded. Try again shortly.")
+    return Conflict("processor_unreachable", sentence)
