@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = [
     "tests.support.services",
     "tests.support.browser",
+    "tests.support.world",
 ]
 
 # The same examples on every run, with no time limits. HYPOTHESIS_PROFILE=explore looks for new ones.

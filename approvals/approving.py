@@ -1,0 +1,145 @@
+"""A person says yes to exactly the terms that they were shown."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals import authority, lifecycle, signatures
+from approvals.models import APPROVERS, WAITING, Approval, Member, Proposal, Role, Status
+from approvals.records import Records, lock_proposal
+from approvals.review import digest_of, last_entry_id, refresh_flags
+from approvals.rules import Answer, Assessment, assess
+from ledger.due_work import nudge
+from ledger.errors import Conflict, Forbidden, Refusal
+from ledger.pace import pace
+
+EXECUTE_TASK = "approvals.execute"
+
+
+@dataclass(frozen=True)
+class Approved:
+    legs: list[Proposal]
+    # What is still lacking, such as a second person. Empty once the refund is on its way.
+    shortfall: str
+
+
+@transaction.atomic
+def approve(
+    *,
+    proposal_id: UUID,
+    member: Member,
+    shown_digest: str,
+    signed_in_at: datetime | None = None,
+    seen_entry_id: int | None = None,
+) -> Approved:
+    """Approve a proposal with those linked to it. `seen_entry_id` is `last_entry_id` as of the page they saw."""
+    member = authority.require(member, *APPROVERS)
+    records, proposal = lock_proposal(member.shop, proposal_id)
+    legs = waiting_legs(records, proposal)
+    if shown_digest != digest_of(legs) or not all(leg.is_intact() for leg in legs):
+        raise _stale()
+    assessment = assess(records, legs)
+    if refusal := why_not(member, records, legs, assessment):
+        raise refusal
+    if seen_entry_id is not None and signatures.left_outside_since(records.order.id, seen_entry_id):
+        sentence = _("A refund made elsewhere, or a dispute, was booked while you were reading. Look again.")
+        raise Conflict("balance_changed", sentence)
+    solo = stands_for_two(member, records, legs, assessment)
+    if solo or assessment.needs_fresh_sign_in:
+        authority.require_fresh(signed_in_at)
+
+    standing = {leg.id: _still_standing(leg, member, assessment, solo=solo) for leg in legs}
+    unsigned = [leg for leg in legs if all(each.member_id != member.id for each in standing[leg.id])]
+    facts = {"fresh": authority.is_fresh(signed_in_at), "solo": solo}
+    entry_id = last_entry_id(records.order)
+    for leg in unsigned:
+        standing[leg.id].append(signatures.sign_approval(leg, member, records.policy, seen_entry_id=entry_id, **facts))
+    lacking = [_conclude(records, leg, standing[leg.id], assessment, member) for leg in legs]
+    if not unsigned and all(lacking):
+        raise Conflict("already_approved", _("You have approved this already. {lacking}"), lacking=lacking[0])
+    refresh_flags(records)
+    return Approved(legs, next(filter(None, lacking), ""))
+
+
+def waiting_legs(records: Records, proposal: Proposal) -> list[Proposal]:
+    """The linked proposals that await a decision. Raises, saying what became of them, if none does."""
+    if proposal.status == Status.SUPERSEDED:
+        raise _stale()
+    if legs := [leg for leg in records.legs(proposal.group) if leg.status in WAITING]:
+        return legs
+    if proposal.status == Status.APPROVED:
+        raise Conflict("already_approved", _("This refund is already approved. It will be paid once."))
+    sentence = _("This proposal is closed: {label}.")
+    raise Conflict("proposal_closed", sentence, label=proposal.get_status_display().lower(), status=proposal.status)
+
+
+def why_not(member: Member, records: Records, legs: list[Proposal], assessment: Assessment) -> Refusal | None:
+    """Why this person cannot approve, so that a page can say it before they try."""
+    if not member.has_role(*APPROVERS):
+        return Forbidden("role_needed", _("Only staff and supervisors approve refunds."))
+    if obstacle := assessment.obstacle:
+        code = "awaiting_return" if obstacle.answer == Answer.WAIT else "policy_refused"
+        return Conflict(code, "{sentence}", sentence=obstacle.sentence, rule=obstacle.rule)
+    if _wrote(member, legs) and not authority.is_solo(records.policy):
+        return Forbidden("own_proposal", _("You wrote this proposal, so someone else must approve it."))
+    # Where two must approve, staff can be one of them.
+    if (
+        (why := assessment.first(Answer.SUPERVISOR))
+        and not member.has_role(Role.SUPERVISOR)
+        and not assessment.needs_two
+    ):
+        return Forbidden("supervisor_needed", _("A supervisor must approve this. {why}"), why=why.sentence)
+    return None
+
+
+def stands_for_two(member: Member, records: Records, legs: list[Proposal], assessment: Assessment) -> bool:
+    return (assessment.needs_two or _wrote(member, legs)) and authority.is_solo(records.policy)
+
+
+def _wrote(member: Member, legs: list[Proposal]) -> bool:
+    return any(member.user_id in leg.writers for leg in legs)
+
+
+def _still_standing(leg: Proposal, member: Member, assessment: Assessment, *, solo: bool) -> list[Approval]:
+    """Void the earlier approvals that no longer count, so that their authors can give them again."""
+    approvals = signatures.standing_approvals(leg)
+    lapsed = [
+        each
+        for each in approvals
+        if not signatures.verifies(each, leg)
+        or signatures.why_lapsed(each, leg)
+        or (assessment.needs_fresh_sign_in and not each.had_fresh_sign_in)
+        or (solo and not each.solo)
+    ]
+    signatures.void(lapsed, actor=member.actor, reason="Lapsed while waiting for a second person")
+    return [each for each in approvals if each not in lapsed]
+
+
+def _conclude(
+    records: Records, leg: Proposal, approvals: list[Approval], assessment: Assessment, member: Member
+) -> str:
+    if lacking := signatures.shortfall(approvals, leg, assessment, records.policy):
+        return lacking
+    if leg.status == Status.AWAITING_RETURN:
+        lifecycle.set_status(leg, Status.AWAITING_APPROVAL, actor=member.actor, reason="No parcel is needed any more")
+    now = timezone.now()
+    lifecycle.set_status(
+        leg,
+        Status.APPROVED,
+        actor=member.actor,
+        reason="Approved in solo mode" if any(each.solo for each in approvals) else "Approved",
+        decided_at=now,
+        approval_expires_at=min(each.expires_at for each in approvals),
+        explanation="",
+        due_at=now + pace().lost_task,
+    )
+    nudge(EXECUTE_TASK, str(leg.id))
+    return ""
+
+
+def _stale() -> Conflict:
+    return Conflict("stale_proposal", _("This proposal changed after you opened it. Nothing was approved."))

@@ -1,0 +1,82 @@
+"""The answers to a proposal other than approving it: no, not any more, ask a supervisor, the parcel is here."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals import lifecycle
+from approvals.approving import waiting_legs
+from approvals.authority import require, require_of_person
+from approvals.models import APPROVERS, Member, Proposal, Status
+from approvals.records import Records, lock_proposal
+from approvals.review import refresh_flags
+from ledger import history
+from ledger.actors import Actor
+from ledger.errors import Conflict
+from ledger.events import announce
+from ledger.models import Shop
+from ledger.notes import optional_note, write_note
+
+
+@transaction.atomic
+def reject(*, proposal_id: UUID, member: Member, reason: str) -> list[Proposal]:
+    records, legs = _open(proposal_id, member)
+    note = write_note(reason, customer_id=records.order.customer_id)
+    for leg in legs:
+        lifecycle.end(leg, Status.REJECTED, actor=member.actor, reason="Rejected", note=note, explanation="")
+    refresh_flags(records)
+    return legs
+
+
+@transaction.atomic
+def withdraw(*, shop: Shop, proposal_id: UUID, actor: Actor, reason: str = "") -> list[Proposal]:
+    """Withdraw whatever of it has not been sent, approved or not. Doing so again changes nothing."""
+    require_of_person(actor, shop.id, *APPROVERS)
+    records, proposal = lock_proposal(shop, proposal_id)
+    legs = records.legs(proposal.group)
+    if proposal.status == Status.WITHDRAWN:
+        return legs
+    if proposal.status == Status.SUPERSEDED:
+        raise Conflict("stale_proposal", _("This proposal has been replaced. Withdraw the newer one."))
+    if not proposal.is_live:
+        raise Conflict("proposal_closed", _("This proposal is closed, so there is nothing to withdraw."))
+    if not proposal.is_unsent:
+        raise Conflict("already_sent", _("This refund has been sent, so it can no longer be withdrawn."))
+    note = optional_note(reason, customer_id=records.order.customer_id)
+    for leg in legs:
+        if leg.is_unsent:
+            lifecycle.end(leg, Status.WITHDRAWN, actor=actor, reason="Withdrawn", note=note, explanation="")
+    refresh_flags(records)
+    return legs
+
+
+@transaction.atomic
+def ask_a_supervisor(*, proposal_id: UUID, member: Member, question: str = "") -> list[Proposal]:
+    records, legs = _open(proposal_id, member)
+    if not all(leg.is_escalated for leg in legs):
+        announce("proposal.escalated", shop_id=member.shop_id, subject_id=legs[0].id)
+    note = optional_note(question, customer_id=records.order.customer_id)
+    for leg in legs:
+        history.change(leg, actor=member.actor, reason="Asked a supervisor", is_escalated=True, note=note or leg.note)
+    refresh_flags(records)
+    return legs
+
+
+@transaction.atomic
+def mark_parcel_received(*, proposal_id: UUID, member: Member) -> list[Proposal]:
+    records, legs = _open(proposal_id, member)
+    now = timezone.now()
+    for parcel in records.order.returns.all():
+        if parcel.ref == legs[0].goods.return_ref and not parcel.received_at:
+            history.change(parcel, actor=member.actor, reason="Parcel received", received_at=now)
+    for leg in legs:
+        lifecycle.receive_parcel(leg, received_at=now, actor=member.actor)
+    refresh_flags(records)
+    return legs
+
+
+def _open(proposal_id: UUID, member: Member) -> tuple[Records, list[Proposal]]:
+    records, proposal = lock_proposal(require(member, *APPROVERS).shop, proposal_id)
+    return records, waiting_legs(records, proposal)

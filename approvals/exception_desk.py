@@ -1,0 +1,216 @@
+"""What a supervisor can do about an exception. None of it sends money: a new try is a new proposal."""
+
+from datetime import datetime
+from enum import StrEnum
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from approvals import authority, lifecycle, replacing
+from approvals.models import APPROVERS, Member, Proposal, Role
+from approvals.records import lock_records
+from approvals.review import refresh_flags
+from ledger import exceptions, history, locks, outside, reading, vouching
+from ledger.errors import Conflict, Invalid, NotFound
+from ledger.models import ExceptionKind, Operation, RefundException, Resolution
+from ledger.notes import optional_note, write_note
+from ledger.processors.contract import ReadFailed
+from ledger.processors.registry import guarantees_of
+from ledger.states import State
+
+
+class Action(StrEnum):
+    CHECK_NOW = "check_now"
+    SETTLE_AS_PAID = "settle_as_paid"
+    SETTLE_AS_NOT_PAID = "settle_as_not_paid"
+    DRAFT_REPLACEMENT = "draft_replacement"
+    RECORD_TRACE = "record_trace"
+    RECORD_REMEDY = "record_remedy"
+    ACKNOWLEDGE = "acknowledge"
+
+
+_OVERPAYMENT = (Resolution.RECOVERED, Resolution.WRITTEN_OFF, Resolution.NOT_OWED)
+
+REMEDIES: dict[str, tuple[Resolution, ...]] = {
+    ExceptionKind.STILL_OWED: (Resolution.PAID_OTHERWISE, Resolution.NOT_OWED),
+    ExceptionKind.DUPLICATE: _OVERPAYMENT,
+    ExceptionKind.AFTER_RELEASE: _OVERPAYMENT,
+    ExceptionKind.OVERPAID: _OVERPAYMENT,
+    ExceptionKind.MISMATCH: _OVERPAYMENT,
+    ExceptionKind.SEVERAL_REFUNDS: (Resolution.RECOVERED, Resolution.WRITTEN_OFF),
+    ExceptionKind.WRONG_REFUND: _OVERPAYMENT,
+}
+
+# Those with no action that closes them wait on the processor, and close when it answers.
+_ACTIONS: dict[str, tuple[Action, ...]] = {
+    ExceptionKind.UNKNOWN_OUTCOME: (
+        Action.CHECK_NOW,
+        Action.SETTLE_AS_PAID,
+        Action.SETTLE_AS_NOT_PAID,
+        Action.RECORD_TRACE,
+    ),
+    ExceptionKind.STILL_PENDING: (Action.CHECK_NOW, Action.RECORD_TRACE),
+    ExceptionKind.IN_REPAIR: (Action.CHECK_NOW, Action.SETTLE_AS_NOT_PAID, Action.RECORD_TRACE),
+    ExceptionKind.CANNOT_SEND: (Action.CHECK_NOW,),
+    ExceptionKind.STILL_OWED: (Action.DRAFT_REPLACEMENT, Action.RECORD_REMEDY, Action.CHECK_NOW),
+    ExceptionKind.NOT_ARRIVED: (Action.CHECK_NOW, Action.RECORD_TRACE, Action.ACKNOWLEDGE),
+    ExceptionKind.MADE_ELSEWHERE: (Action.ACKNOWLEDGE,),
+    ExceptionKind.DISPUTE: (Action.ACKNOWLEDGE, Action.CHECK_NOW),
+    ExceptionKind.OVERPAID: (Action.RECORD_REMEDY, Action.CHECK_NOW),
+    ExceptionKind.DUPLICATE: (Action.RECORD_REMEDY, Action.CHECK_NOW),
+    ExceptionKind.AFTER_RELEASE: (Action.RECORD_REMEDY, Action.CHECK_NOW),
+    ExceptionKind.MISMATCH: (Action.RECORD_REMEDY, Action.CHECK_NOW),
+    ExceptionKind.TAMPERED: (Action.ACKNOWLEDGE,),
+    ExceptionKind.SEVERAL_REFUNDS: (Action.ACKNOWLEDGE, Action.RECORD_REMEDY),
+    ExceptionKind.WRONG_REFUND: (Action.RECORD_REMEDY,),
+}
+
+
+def actions_for(exception: RefundException) -> list[Action]:
+    if exception.resolved_at:
+        return []
+    can_ask = any(
+        guarantees_of(each.account).can_look_up for each in exception.order.payments.select_related("account")
+    )
+    return [action for action in _ACTIONS[exception.kind] if can_ask or action != Action.CHECK_NOW]
+
+
+def check_now(*, member: Member, order_id: int) -> None:
+    """Ask the processor about an order's payments. It only reads, so any member may."""
+    order = authority.require(member, *Role).shop.orders.filter(pk=order_id).first()
+    if order is None:
+        raise NotFound("order_not_found", _("There is no such order here."))
+    try:
+        for operation in order.operations.filter(state__in=[State.UNKNOWN, State.PENDING, State.IN_REPAIR]):
+            reading.look_up(operation)
+        for payment in order.payments.select_related("account"):
+            reading.read_payment(payment)
+    except ReadFailed:
+        raise Conflict("processor_unreachable", _("The processor did not answer. Nothing has changed.")) from None
+
+
+def settle_as_paid(
+    *,
+    exception_id: UUID,
+    member: Member,
+    reference: str,
+    amount_minor: int | None = None,
+    currency: str | None = None,
+    note: str = "",
+) -> Operation:
+    """The amount and currency default to the approved ones. Where the processor can be asked, its figures count."""
+    operation = _operation(_find(exception_id, member, Action.SETTLE_AS_PAID))
+    return vouching.record_as_paid(
+        operation,
+        reference=reference,
+        amount_minor=operation.amount_minor if amount_minor is None else amount_minor,
+        currency=currency or operation.currency,
+        actor=member.actor,
+        note=note,
+    )
+
+
+def settle_as_not_paid(
+    *, exception_id: UUID, member: Member, evidence: str, signed_in_at: datetime | None = None
+) -> Operation:
+    """One signature of the two. The returned operation has left `unknown` once both are in."""
+    operation = _operation(_find(exception_id, member, Action.SETTLE_AS_NOT_PAID))
+    solo = authority.is_solo(operation.shop.policy)
+    if solo:
+        authority.require_fresh(signed_in_at)
+    supervisors = {
+        each.actor for each in operation.shop.members.select_related("user") if each.has_role(Role.SUPERVISOR)
+    }
+    return vouching.sign_as_not_paid(
+        operation, evidence=evidence, actor=member.actor, may_sign=supervisors, stands_for_two=solo
+    )
+
+
+@transaction.atomic
+def draft_replacement(*, exception_id: UUID, member: Member) -> Proposal:
+    """A new proposal with the failed one's terms and a new key. Someone else must approve it."""
+    exception = _lock(exception_id, member, Action.DRAFT_REPLACEMENT)
+    records = lock_records(exception.order_id)
+    failed = next(each for each in records.proposals if each.operation_id == exception.operation_id)
+    replacing.refuse_unless_still_owed(records, failed)
+    replacement = lifecycle.reissue(
+        records,
+        failed,
+        explanation=_("This replaces a refund that did not reach the customer."),
+        actor=member.actor,
+        author_kind=member.actor.kind,
+        author_id=member.actor.id,
+        writers=sorted({*failed.writers, member.user_id}),
+    )
+    exceptions.resolve(exception, Resolution.REPLACED, actor=member.actor)
+    refresh_flags(records)
+    return replacement
+
+
+@transaction.atomic
+def record_trace(*, exception_id: UUID, member: Member, reference: str, note: str = "") -> None:
+    """Keep the processor's or the bank's ticket number. The exception stays open."""
+    exception = _lock(exception_id, member, Action.RECORD_TRACE)
+    text = optional_note(note, customer_id=exception.order.customer_id) or exception.note
+    reference = vouching.clean_reference(reference)
+    history.change(exception, actor=member.actor, reason="Trace requested", trace_reference=reference, note=text)
+
+
+@transaction.atomic
+def record_remedy(*, exception_id: UUID, member: Member, remedy: str, note: str, reference: str = "") -> None:
+    """Record what was done outside the desk. Paying the customer by other means uses up the refund's goods."""
+    exception = _lock(exception_id, member, Action.RECORD_REMEDY)
+    if remedy not in REMEDIES[exception.kind]:
+        raise Invalid("unknown_remedy", _("Choose what was done."))
+    text = write_note(note, customer_id=exception.order.customer_id)
+    if remedy == Resolution.PAID_OTHERWISE:
+        outside.book_other_means(
+            _operation(exception), reference=vouching.clean_reference(reference), actor=member.actor
+        )
+    exceptions.resolve(exception, Resolution(remedy), actor=member.actor, note=text)
+
+
+@transaction.atomic
+def acknowledge(*, exception_id: UUID, member: Member, note: str = "") -> None:
+    exception = _lock(exception_id, member, Action.ACKNOWLEDGE)
+    text = optional_note(note, customer_id=exception.order.customer_id) or exception.note
+    exceptions.resolve(exception, Resolution.ACKNOWLEDGED, actor=member.actor, note=text)
+
+
+@transaction.atomic
+def report_refund(*, operation_id: UUID, member: Member, kind: ExceptionKind, note: str = "") -> RefundException:
+    """Put a paid refund before a supervisor, because it has not arrived or should not have been made."""
+    found = authority.require(member, *APPROVERS, Role.FINANCE).shop.operations.filter(pk=operation_id).first()
+    if found is None or kind not in (ExceptionKind.NOT_ARRIVED, ExceptionKind.WRONG_REFUND):
+        raise NotFound("refund_not_found", _("There is no such refund here."))
+    operation = locks.lock_operation(found)
+    if operation.state != State.SUCCEEDED:
+        raise Conflict("not_paid", _("This refund has not been paid."))
+    exception = exceptions.open_for_operation(kind, operation, actor=member.actor, reference=operation.reference)
+    if text := optional_note(note, customer_id=operation.order.customer_id):
+        history.change(exception, actor=member.actor, reason="Described", note=text)
+    return exception
+
+
+def _find(exception_id: UUID, member: Member, action: Action) -> RefundException:
+    exception = authority.require(member, Role.SUPERVISOR).shop.exceptions.filter(pk=exception_id).first()
+    if exception is None:
+        raise NotFound("exception_not_found", _("There is no such exception here."))
+    if exception.resolved_at:
+        raise Conflict(
+            "already_resolved", _("This exception is closed: {how}."), how=exception.get_resolution_display()
+        )
+    if action not in _ACTIONS[exception.kind]:
+        raise Conflict("action_not_offered", _("That cannot be done about this kind of exception."))
+    return exception
+
+
+def _lock(exception_id: UUID, member: Member, action: Action) -> RefundException:
+    locks.lock_order(_find(exception_id, member, action).order_id)
+    return _find(exception_id, member, action)
+
+
+def _operation(exception: RefundException) -> Operation:
+    assert exception.operation_id is not None
+    return locks.load_operation(exception.operation_id)

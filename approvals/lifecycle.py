@@ -1,0 +1,107 @@
+"""Every change of a proposal's status goes through here. The caller holds the order's lock."""
+
+from copy import copy
+from datetime import datetime
+from typing import Any
+from uuid import uuid4
+
+from django.utils import timezone
+
+from approvals import signatures
+from approvals.models import WAITING, Proposal, Status
+from approvals.records import Records
+from approvals.rules import Answer, assess
+from ledger import claims, exceptions, history
+from ledger.actors import Actor
+from ledger.events import announce
+from ledger.models import ExceptionKind, OutsideRefund, Source
+from ledger.states import State
+from ledger.transitions import move
+
+_ENDS = {Status.REJECTED, Status.WITHDRAWN, Status.SUPERSEDED}
+NEXT_STATUSES: dict[str, set[Status]] = {
+    Status.AWAITING_RETURN: {Status.AWAITING_APPROVAL, *_ENDS},
+    Status.AWAITING_APPROVAL: {Status.AWAITING_RETURN, Status.APPROVED, *_ENDS},
+    Status.APPROVED: {*WAITING, Status.WITHDRAWN, Status.SUPERSEDED},
+    Status.REJECTED: set(),
+    Status.WITHDRAWN: set(),
+    Status.SUPERSEDED: set(),
+}
+
+
+def open_proposals(records: Records, legs: list[Proposal], *, actor: Actor, reason: str) -> None:
+    """Store new linked proposals, and claim their goods."""
+    status = waiting_status(records, legs)
+    for leg in legs:
+        leg.status, leg.terms_digest = status, leg.terms().digest()
+        history.save(leg, actor=actor, reason=reason)
+    operation_ids = [leg.terms().operation_id for leg in legs]
+    claims.claim(records.order, legs[0].goods, group=legs[0].group, operation_ids=operation_ids, actor=actor)
+    records.proposals += legs
+    announce("proposal.proposed", shop_id=legs[0].shop_id, subject_id=legs[0].id)
+
+
+def waiting_status(records: Records, legs: list[Proposal]) -> Status:
+    return Status.AWAITING_RETURN if assess(records, legs).first(Answer.WAIT) else Status.AWAITING_APPROVAL
+
+
+def set_status(proposal: Proposal, status: Status, *, actor: Actor, reason: str, **values: Any) -> None:
+    if status not in NEXT_STATUSES[proposal.status]:
+        raise ValueError(f"A proposal cannot go from {proposal.status} to {status}.")
+    history.change(proposal, actor=actor, reason=reason, status=status, **values)
+    announce(f"proposal.{status}", shop_id=proposal.shop_id, subject_id=proposal.id)
+
+
+def receive_parcel(proposal: Proposal, *, received_at: datetime, actor: Actor) -> None:
+    values = {"parcel_received_at": proposal.parcel_received_at or received_at}
+    if proposal.status == Status.AWAITING_RETURN:
+        set_status(proposal, Status.AWAITING_APPROVAL, actor=actor, reason="Parcel received", **values)
+    else:
+        history.change(proposal, actor=actor, reason="Parcel received", **values)
+
+
+def end(proposal: Proposal, status: Status, *, actor: Actor, reason: str, **values: Any) -> None:
+    """End a proposal whose money is not with the processor, cancelling any reservation with it."""
+    operation, operation_id = proposal.refund, proposal.terms().operation_id
+    if operation and operation.state == State.RESERVED:
+        move(operation, State.CANCELLED, actor=actor, source=Source.DESK, reason=reason)
+    elif operation and proposal.is_live:
+        raise ValueError("A refund that may have been sent cannot be ended.")
+    # A refund that bears our id keeps its units, however it came to be.
+    elif not operation and not OutsideRefund.objects.filter(operation_id=operation_id, is_live=True).exists():
+        claims.let_go(group=proposal.group, operation_id=operation_id, actor=actor)
+    _drop_authority(proposal, actor, reason)
+    set_status(proposal, status, actor=actor, reason=reason, decided_at=timezone.now(), due_at=None, **values)
+
+
+def send_back(records: Records, proposal: Proposal, *, explanation: str, actor: Actor) -> None:
+    """The approval no longer holds, and nothing is with the processor. Staff decide again."""
+    if proposal.refund:
+        reissue(records, proposal, explanation=explanation, actor=actor)
+        return
+    _drop_authority(proposal, actor, "Sent back to staff")
+    cleared = {"decided_at": None, "approval_expires_at": None, "due_at": None}
+    status = waiting_status(records, [proposal])
+    set_status(proposal, status, actor=actor, reason="Sent back to staff", explanation=explanation, **cleared)
+
+
+def reissue(records: Records, proposal: Proposal, *, explanation: str, actor: Actor, **values: Any) -> Proposal:
+    """An operation id is used once, so a new try is a new proposal with the same terms and a new id."""
+    successor = copy(proposal)
+    successor._state.adding = True
+    successor.id, successor.operation_id, successor.supersedes = uuid4(), uuid4(), proposal
+    Proposal.operation.field.set_cached_value(successor, None)
+    successor.created_at, successor.explanation = timezone.now(), explanation
+    successor.decided_at = successor.approval_expires_at = successor.due_at = None
+    for name, value in values.items():
+        setattr(successor, name, value)
+    # In this order, so that the goods are never free in between.
+    open_proposals(records, [successor], actor=actor, reason="Reissued")
+    end(proposal, Status.SUPERSEDED, actor=actor, reason="Reissued", explanation=explanation)
+    return successor
+
+
+def _drop_authority(proposal: Proposal, actor: Actor, reason: str) -> None:
+    signatures.void(signatures.standing_approvals(proposal), actor=actor, reason=reason)
+    stuck = [ExceptionKind.CANNOT_SEND]
+    exceptions.resolve_open(stuck, order_id=proposal.order_id, subject=proposal.operation_id, actor=actor)

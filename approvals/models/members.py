@@ -1,0 +1,93 @@
+"""People, what each may do in a shop, and the shop's policy."""
+
+from typing import Any
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from ledger.actors import Actor
+from ledger.history import History
+from ledger.models import OrderStatus, Shop
+
+
+class User(AbstractBaseUser):
+    """A sign-in. Authority comes from memberships, whose history is the record of who could do what."""
+
+    email = models.EmailField(unique=True)
+    name = models.CharField(max_length=200, blank=True)
+    is_active = models.BooleanField(default=True)
+    locale = models.CharField(max_length=20, blank=True)
+
+    objects = BaseUserManager()
+
+    USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("email"), name="email_is_unique_in_any_case")]
+
+    def __str__(self) -> str:
+        return self.name or self.email
+
+
+class Role(models.TextChoices):
+    STAFF = "staff", _("Staff")
+    SUPERVISOR = "supervisor", _("Supervisor")
+    FINANCE = "finance", _("Finance")
+    ADMIN = "admin", _("Admin")
+
+
+APPROVERS = (Role.STAFF, Role.SUPERVISOR)
+
+
+class Member(models.Model):
+    shop = models.ForeignKey(Shop, models.PROTECT, related_name="members")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    # Several, since in a small shop one person both configures and approves. A removed member has none.
+    roles = ArrayField(models.CharField(max_length=10, choices=Role.choices))
+    # May work the switch of the whole installation. Granted from the command line only.
+    runs_installation = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    history = History()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["shop", "user"], name="one_membership_per_shop")]
+
+    @property
+    def actor(self) -> Actor:
+        return Actor.person(self.user_id)
+
+    def has_role(self, *roles: str) -> bool:
+        return self.user.is_active and any(role in self.roles for role in roles)
+
+
+class Limit(models.TextChoices):
+    """Amounts that a policy may set for each currency. All are counted over the whole order."""
+
+    STAFF = "staff_minor", _("Staff approve up to")
+    SUPERVISOR = "supervisor_minor", _("Supervisors approve up to")
+    BARE_AMOUNT = "bare_amount_minor", _("Staff approve requested amounts up to")
+    SECOND_PERSON = "second_person_minor", _("A second person approves above")
+    FRESH_SIGN_IN = "fresh_sign_in_minor", _("A fresh sign-in is needed above")
+
+
+class Policy(models.Model):
+    shop = models.OneToOneField(Shop, models.PROTECT, related_name="policy")
+    return_window_days = models.PositiveIntegerField(null=True, blank=True)
+    # Otherwise a late request needs a supervisor.
+    refuse_late_requests = models.BooleanField(default=False)
+    refused_order_states = ArrayField(
+        models.CharField(max_length=10, choices=OrderStatus.choices), default=list, blank=True
+    )
+    excluded_skus = ArrayField(models.CharField(max_length=100), default=list, blank=True)
+    parcel_first = models.BooleanField(default=False)
+    # {currency: {limit: minor units}}. Once any currency is listed, the others need a supervisor.
+    limits: "models.JSONField[Any, Any]" = models.JSONField(default=dict, blank=True)
+    approval_hours = models.PositiveIntegerField(default=12)
+    solo_mode = models.BooleanField(default=False)
+
+    history = History()

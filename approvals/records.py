@@ -1,0 +1,64 @@
+"""One order with everything that a decision about it rests on, loaded together."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import prefetch_related_objects
+from django.utils.translation import gettext as _
+
+from approvals.models import Policy, Proposal, Status
+from ledger import locks, orders
+from ledger.errors import NotFound
+from ledger.models import Order, Shop
+
+
+@dataclass
+class Records:
+    order: Order
+    policy: Policy
+    # Every proposal on the order, oldest first.
+    proposals: list[Proposal]
+
+    def get(self, proposal_id: UUID) -> Proposal:
+        found = next((each for each in self.proposals if each.id == proposal_id), None)
+        if found is None:
+            raise no_such_proposal()
+        return found
+
+    def legs(self, group: UUID) -> list[Proposal]:
+        """The group's present version: one proposal, or linked ones."""
+        current = [each for each in self.proposals if each.group == group and each.status != Status.SUPERSEDED]
+        return sorted(current, key=lambda each: each.leg)
+
+    def others(self, group: UUID) -> list[Proposal]:
+        return [each for each in self.proposals if each.group != group and each.status != Status.SUPERSEDED]
+
+
+def load_records(order: Order) -> Records:
+    """Rows share their objects, so a payment changed through one proposal is changed for them all."""
+    prefetch_related_objects([order], *orders.with_details())
+    payments = {payment.id: payment for payment in order.payments.all()}
+    proposals = list(order.proposals.select_related("operation").order_by("created_at", "leg"))
+    for proposal in proposals:
+        if proposal.payment_id in payments:
+            proposal.payment = payments[proposal.payment_id]
+        if (operation := proposal.refund) and operation.payment_id in payments:
+            operation.order, operation.payment = order, payments[operation.payment_id]
+            operation.account = operation.payment.account
+    return Records(order, order.shop.policy, proposals)
+
+
+def lock_records(order_id: int) -> Records:
+    return load_records(locks.lock_order(order_id))
+
+
+def lock_proposal(shop: Shop, proposal_id: UUID) -> tuple[Records, Proposal]:
+    order_id = shop.proposals.filter(pk=proposal_id).values_list("order_id", flat=True).first()
+    if order_id is None:
+        raise no_such_proposal()
+    records = lock_records(order_id)
+    return records, records.get(proposal_id)
+
+
+def no_such_proposal() -> NotFound:
+    return NotFound("proposal_not_found", _("There is no such proposal here."))

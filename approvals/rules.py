@@ -1,0 +1,170 @@
+"""The shop's policy, applied to one refund. Each rule answers with a sentence, and none approves anything."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from approvals.models import Limit, Proposal, Status
+from approvals.records import Records
+from ledger.money import format_money
+from ledger.quotes import too_little_left
+from ledger.terms import Reason
+
+
+class Answer(models.TextChoices):
+    PASS = "pass", gettext_lazy("Passes")
+    WAIT = "wait", gettext_lazy("Waits")
+    SUPERVISOR = "needs_supervisor", gettext_lazy("Needs a supervisor")
+    REFUSE = "refuse", gettext_lazy("Refused")
+
+
+@dataclass(frozen=True)
+class Result:
+    rule: str
+    answer: Answer
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Assessment:
+    results: list[Result]
+    needs_two: bool
+    needs_fresh_sign_in: bool
+
+    def first(self, answer: Answer) -> Result | None:
+        return next((result for result in self.results if result.answer == answer), None)
+
+    @property
+    def obstacle(self) -> Result | None:
+        """What stops anyone from approving."""
+        return self.first(Answer.REFUSE) or self.first(Answer.WAIT)
+
+    @property
+    def needs_supervisor(self) -> bool:
+        return self.first(Answer.SUPERVISOR) is not None
+
+
+def assess(records: Records, legs: Sequence[Proposal], *, approved_at: datetime | None = None) -> Assessment:
+    """Assess linked proposals as one. With `approved_at`, refunds approved after that don't count against it."""
+    proposal = legs[0]
+    earlier = [
+        each
+        for each in records.others(proposal.group)
+        if each.status == Status.APPROVED and each.is_live and not _is_after(each.decided_at, approved_at)
+    ]
+    outside_minor = sum(each.elsewhere_minor + each.excess_minor for each in records.order.payments.all())
+    order_minor = proposal.total_minor + outside_minor + sum(each.amount_minor for each in earlier)
+    bare_minor = proposal.total_minor + sum(each.amount_minor for each in earlier if not each.is_computed)
+    limits = records.policy.limits.get(proposal.currency, {})
+    results = [
+        *_money(legs),
+        *_order_state(records),
+        *_excluded_items(records, proposal),
+        *_return_window(records, proposal),
+        *_parcel(records, proposal),
+        *_limits(records, proposal, order_minor),
+        *_bare_amount(proposal, limits.get(Limit.BARE_AMOUNT), bare_minor),
+        *_by_request(proposal),
+    ]
+    return Assessment(
+        results,
+        needs_two=order_minor > limits.get(Limit.SECOND_PERSON, order_minor),
+        needs_fresh_sign_in=order_minor > limits.get(Limit.FRESH_SIGN_IN, order_minor),
+    )
+
+
+def _is_after(moment: datetime | None, other: datetime | None) -> bool:
+    return bool(moment and other and moment > other)
+
+
+def _money(legs: Sequence[Proposal]) -> Iterator[Result]:
+    if any(leg.payment.has_open_dispute for leg in legs):
+        sentence = _("The customer has disputed this payment. Refunding it now could pay them twice.")
+        yield Result("payment_disputed", Answer.REFUSE, sentence)
+    for leg in legs:
+        # An operation has reserved its amount already.
+        if leg.refund is None and leg.amount_minor > leg.payment.refundable_minor:
+            refusal = too_little_left([leg.payment], amount_minor=leg.amount_minor, currency=leg.currency)
+            yield Result(refusal.code, Answer.REFUSE, refusal.message)
+            return
+    yield Result("balance", Answer.PASS, _("Enough is left to refund."))
+
+
+def _order_state(records: Records) -> Iterator[Result]:
+    if records.order.status in records.policy.refused_order_states:
+        sentence = _("The policy allows no refund while an order is “{state}”.")
+        yield Result("order_state", Answer.REFUSE, sentence.format(state=records.order.get_status_display()))
+
+
+def _excluded_items(records: Records, proposal: Proposal) -> Iterator[Result]:
+    excluded, wanted = {sku.casefold() for sku in records.policy.excluded_skus}, proposal.goods.quantities()
+    for line in records.order.lines.all():
+        if line.ref in wanted and line.sku.casefold() in excluded:
+            yield Result("excluded_item", Answer.REFUSE, _("{name} cannot be refunded.").format(name=line.name))
+
+
+def _return_window(records: Records, proposal: Proposal) -> Iterator[Result]:
+    order, window = records.order, records.policy.return_window_days
+    # A second charge, or goods that never came, are owed back however late anyone notices.
+    if window is None or proposal.reason in (Reason.DUPLICATE_CHARGE, Reason.NOT_RECEIVED, Reason.CANCELLED):
+        return
+    age = max(proposal.requested_at - (order.delivered_at or order.placed_at), timedelta(0))
+    late = Answer.REFUSE if records.policy.refuse_late_requests else Answer.SUPERVISOR
+    sentence = (
+        ngettext("Asked {days} day after delivery.", "Asked {days} days after delivery.", age.days)
+        if order.delivered_at
+        else ngettext("Asked {days} day after the order.", "Asked {days} days after the order.", age.days)
+    )
+    sentence += " " + ngettext("The window is {window} day.", "The window is {window} days.", window)
+    yield Result(
+        "return_window", late if age.days > window else Answer.PASS, sentence.format(days=age.days, window=window)
+    )
+
+
+def _parcel(records: Records, proposal: Proposal) -> Iterator[Result]:
+    if proposal.parcel_received_at:
+        yield Result("parcel", Answer.PASS, _("The parcel is back."))
+    elif records.policy.parcel_first and (proposal.reason == Reason.RETURNED or proposal.goods.return_ref):
+        yield Result("parcel", Answer.WAIT, _("The parcel must be back before this is approved."))
+
+
+def _limits(records: Records, proposal: Proposal, order_minor: int) -> Iterator[Result]:
+    currency, all_limits = proposal.currency, records.policy.limits
+    if all_limits and currency not in all_limits:
+        sentence = _("No approval limits are set for {currency}.").format(currency=currency)
+        yield Result("limit", Answer.SUPERVISOR, sentence)
+        return
+    limits = all_limits.get(currency, {})
+    if order_minor > limits.get(Limit.SUPERVISOR, order_minor):
+        limit, answer = Limit.SUPERVISOR, Answer.REFUSE
+        sentence = _("Refunds on this order would total {total}, above the supervisors’ limit of {limit}.")
+    elif order_minor > limits.get(Limit.STAFF, order_minor):
+        limit, answer = Limit.STAFF, Answer.SUPERVISOR
+        sentence = _("Refunds on this order would total {total}, above the staff limit of {limit}.")
+    elif Limit.STAFF in limits:
+        limit, answer = Limit.STAFF, Answer.PASS
+        sentence = _("Refunds on this order would total {total}, within the staff limit of {limit}.")
+    else:
+        return
+    total, ceiling = format_money(order_minor, currency), format_money(limits[limit], currency)
+    yield Result("limit", answer, sentence.format(total=total, limit=ceiling))
+
+
+def _bare_amount(proposal: Proposal, limit_minor: int | None, bare_minor: int) -> Iterator[Result]:
+    if proposal.is_computed or limit_minor is None:
+        return
+    sentence = _("Amounts requested, not computed, would total {total} on this order. Staff may approve {limit}.")
+    total, limit = format_money(bare_minor, proposal.currency), format_money(limit_minor, proposal.currency)
+    answer = Answer.SUPERVISOR if bare_minor > limit_minor else Answer.PASS
+    yield Result("bare_amount", answer, sentence.format(total=total, limit=limit))
+
+
+def _by_request(proposal: Proposal) -> Iterator[Result]:
+    if proposal.is_deliberate_repeat:
+        yield Result("deliberate_repeat", Answer.SUPERVISOR, _("This deliberately repeats an earlier refund."))
+    if proposal.is_escalated:
+        yield Result("escalated", Answer.SUPERVISOR, _("A colleague asked for a supervisor’s decision."))

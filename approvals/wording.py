@@ -1,0 +1,126 @@
+"""What anyone is told about a refund's money. It is rendered from the ledger, never from what an agent said (G8)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+from babel.dates import format_date
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals.models import Proposal, Status
+from ledger.models import Operation
+from ledger.money import format_money
+from ledger.processors.registry import guarantees_of
+from ledger.states import RELEASED, State
+
+MoneyMoved = Literal["yes", "no", "unknown", "partly"]
+
+
+@dataclass(frozen=True)
+class Arrival:
+    earliest: date
+    latest: date
+    # Past the window, staff are offered a trace.
+    is_overdue: bool
+
+
+def money_moved(legs: Sequence[Proposal]) -> MoneyMoved:
+    answers = {_moved(leg) for leg in legs}
+    if len(answers) == 1:
+        return answers.pop()
+    return "partly" if "yes" in answers else "unknown"
+
+
+def customer_message(legs: Sequence[Proposal]) -> str:
+    """Safe to quote to the customer, in the shop's locale. It promises nothing that the ledger doesn't hold."""
+    return " ".join(_for_customer(leg) for leg in legs)
+
+
+def arrival(operation: Operation) -> Arrival | None:
+    """Counted in weekdays from the processor's confirmation. Public holidays may add to it."""
+    if operation.state != State.SUCCEEDED or operation.succeeded_at is None:
+        return None
+    zone = operation.shop.zone
+    paid_on = operation.succeeded_at.astimezone(zone).date()
+    earliest, latest = (
+        _weekdays_after(paid_on, days) for days in guarantees_of(operation.account).arrival_business_days
+    )
+    return Arrival(earliest, latest, is_overdue=timezone.now().astimezone(zone).date() > latest)
+
+
+def destination(proposal: Proposal) -> str:
+    return proposal.payment.label or _("your original payment method")
+
+
+def _moved(proposal: Proposal) -> MoneyMoved:
+    operation = proposal.refund
+    if operation is None or operation.state == State.RESERVED:
+        return "no"
+    if operation.state in RELEASED:
+        return "yes" if _paid_anyway(operation) else "no"
+    return "yes" if operation.state == State.SUCCEEDED else "unknown"
+
+
+def _paid_anyway(operation: Operation) -> bool:
+    return operation.payment.outside_refunds.filter(operation_id=operation.id, is_live=True).exists()
+
+
+def _for_customer(proposal: Proposal) -> str:
+    operation, locale = proposal.refund, proposal.order.shop.locale
+    values = {
+        "amount": format_money(operation.paid_minor if operation else proposal.amount_minor, proposal.currency, locale),
+        "order": proposal.order.number,
+        "destination": destination(proposal),
+    }
+    if operation and (window := arrival(operation)):
+        earliest, latest = (format_date(day, "long", locale) for day in (window.earliest, window.latest))
+        values |= {"reference": operation.reference, "earliest": earliest, "latest": latest}
+        values["bank_reference"] = operation.bank_reference
+        sentences = [
+            _("We have refunded {amount} for order {order} to {destination}. The reference is {reference}."),
+            _("It should have arrived by {latest}. If it has not, tell us and we will trace it.")
+            if window.is_overdue
+            else _("It should arrive between {earliest} and {latest}."),
+            _("Your bank can find it under {bank_reference}.") if operation.bank_reference else "",
+        ]
+        return " ".join(filter(None, sentences)).format(**values)
+    sent = operation and operation.state not in (State.RESERVED, State.CANCELLED)
+    return (_sent_sentence(operation) if operation and sent else _unsent_sentence(proposal)).format(**values)
+
+
+def _sent_sentence(operation: Operation) -> str:
+    if operation.state in RELEASED and _paid_anyway(operation):
+        return _("Your refund of {amount} for order {order} was delayed, and has since been paid.")
+    if operation.state in RELEASED:
+        return _("Your refund of {amount} for order {order} did not go through. Our team has been told.")
+    if operation.state == State.IN_REPAIR:
+        return _("Your refund of {amount} for order {order} is delayed at the bank. We are following it up.")
+    if operation.state == State.PENDING:
+        return _("Your refund of {amount} for order {order} is with our payment provider, and is not complete yet.")
+    return _("Your refund of {amount} for order {order} is being processed. It is not confirmed yet.")
+
+
+def _unsent_sentence(proposal: Proposal) -> str:
+    sentences: dict[str, str] = {
+        Status.AWAITING_RETURN: _(
+            "We will review a refund of {amount} for order {order} once your parcel reaches us. "
+            "No money has been sent yet."
+        ),
+        Status.AWAITING_APPROVAL: _(
+            "A refund of {amount} for order {order} is waiting for our team’s approval. No money has been sent yet."
+        ),
+        Status.APPROVED: _("Your refund of {amount} for order {order} is approved. No money has been sent yet."),
+        Status.REJECTED: _("We could not approve the refund of {amount} for order {order}. No money was sent."),
+        Status.WITHDRAWN: _("The request to refund {amount} for order {order} was withdrawn. No money was sent."),
+        Status.SUPERSEDED: _("The request to refund {amount} for order {order} was replaced by a newer one."),
+    }
+    return sentences[proposal.status]
+
+
+def _weekdays_after(day: date, count: int) -> date:
+    while count:
+        day += timedelta(days=1)
+        count -= day.weekday() < 5
+    return day

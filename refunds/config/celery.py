@@ -1,0 +1,53 @@
+"""The Celery app, its queues and its schedule."""
+
+import os
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+from django.db import close_old_connections
+from kombu import Queue
+
+from ledger.pace import pace
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "refunds.config.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+
+# A worker takes from each in turn, so a backlog in one does not hold up the others.
+QUEUES = {
+    "refunds": ["approvals.*"],
+    "processors": ["ledger.*"],
+    "notices": ["notices.*"],
+    "drafting": ["agent.*"],
+    "sweep": ["desk.*"],
+}
+
+app = Celery("refund_desk")
+app.conf.update(
+    broker_url=settings.REDIS_URL,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    # A request that queues a task must not hang on a dead Redis.
+    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0},
+    task_queues=[Queue(name) for name in QUEUES],
+    task_default_queue="sweep",
+    task_routes={pattern: {"queue": queue} for queue, patterns in QUEUES.items() for pattern in patterns},
+    # A lost task is found again in the database, so the broker keeps no results and redelivers nothing.
+    task_ignore_result=True,
+    task_acks_late=False,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    beat_schedule={
+        "sweep": {"task": "desk.sweep", "schedule": pace().sweep_seconds, "options": {"expires": 30}},
+        "check orders": {"task": "ledger.check_orders", "schedule": 600, "options": {"expires": 600}},
+    },
+)
+# Otherwise Celery reconnects to PostgreSQL for every task. `_drop_broken_connections` does what is needed.
+app.conf["CELERY_DB_REUSE_MAX"] = 2**62
+app.autodiscover_tasks()
+app.set_default()
+
+
+@signals.task_prerun.connect
+def _drop_broken_connections(**kwargs: Any) -> None:
+    close_old_connections()
