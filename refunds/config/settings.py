@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "ledger",
     "approvals",
     "refunds.config",
+    "refunds.invitations",
     "refunds.local",
 ]
 
