@@ -24,6 +24,7 @@ ENCRYPTION_KEYS = env.list("REFUND_DESK_ENCRYPTION_KEYS", default=[])
 PUBLIC_URL = env.str("REFUND_DESK_URL", default="http://127.0.0.1:8000").rstrip("/")
 PACE = env.str("REFUND_DESK_PACE", default="production")
 SANDBOX_URL = env.str("REFUND_DESK_SANDBOX_URL", default="")
+SANDBOX_API_KEY = env.str("SANDBOX_API_KEY", default="")
 REDIS_URL = env.str("REDIS_URL", default="")
 
 _public = urlsplit(PUBLIC_URL)
@@ -46,6 +47,8 @@ INSTALLED_APPS = [
     "simple_history",
     "ledger",
     "approvals",
+    "refunds.api",
+    "refunds.cases",
     "refunds.config",
     "refunds.invitations",
     "refunds.local",

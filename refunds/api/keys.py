@@ -1,0 +1,57 @@
+"""Issuing, checking and revoking keys. Whoever calls these has checked that the actor is an admin."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ledger import history
+from ledger.actors import Actor
+from ledger.errors import Conflict
+from refunds.api.models import Caller, Key
+
+# Recording every use would make each request a write to one row.
+_LAST_USED_PRECISION = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class IssuedKey:
+    key: Key
+    # Not stored, so this is the only chance to show it.
+    secret: str = field(repr=False)
+
+
+def issue_key(*, caller: Caller, actor: Actor) -> IssuedKey:
+    """Earlier keys keep working until they are revoked, so a key can be replaced with no gap."""
+    if caller.is_built_in:
+        raise Conflict("built_in", _("A built-in drafter runs inside the desk, and needs no key."))
+    prefix, random = f"rd_{caller.kind}_", secrets.token_hex(32)
+    key = Key(caller=caller, secret_hash=_hash(prefix + random), hint=f"{prefix}…{random[-4:]}")
+    return IssuedKey(history.save(key, actor=actor, reason="Key issued"), prefix + random)
+
+
+@transaction.atomic
+def revoke_key(*, key: Key, actor: Actor) -> Key:
+    key = Key.objects.select_for_update().get(pk=key.pk)
+    history.change(key, actor=actor, reason="Key revoked", revoked_at=key.revoked_at or timezone.now())
+    return key
+
+
+def find_key(secret: str) -> Key | None:
+    """None unless the secret is one that was issued and not revoked."""
+    return Key.objects.select_related("caller__shop").filter(secret_hash=_hash(secret), revoked_at=None).first()
+
+
+def note_use(key: Key) -> None:
+    now = timezone.now()
+    if key.last_used_at is None or now - key.last_used_at > _LAST_USED_PRECISION:
+        Key.objects.filter(pk=key.pk).update(last_used_at=now)
+
+
+def _hash(secret: str) -> str:
+    # A secret is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

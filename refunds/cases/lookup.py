@@ -1,0 +1,63 @@
+"""Finding a case, and what belongs to it."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from approvals.models import Proposal
+from approvals.records import no_such_proposal
+from ledger.errors import NotFound
+from ledger.models import Shop
+from refunds.cases import replies
+from refunds.cases.models import Case, Message, ToolCall
+
+# A case id that leaks from an old transcript should open nothing.
+QUIET_SPELL = timedelta(days=7)
+
+
+def find_case(shop: Shop, case_id: UUID) -> Case:
+    case = shop.cases.filter(pk=case_id).first()
+    if case is None:
+        raise no_such_case()
+    return case
+
+
+def no_such_case() -> NotFound:
+    return NotFound("case_not_found", _("There is no such case here."))
+
+
+def lock_case(case: Case) -> Case:
+    """The case as it is now. Take this lock before any of the ledger's, never after."""
+    return Case.objects.select_for_update(no_key=True, of=["self"]).select_related("shop", "customer").get(pk=case.pk)
+
+
+def closes_to_agents_at(case: Case) -> datetime:
+    return case.last_message_at + QUIET_SPELL
+
+
+def latest_message(case: Case) -> Message:
+    return case.messages.latest("id")
+
+
+def customers_proposal(case: Case, proposal_id: UUID) -> Proposal:
+    """Any of this customer's, since they may write in a new case about an earlier refund."""
+    proposal = Proposal.objects.filter(pk=proposal_id, order__customer_id=case.customer_id).first()
+    if proposal is None:
+        raise no_such_proposal()
+    return proposal
+
+
+def proposals_of(case: Case) -> list[list[Proposal]]:
+    """The present version of each refund that was asked for in this case, oldest first."""
+    return replies.present_versions(list(case.proposals.order_by("requested_at").values_list("group", flat=True)))
+
+
+def cases_of(proposal: Proposal) -> QuerySet[Case]:
+    """The cases in which any version of this refund was asked for, oldest first."""
+    return Case.objects.filter(proposals__group=proposal.group).distinct().order_by("created_at")
+
+
+def tool_calls_of(case: Case) -> QuerySet[ToolCall]:
+    return ToolCall.objects.filter(run__case=case).select_related("run", "arguments", "justification", "result__body")

@@ -1,0 +1,87 @@
+"""Recording what a message came to. No function here takes words about money: they come from the ledger."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals.models import Proposal
+from ledger import history
+from ledger.actors import Actor
+from ledger.due_work import nudge
+from ledger.errors import Invalid
+from ledger.notes import optional_note, write_note
+from ledger.pace import pace
+from refunds.cases.lookup import customers_proposal, latest_message, lock_case
+from refunds.cases.models import Case, Message, Outcome
+
+
+@transaction.atomic
+def conclude_proposed(*, case: Case, message: Message, proposal: Proposal, actor: Actor) -> Case:
+    case = lock_case(case)
+    case.proposals.add(customers_proposal(case, proposal.id))
+    return _conclude(case, message, Outcome.PROPOSED, actor, groups=[proposal.group])
+
+
+@transaction.atomic
+def conclude_answered(*, case: Case, message: Message, proposal_ids: Sequence[UUID], actor: Actor) -> Case:
+    """The reply will say how these refunds stand."""
+    if not proposal_ids:
+        raise Invalid("nothing_to_answer", _("Name the refunds that the answer is about."))
+    case = lock_case(case)
+    groups = [customers_proposal(case, each).group for each in proposal_ids]
+    return _conclude(case, message, Outcome.ANSWERED, actor, groups=groups)
+
+
+@transaction.atomic
+def conclude_asked(*, case: Case, message: Message, question: str, actor: Actor) -> Case:
+    """The question reaches the customer word for word, so it must not be a model's unchecked text."""
+    case = lock_case(case)
+    return _conclude(case, message, Outcome.ASKED, actor, question=write_note(question, customer_id=case.customer_id))
+
+
+@transaction.atomic
+def hand_over(*, case: Case, why: str, actor: Actor) -> Case:
+    case, now = lock_case(case), timezone.now()
+    history.change(
+        case,
+        actor=actor,
+        reason="Handed over",
+        outcome=Outcome.HANDED_OVER,
+        waiting_since=case.waiting_since or now,
+        handed_over_at=case.handed_over_at or now,
+        hand_over_note=optional_note(why, customer_id=case.customer_id) or case.hand_over_note,
+    )
+    return case
+
+
+@transaction.atomic
+def finish_drafting(*, case: Case, message: Message) -> None:
+    """The built-in drafter is done with this message. If a newer one came meanwhile, that is drafted next."""
+    case = lock_case(case)
+    again = case.is_drafting and latest_message(case) != message
+    Case.objects.filter(pk=case.pk).update(due_at=timezone.now() + pace().lost_task if again else None)
+    if again:
+        nudge("agent.draft", str(case.id))
+
+
+def _conclude(
+    case: Case, message: Message, outcome: Outcome, actor: Actor, *, groups: Sequence[UUID] = (), **values: Any
+) -> Case:
+    if latest_message(case) != message:
+        return case  # The customer has written since, and that message still awaits its answer.
+    if case.outcome:
+        outcome = max(outcome, Outcome(case.outcome), key=list(Outcome).index)
+    history.change(
+        case,
+        actor=actor,
+        reason="Outcome set",
+        outcome=outcome,
+        reply_groups=list(dict.fromkeys([*case.reply_groups, *groups])),
+        waiting_since=case.waiting_since if case.handed_over_at else None,
+        **values,
+    )
+    return case

@@ -1,0 +1,28 @@
+"""What to tell the customer. Every word about money is rendered from the ledger when it is read (G8)."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from approvals import wording
+from approvals.models import Proposal, Status
+
+
+def render(*, groups: Sequence[UUID], question: str, is_handed_over: bool) -> str:
+    sentences = [wording.customer_message(legs) for legs in present_versions(groups)]
+    sentences += [question, hand_over_sentence() if is_handed_over else ""]
+    return " ".join(filter(None, sentences))
+
+
+def hand_over_sentence() -> str:
+    return _("I have passed this to a colleague, who will get back to you.")
+
+
+def present_versions(groups: Sequence[UUID]) -> list[list[Proposal]]:
+    """For each group, in the order given, the linked proposals that stand after any edits and reissues."""
+    legs: dict[UUID, list[Proposal]] = {group: [] for group in groups}
+    standing = Proposal.objects.filter(group__in=legs).exclude(status=Status.SUPERSEDED).order_by("leg")
+    for proposal in standing.select_related("order__shop", "payment", "operation__shop", "operation__account"):
+        legs[proposal.group].append(proposal)
+    return list(legs.values())
