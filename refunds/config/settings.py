@@ -50,8 +50,10 @@ INSTALLED_APPS = [
     "refunds.api",
     "refunds.cases",
     "refunds.config",
+    "refunds.console",
     "refunds.invitations",
     "refunds.local",
+    "refunds.notices",
 ]
 
 MIDDLEWARE = [
@@ -77,7 +79,13 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.l10n",
+                "template_partials.templatetags.partials",
+                "refunds.console.templatetags.desk",
+            ],
         },
     }
 ]
@@ -102,7 +110,32 @@ ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_ADAPTER = "refunds.console.sign_in.AccountAdapter"
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_SESSION_REMEMBER = True
+# A whole office may share one address. The limit that stops guessing is the one per account.
+ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/m/ip,5/5m/key", "reauthenticate": "5/m/user"}
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("REFUND_DESK_PROXY_COUNT", default=0)
+# allauth counts tries in the cache. In PostgreSQL, all web servers share the count and it outlives Redis.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "console_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+_VALIDATORS = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_VALIDATORS}.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": f"{_VALIDATORS}.UserAttributeSimilarityValidator", "OPTIONS": {"user_attributes": ["email", "name"]}},
+    {"NAME": f"{_VALIDATORS}.CommonPasswordValidator"},
+    {"NAME": f"{_VALIDATORS}.NumericPasswordValidator"},
+]
+PASSWORD_RESET_TIMEOUT = 60 * 60
+SESSION_COOKIE_AGE = 12 * 60 * 60
+CSRF_FAILURE_VIEW = "refunds.console.sign_in.csrf_failure"
 LOGIN_REDIRECT_URL = "/"
+ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 
 DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///refund_desk")}
 if "DATABASE_URL" not in env:
@@ -127,6 +160,7 @@ USE_TZ = True
 vars().update(env.email("EMAIL_URL", default="smtp://localhost:25"))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("REFUND_DESK_FROM_EMAIL", default="refunds@localhost")
+PRIVATE_DESTINATIONS = env.list("REFUND_DESK_PRIVATE_DESTINATIONS", default=[])
 
 LOGGING = {
     "version": 1,

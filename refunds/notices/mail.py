@@ -1,0 +1,77 @@
+"""Handing one message to the mail server, and saying what came of it without repeating anyone's address."""
+
+import re
+import smtplib
+import ssl
+from contextlib import suppress
+from dataclasses import dataclass
+from email.errors import MessageError
+from email.utils import formataddr, parseaddr
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.mail import EmailMultiAlternatives, get_connection
+
+from ledger.models import Shop
+from refunds.notices.models import Problem
+from refunds.notices.trying import Outcome
+
+# Control characters, line separators and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+
+
+@dataclass(frozen=True)
+class Letter:
+    subject: str
+    text: str
+    html: str
+
+
+def send(letter: Letter, *, shop: Shop, to: list[str], key: str) -> Outcome:
+    """Tries with the same `key` share a Message-ID, by which most mailboxes drop a repeat."""
+    server = get_connection()
+    try:
+        message = _message(letter, shop, to, key)
+        server.open()
+        return Outcome() if server.send_messages([message]) else Outcome(Problem.UNREACHABLE)
+    except smtplib.SMTPRecipientsRefused as error:
+        return Outcome(Problem.RECIPIENT_REFUSED, min(status for status, _ in error.recipients.values()))
+    except smtplib.SMTPResponseException as error:
+        return Outcome(Problem.REFUSED, error.smtp_code if error.smtp_code > 0 else None)
+    except ssl.SSLError:
+        return Outcome(Problem.TLS)
+    except OSError:
+        return Outcome(Problem.UNREACHABLE)
+    except (ValueError, MessageError):
+        return Outcome(Problem.BAD_ADDRESS)
+    finally:
+        # A server that accepts the message and then fails to say goodbye has still accepted it.
+        with suppress(OSError):
+            server.close()
+
+
+def one_line(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text).strip()
+
+
+def _message(letter: Letter, shop: Shop, to: list[str], key: str) -> EmailMultiAlternatives:
+    sender = parseaddr(settings.DEFAULT_FROM_EMAIL)[1]
+    message = EmailMultiAlternatives(
+        subject=_header_text(letter.subject),
+        body=letter.text,
+        from_email=formataddr((_header_text(shop.name), sender)),
+        to=to,
+        reply_to=[shop.support_email] if shop.support_email else [],
+        headers={
+            "Message-ID": f"<{key}@{sender.partition('@')[2] or urlsplit(settings.PUBLIC_URL).hostname}>",
+            # So that an out-of-office reply does not open a ticket (RFC 3834).
+            "Auto-Submitted": "auto-generated",
+        },
+    )
+    message.attach_alternative(letter.html, "text/html")
+    return message
+
+
+def _header_text(text: str) -> str:
+    # "=?" opens an encoded word, which a mail reader would decode into anything at all.
+    return one_line(text).replace("=?", "= ?")

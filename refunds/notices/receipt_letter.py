@@ -1,0 +1,75 @@
+"""The words of a receipt, all from the ledger and in the shop's locale."""
+
+from babel.dates import format_date
+from django.template.loader import render_to_string
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from approvals import wording
+from ledger.models import Mode, Operation
+from ledger.money import format_money
+from refunds.notices.mail import Letter, one_line
+
+MAX_ITEMS_LISTED = 50
+
+
+def write_receipt(operation: Operation, *, is_copy: bool) -> Letter:
+    """For a refund that has succeeded. It names no one, so that its text can be kept after a customer is erased."""
+    shop, proposal = operation.shop, operation.proposal
+    # The wording must rest on this reading of the operation, not on a later one.
+    proposal.operation = operation
+    language = translation.to_language(shop.locale)
+    with translation.override(language):
+        amount = format_money(operation.paid_minor, operation.currency, shop.locale)
+        subject = _("Your refund of {amount} for order {order}").format(amount=amount, order=operation.order.number)
+        context = {
+            "language": language,
+            "subject": one_line(subject),
+            "shop": one_line(shop.name),
+            "amount": amount,
+            "message": one_line(wording.customer_message([proposal])),
+            "facts": [(label, one_line(value)) for label, value in _facts(operation, amount) if value],
+            "items": _items(operation),
+            "remarks": _remarks(operation, is_copy),
+            "support_email": shop.support_email,
+        }
+        text, html = (render_to_string(f"notices/receipt.{kind}", context) for kind in ("txt", "html"))
+    return Letter(one_line(subject), text, html)
+
+
+def _facts(operation: Operation, amount: str) -> list[tuple[str, str]]:
+    locale, window, proposal = operation.shop.locale, wording.arrival(operation), operation.proposal
+    assert window is not None
+    days = dict.fromkeys(format_date(day, "long", locale) for day in (window.earliest, window.latest))
+    deduction = proposal.deduction_minor and format_money(proposal.deduction_minor, operation.currency, locale)
+    return [
+        (_("Amount"), amount),
+        (_("After a deduction of"), deduction or ""),
+        (_("Order"), operation.order.number),
+        (_("Refunded to"), wording.destination(proposal)),
+        (_("Reference"), operation.reference),
+        (_("Bank reference"), operation.bank_reference),
+        (_("Expected"), " – ".join(days)),
+    ]
+
+
+def _items(operation: Operation) -> list[str]:
+    quantities = operation.goods.quantities()
+    lines = operation.order.lines.filter(ref__in=quantities)
+    items = [f"{quantities[line.ref]} × {one_line(line.name)}" for line in lines]
+    if len(items) > MAX_ITEMS_LISTED:
+        items[MAX_ITEMS_LISTED:] = [_("and {count} more").format(count=len(items) - MAX_ITEMS_LISTED)]
+    return items + ([_("Shipping")] if operation.goods.shipping_minor else [])
+
+
+def _remarks(operation: Operation, is_copy: bool) -> list[str]:
+    proposal, account, remarks = operation.proposal, operation.account, []
+    if is_copy:
+        remarks.append(_("This is a copy of your receipt, not a second refund."))
+    if proposal.total_minor != proposal.amount_minor:
+        total = format_money(proposal.total_minor, operation.currency, operation.shop.locale)
+        sentence = _("You paid in more than one way, so this is one part of {total}. Each part has its own receipt.")
+        remarks.append(sentence.format(total=total))
+    if account.mode == Mode.TEST and not account.is_manual:
+        remarks.append(_("This refund was made in test mode. No real money moved."))
+    return remarks

@@ -1,0 +1,96 @@
+"""Sending the receipts that are due: claim one, talk to the mail server with no transaction open, record the answer."""
+
+import logging
+from datetime import timedelta
+from typing import Any
+from uuid import uuid4
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from ledger import history
+from ledger.actors import WORKER
+from ledger.models import Operation
+from ledger.states import State
+from refunds.notices import mail
+from refunds.notices.models import Problem, Receipt, ReceiptState
+from refunds.notices.receipt_letter import write_receipt
+from refunds.notices.trying import Outcome, has_expired, lane, next_try_at, turn
+
+log = logging.getLogger(__name__)
+
+SENDERS = 2
+# Longer than a whole SMTP conversation in which every step takes up to EMAIL_TIMEOUT.
+LEASE = timedelta(minutes=5)
+# "No such mailbox" seldom changes, but a server that is being set up says it too.
+TRIES_OF_A_BAD_ADDRESS = 3
+
+
+def due_receipts() -> QuerySet[Receipt]:
+    return Receipt.objects.filter(due_at__lte=timezone.now())
+
+
+def send_due_receipts() -> None:
+    with lane("receipts", width=SENDERS) as has_place:
+        if not has_place:
+            return
+        for _ in turn():
+            if (receipt := _claim_next()) is None:
+                return
+            if receipt.lease:
+                _send(receipt)
+
+
+@transaction.atomic
+def _claim_next() -> Receipt | None:
+    """Lease the receipt that has waited longest or, if it must not be sent, close it."""
+    receipt = due_receipts().select_for_update(skip_locked=True).order_by("due_at").first()
+    if receipt is None:
+        return None
+    # Read under the receipt's lock: a success that comes later then finds it withheld, and queues it again.
+    related = ("shop", "account", "order__customer", "proposal__payment", "proposal__order__shop")
+    operation = receipt.operation = Operation.objects.select_related(*related).get(pk=receipt.operation_id)
+    if operation.state != State.SUCCEEDED:
+        _close(receipt, ReceiptState.WITHHELD, "Withheld: the refund no longer stands as paid")
+    elif not operation.order.customer.email:
+        _close(receipt, ReceiptState.NO_ADDRESS, "No address on record")
+    elif receipt.attempt_count and has_expired(receipt):
+        _close(receipt, ReceiptState.FAILED, "Gave up", problem=receipt.problem or Problem.EXPIRED)
+    else:
+        leased = {"lease": uuid4(), "due_at": timezone.now() + LEASE, "attempt_count": receipt.attempt_count + 1}
+        history.change(receipt, actor=WORKER, reason="Sending", **leased)
+    return receipt
+
+
+def _send(receipt: Receipt) -> None:
+    operation = receipt.operation
+    letter = write_receipt(operation, is_copy=receipt.sent_count > 0)
+    key = f"receipt.{receipt.sent_count + 1}.{operation.id.hex}"
+    outcome = mail.send(letter, shop=operation.shop, to=[operation.order.customer.email], key=key)
+    if not outcome.is_accepted:
+        log.warning("The receipt of refund %s was not sent (%s, %s).", operation.id, outcome.problem, outcome.status)
+    with transaction.atomic():
+        if still_ours := Receipt.objects.select_for_update().filter(pk=receipt.pk, lease=receipt.lease).first():
+            _record(still_ours, outcome, letter)
+
+
+def _record(receipt: Receipt, outcome: Outcome, letter: mail.Letter) -> None:
+    answer = {"problem": outcome.problem, "status": outcome.status}
+    if outcome.is_accepted:
+        sent = {"sent_at": timezone.now(), "sent_count": receipt.sent_count + 1}
+        _close(receipt, ReceiptState.SENT, "Sent", subject=letter.subject, text=letter.text, **sent, **answer)
+    elif _is_about_the_address(outcome) and receipt.attempt_count >= TRIES_OF_A_BAD_ADDRESS:
+        _close(receipt, ReceiptState.FAILED, "Gave up", **answer)
+    else:
+        due_at = next_try_at(receipt.attempt_count)
+        history.change(receipt, actor=WORKER, reason="Not accepted", lease=None, due_at=due_at, **answer)
+
+
+def _is_about_the_address(outcome: Outcome) -> bool:
+    is_for_good = outcome.problem == Problem.RECIPIENT_REFUSED and (outcome.status or 0) >= 500
+    return is_for_good or outcome.problem == Problem.BAD_ADDRESS
+
+
+def _close(receipt: Receipt, state: ReceiptState, reason: str, **values: Any) -> None:
+    history.change(receipt, actor=WORKER, reason=reason, state=state, due_at=None, lease=None, **values)

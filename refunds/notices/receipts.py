@@ -1,0 +1,139 @@
+"""Asking for a customer's receipt, and saying where it stands. `receipt_sending` does the sending."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals.authority import require_of_person
+from approvals.models import APPROVERS
+from ledger import history
+from ledger.actors import WORKER, Actor
+from ledger.due_work import nudge
+from ledger.errors import Conflict
+from ledger.models import Operation
+from ledger.rate_limits import take_slot
+from ledger.states import State
+from refunds.notices.models import Receipt, ReceiptState
+from refunds.notices.receipt_letter import write_receipt
+from refunds.notices.trying import lock_until_commit
+
+RESENDS_AT_ONCE = 3
+HOURS_TO_EARN_A_RESEND = 8
+
+
+@dataclass(frozen=True)
+class ReceiptStatus:
+    state: ReceiptState
+    # For staff: what happened, and what happens next.
+    sentence: str
+    # The address on record now.
+    address: str
+    # As last sent or, before that, as it will be sent. Empty if it was withheld before it ever left.
+    subject: str
+    text: str
+    sent_at: datetime | None
+    sent_count: int
+    next_try_at: datetime | None
+    can_resend: bool
+
+
+def receipt_status(operation: Operation) -> ReceiptStatus | None:
+    """None for a refund that has never succeeded."""
+    is_paid, address = operation.state == State.SUCCEEDED, operation.order.customer.email
+    receipt = Receipt.objects.filter(operation=operation).first()
+    if receipt is None and not is_paid:
+        return None
+    # For a moment after a success, its event has not been read yet.
+    receipt = receipt or Receipt(state=ReceiptState.WAITING if address else ReceiptState.NO_ADDRESS)
+    state = ReceiptState(receipt.state)
+    if state == ReceiptState.WAITING and not is_paid:
+        state = ReceiptState.WITHHELD
+    subject, text = receipt.subject, receipt.text
+    if is_paid and not text:
+        letter = write_receipt(operation, is_copy=False)
+        subject, text = letter.subject, letter.text
+    is_retrying = state == ReceiptState.WAITING and bool(receipt.problem) and not receipt.lease
+    return ReceiptStatus(
+        state=state,
+        sentence=_sentence(receipt, state, is_paid=is_paid, has_address=bool(address)),
+        address=address,
+        subject=subject,
+        text=text,
+        sent_at=receipt.sent_at,
+        sent_count=receipt.sent_count,
+        next_try_at=receipt.due_at if is_retrying else None,
+        can_resend=is_paid and bool(address) and (state != ReceiptState.WAITING or is_retrying),
+    )
+
+
+@transaction.atomic
+def resend_receipt(*, operation: Operation, actor: Actor) -> Receipt:
+    """Queue the receipt for the address on record. If it is waiting already, it still goes only once."""
+    require_of_person(actor, operation.shop_id, *APPROVERS)
+    receipt = _locked(operation.id)
+    operation = Operation.objects.select_related("order__customer").get(pk=operation.pk)
+    if operation.state != State.SUCCEEDED:
+        raise Conflict("not_refunded", _("This refund is not confirmed as paid, so it has no receipt to send."))
+    if not operation.order.customer.email:
+        raise Conflict("no_address", _("This customer has no email address on record, so no receipt can be sent."))
+    if receipt.state != ReceiptState.WAITING:
+        _count_a_resend(operation)
+        history.change(receipt, actor=actor, reason="Asked to send again", **_queued())
+    elif not receipt.lease and receipt.due_at and receipt.due_at > timezone.now():
+        history.change(receipt, actor=actor, reason="Asked to try now", due_at=timezone.now())
+    nudge("notices.send_receipts")
+    return receipt
+
+
+def queue_receipt(operation_id: UUID) -> None:
+    """On a success, inside the caller's transaction. A refund that wavers and succeeds again gets no second one."""
+    receipt = _locked(operation_id)
+    if receipt.state != ReceiptState.WAITING and not receipt.sent_count:
+        history.change(receipt, actor=WORKER, reason="Queued", **_queued())
+
+
+def _locked(operation_id: UUID) -> Receipt:
+    lock_until_commit(f"receipt:{operation_id}")
+    return Receipt.objects.select_for_update().filter(operation=operation_id).first() or Receipt(
+        operation_id=operation_id
+    )
+
+
+def _queued() -> dict[str, Any]:
+    now = timezone.now()
+    fresh = {"attempt_count": 0, "problem": "", "status": None}
+    return {"state": ReceiptState.WAITING, "queued_at": now, "due_at": now, **fresh}
+
+
+def _count_a_resend(operation: Operation) -> None:
+    interval = timedelta(hours=HOURS_TO_EARN_A_RESEND)
+    if take_slot(f"receipt:{operation.id}", interval=interval, depth=RESENDS_AT_ONCE) is None:
+        sentence = _(
+            "This receipt has been sent again {count} times lately. Ask the customer to look in their spam folder, "
+            "or try again in {hours} hours."
+        )
+        raise Conflict("too_many_receipts", sentence, count=RESENDS_AT_ONCE, hours=HOURS_TO_EARN_A_RESEND)
+
+
+def _sentence(receipt: Receipt, state: ReceiptState, *, is_paid: bool, has_address: bool) -> str:
+    problem = receipt.get_problem_display() + (f" ({receipt.status})" if receipt.status else "")
+    if state == ReceiptState.WITHHELD:
+        return _("It was not sent, because the refund was no longer confirmed as paid.")
+    if state == ReceiptState.SENT and not is_paid:
+        return _("It was sent while the refund stood as paid. The customer has not been told of the change.")
+    if state == ReceiptState.SENT:
+        return _("The mail server accepted it.")
+    if state == ReceiptState.NO_ADDRESS and has_address:
+        return _("The customer had no email address then. They have one now, so it can be sent.")
+    if state == ReceiptState.NO_ADDRESS:
+        return _("The customer has no email address on record. You can pass the text on another way.")
+    if state == ReceiptState.FAILED:
+        return _("{problem}, and the desk has stopped trying. The refund is not affected.").format(problem=problem)
+    if receipt.problem:
+        return _("{problem}. The desk will try again. The refund is not affected.").format(problem=problem)
+    return _("It will be sent in a moment.")
