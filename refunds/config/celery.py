@@ -40,12 +40,22 @@ app.conf.update(
     beat_schedule={
         "sweep": {"task": "desk.sweep", "schedule": pace().sweep_seconds, "options": {"expires": 30}},
         "check orders": {"task": "ledger.check_orders", "schedule": 600, "options": {"expires": 600}},
+        "tidy notices": {"task": "notices.tidy", "schedule": 600, "options": {"expires": 600}},
     },
 )
 # Otherwise Celery reconnects to PostgreSQL for every task. `_drop_broken_connections` does what is needed.
 app.conf["CELERY_DB_REUSE_MAX"] = 2**62
 app.autodiscover_tasks()
 app.set_default()
+
+
+def queue_lengths() -> dict[str, int]:
+    """How many tasks wait in each queue. Raises while Redis is down."""
+    with app.pool.acquire(block=True) as broker, broker.default_channel.conn_or_acquire() as redis:
+        pipeline = redis.pipeline(transaction=False)
+        for name in QUEUES:
+            pipeline.llen(name)
+        return dict(zip(QUEUES, pipeline.execute(), strict=True))
 
 
 @signals.task_prerun.connect

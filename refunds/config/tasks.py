@@ -6,12 +6,14 @@ from celery import shared_task
 
 import approvals.tasks
 import ledger.tasks
+import refunds.notices.tasks
 from ledger.due_work import nudge
 
 # Each app says what is due, as a task's name and its one argument.
 SOURCES: list[Callable[[], Iterator[tuple[str, str | int]]]] = [
     approvals.tasks.due,
     ledger.tasks.due,
+    refunds.notices.tasks.due,
 ]
 
 

@@ -1,0 +1,162 @@
+"""Queueing webhooks, and delivering them: at least once, and for each order in the order that things happened."""
+
+import hmac
+import json
+import time
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from datetime import timedelta
+from http import HTTPStatus
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from approvals.models import Proposal
+from ledger.actors import WORKER
+from ledger.due_work import nudge
+from ledger.encryption import decrypt
+from ledger.models import Event, Operation, RefundException
+from refunds.notices.endpoints import PING, turn_off
+from refunds.notices.models import Delivery, DeliveryAttempt, DeliveryState, Endpoint, Problem, Topic
+from refunds.notices.payloads import payload_of
+from refunds.notices.posting import post_json
+from refunds.notices.trying import Outcome, lane, next_try_at, turn
+
+SENDERS = 3
+# A proposal can commit a moment before its link to a case. One with no case waits this long for it.
+CASE_LINK_GRACE = timedelta(seconds=5)
+# Keeps an endpoint's rest near five minutes at most, so that its recovery is soon noticed.
+_MOST_FAILURES_COUNTED = 6
+_OVERLOADED = {429, 502, 503, 504}
+
+
+def queue_deliveries(events: Sequence[Event]) -> None:
+    """Inside the transaction that marks the events as read."""
+    endpoints = list(Endpoint.objects.filter(shop__in={event.shop_id for event in events}, is_on=True))
+    wanted = [
+        (event, endpoint)
+        for event in events
+        for endpoint in endpoints
+        if endpoint.shop_id == event.shop_id and event.name.partition(".")[0] in endpoint.topics
+    ]
+    order_ids, now = _order_ids([event for event, _ in wanted]), timezone.now()
+    Delivery.objects.bulk_create(
+        Delivery(
+            endpoint=endpoint,
+            event_id=event.id,
+            order_id=order_ids[event.subject_id],
+            name=event.name,
+            subject_id=event.subject_id,
+            happened_at=event.created_at,
+            due_at=now,
+        )
+        for event, endpoint in wanted
+    )
+    for endpoint_id in {endpoint.id for _, endpoint in wanted}:
+        nudge("notices.deliver_webhooks", str(endpoint_id))
+
+
+def due_endpoints() -> QuerySet[Endpoint]:
+    return _awake().filter(Exists(_ready().filter(endpoint=OuterRef("pk"))))
+
+
+def deliver_webhooks(endpoint_id: UUID) -> None:
+    """One worker at a time serves an endpoint, and only `SENDERS` endpoints are served at once."""
+    with lane(f"endpoint:{endpoint_id}") as is_ours:
+        if not is_ours:
+            return
+        with lane("webhooks", width=SENDERS) as has_place:
+            if not has_place:
+                return
+            for _ in turn():
+                if (delivery := _next_for(endpoint_id)) is None:
+                    return
+                _deliver(delivery)
+
+
+def _order_ids(events: Sequence[Event]) -> dict[str, int]:
+    models: dict[str, Any] = {Topic.PROPOSAL: Proposal, Topic.REFUND: Operation, Topic.EXCEPTION: RefundException}
+    found = {}
+    for topic, model in models.items():
+        ids = {event.subject_id for event in events if event.name.startswith(f"{topic}.")}
+        found |= {str(pk): order for pk, order in model.objects.filter(id__in=ids).values_list("id", "order_id")}
+    return found
+
+
+def _awake() -> QuerySet[Endpoint]:
+    return Endpoint.objects.filter(Q(rests_until=None) | Q(rests_until__lte=timezone.now()), is_on=True)
+
+
+def _ready() -> QuerySet[Delivery]:
+    ahead_in_line = Delivery.objects.filter(
+        endpoint=OuterRef("endpoint"), order_id=OuterRef("order_id"), id__lt=OuterRef("id"), due_at__isnull=False
+    )
+    return Delivery.objects.filter(~Exists(ahead_in_line), due_at__lte=timezone.now())
+
+
+def _next_for(endpoint_id: UUID) -> Delivery | None:
+    if (endpoint := _awake().select_related("shop").filter(pk=endpoint_id).first()) is None:
+        return None
+    ready = _ready().filter(endpoint=endpoint).order_by("due_at")
+    # Someone is watching a ping, so it goes before any backlog.
+    if delivery := ready.filter(order_id=None).first() or ready.first():
+        delivery.endpoint = endpoint
+    return delivery
+
+
+def _deliver(delivery: Delivery) -> None:
+    waiting = Delivery.objects.filter(pk=delivery.pk, state=DeliveryState.WAITING)
+    # Put off first, so that a crash from here on means a later try and never a tight loop.
+    waiting.update(due_at=next_try_at(delivery.attempt_count + 1))
+    payload, linked_by = payload_of(delivery), delivery.happened_at + CASE_LINK_GRACE
+    if delivery.name == "proposal.proposed" and not payload["data"]["cases"] and timezone.now() < linked_by:
+        waiting.update(due_at=linked_by)
+        return
+    body, started = json.dumps(payload, separators=(",", ":")), time.monotonic()
+    outcome = post_json(delivery.endpoint.url, body.encode(), _signed_headers(delivery, body))
+    _record(delivery, body, outcome, duration_ms=round((time.monotonic() - started) * 1000))
+
+
+def _signed_headers(delivery: Delivery, body: str) -> dict[str, str]:
+    """As standardwebhooks.com specifies."""
+    endpoint, now = delivery.endpoint, timezone.now()
+    message_id, timestamp = f"msg_{delivery.message_id.hex}", str(int(now.timestamp()))
+    secrets = [endpoint.encrypted_secret]
+    if endpoint.old_secret_ends_at and now < endpoint.old_secret_ends_at:
+        secrets.append(endpoint.encrypted_old_secret)
+    keys = [b64decode(decrypt(secret).removeprefix("whsec_")) for secret in secrets]
+    digests = [hmac.digest(key, f"{message_id}.{timestamp}.{body}".encode(), "sha256") for key in keys]
+    signatures = " ".join(f"v1,{b64encode(digest).decode()}" for digest in digests)
+    return {"webhook-id": message_id, "webhook-timestamp": timestamp, "webhook-signature": signatures}
+
+
+@transaction.atomic
+def _record(delivery: Delivery, body: str, outcome: Outcome, *, duration_ms: int) -> None:
+    endpoint = Endpoint.objects.select_for_update(no_key=True).get(pk=delivery.endpoint_id)
+    answer, attempts = {"problem": outcome.problem, "status": outcome.status}, delivery.attempt_count + 1
+    DeliveryAttempt.objects.create(delivery=delivery, duration_ms=duration_ms, **answer)
+    changes: dict[str, Any]
+    if outcome.is_accepted:
+        changes = {"state": DeliveryState.DELIVERED, "due_at": None, "sent_at": timezone.now()}
+    elif delivery.name == PING or outcome.status == HTTPStatus.GONE or not endpoint.is_on:
+        changes = {"state": DeliveryState.FAILED, "due_at": None}
+    else:
+        changes = {"state": DeliveryState.WAITING, "due_at": next_try_at(attempts)}
+    Delivery.objects.filter(pk=delivery.pk).update(body=body, attempt_count=attempts, **answer, **changes)
+    # An answer from an address that has since been changed says nothing about the new one.
+    if endpoint.encrypted_url == delivery.endpoint.encrypted_url:
+        _note_health(endpoint, outcome)
+
+
+def _note_health(endpoint: Endpoint, outcome: Outcome) -> None:
+    if outcome.status == HTTPStatus.GONE:
+        turn_off(endpoint, actor=WORKER, reason="Turned off: it answered 410 Gone")
+    # Any other refusal may be about that one event, and must not hold up the rest.
+    is_down = not outcome.is_accepted and (outcome.problem != Problem.REFUSED or outcome.status in _OVERLOADED)
+    failures = 0 if outcome.is_accepted else endpoint.failures_in_a_row + 1
+    rests_until = next_try_at(min(failures, _MOST_FAILURES_COUNTED)) if is_down else None
+    if (failures, rests_until) != (endpoint.failures_in_a_row, endpoint.rests_until):
+        Endpoint.objects.filter(pk=endpoint.pk).update(failures_in_a_row=failures, rests_until=rests_until)

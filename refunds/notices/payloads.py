@@ -1,0 +1,114 @@
+"""The body of a webhook. It is read from the ledger at each try, so a late delivery never carries stale words."""
+
+from typing import Any
+
+from django.conf import settings
+from django.utils import translation
+
+from approvals import wording
+from approvals.models import WAITING, Proposal
+from approvals.records import load_records
+from ledger.models import Operation, Order, RefundException
+from refunds.cases.lookup import cases_of
+from refunds.notices.models import Delivery, Topic
+
+
+def payload_of(delivery: Delivery) -> dict[str, Any]:
+    shop = delivery.endpoint.shop
+    with translation.override(translation.to_language(shop.locale)):
+        data = _about_the_order(delivery) if delivery.order_id else {}
+    return {"type": delivery.name, "timestamp": delivery.happened_at.isoformat(), "data": {"shop": shop.slug, **data}}
+
+
+def _about_the_order(delivery: Delivery) -> dict[str, Any]:
+    records = load_records(Order.objects.select_related("shop__policy", "customer").get(pk=delivery.order_id or 0))
+    topic, _, news = delivery.name.partition(".")
+    exception = RefundException.objects.get(pk=delivery.subject_id) if topic == Topic.EXCEPTION else None
+    # A subject is a proposal or its operation. An exception about a refund made elsewhere has neither.
+    subject_id = str(exception.operation_id) if exception else delivery.subject_id
+    proposal = next((each for each in records.proposals if subject_id in (str(each.id), str(each.operation_id))), None)
+    legs = records.legs(proposal.group) if proposal else []
+    cases = list(cases_of(proposal)) if proposal else []
+    return {
+        "is_current": _still_holds(topic, news, proposal, exception),
+        "order": records.order.number,
+        "customer_id": records.order.customer.external_id or None,
+        "external_id": next((case.external_id for case in cases if case.external_id), None),
+        "cases": [{"id": str(case.id), "external_id": case.external_id or None} for case in cases],
+        "lines": _lines(records.order, proposal) if proposal else [],
+        "customer_message": wording.customer_message(legs) if legs else None,
+        "money_moved": wording.money_moved(legs) if legs else None,
+        "proposal": _proposal(proposal, legs) if proposal else None,
+        "refund": _refund(proposal.refund) if proposal and proposal.refund else None,
+        "exception": _exception(exception) if exception else None,
+    }
+
+
+def _still_holds(topic: str, news: str, proposal: Proposal | None, exception: RefundException | None) -> bool:
+    if exception:
+        return (news == "resolved") == (exception.resolved_at is not None)
+    assert proposal is not None
+    if topic == Topic.PROPOSAL:
+        is_unchanged = proposal.status in WAITING if news in ("proposed", "escalated") else proposal.status == news
+        return is_unchanged and (proposal.is_unsent or news != "approved")
+    assert proposal.refund is not None
+    return proposal.is_unsent if news == "hand_off" else proposal.refund.state == news
+
+
+def _lines(order: Order, proposal: Proposal) -> list[dict[str, Any]]:
+    lines = {line.ref: line for line in order.lines.all()}
+    totals = dict.fromkeys(quantities := proposal.goods.quantities(), 0)
+    for run in proposal.goods.units:
+        totals[run.line] += run.amount_minor
+    return [
+        {
+            "id": ref,
+            # The shop may since have dropped the line of a proposal that was turned down.
+            "name": lines[ref].name if ref in lines else None,
+            "sku": lines[ref].sku or None if ref in lines else None,
+            "quantity": quantity,
+            "amount_minor": totals[ref],
+        }
+        for ref, quantity in quantities.items()
+    ]
+
+
+def _proposal(proposal: Proposal, legs: list[Proposal]) -> dict[str, Any]:
+    return {
+        "id": str(proposal.id),
+        "group": str(proposal.group),
+        "status": proposal.status,
+        "reason": proposal.reason,
+        "amount_minor": proposal.amount_minor,
+        "total_minor": proposal.total_minor,
+        "shipping_minor": proposal.goods.shipping_minor,
+        "deduction_minor": proposal.deduction_minor,
+        "currency": proposal.currency,
+        "return_ref": proposal.goods.return_ref or None,
+        "linked": [str(leg.id) for leg in legs if leg != proposal] if proposal in legs else [],
+        "review_url": f"{settings.PUBLIC_URL}/proposals/{proposal.id}/",
+    }
+
+
+def _refund(operation: Operation) -> dict[str, Any]:
+    window = wording.arrival(operation)
+    return {
+        "id": str(operation.id),
+        "state": operation.state,
+        "amount_minor": operation.paid_minor,
+        "currency": operation.currency,
+        "mode": operation.account.mode,
+        "reference": operation.reference or None,
+        "arrival": {"earliest": window.earliest.isoformat(), "latest": window.latest.isoformat()} if window else None,
+    }
+
+
+def _exception(exception: RefundException) -> dict[str, Any]:
+    return {
+        "id": str(exception.id),
+        "kind": exception.kind,
+        "amount_minor": exception.amount_minor,
+        "currency": exception.currency,
+        "resolution": exception.resolution or None,
+        "url": f"{settings.PUBLIC_URL}/exceptions/{exception.id}/",
+    }
