@@ -6,6 +6,7 @@ pytest_plugins = [
     "tests.support.services",
     "tests.support.browser",
     "tests.support.world",
+    "tests.support.console",
 ]
 
 # The same examples on every run, with no time limits. HYPOTHESIS_PROFILE=explore looks for new ones.

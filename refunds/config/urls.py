@@ -1,5 +1,12 @@
 from django.urls import include, path
 
 urlpatterns = [
-    path("accounts/", include("allauth.urls")),
+    path("accounts/", include("refunds.console.sign_in")),
+    path("", include("refunds.console.urls")),
 ]
+
+handler400 = "refunds.console.error_pages.bad_request"
+handler403 = "refunds.console.error_pages.forbidden"
+handler404 = "refunds.console.error_pages.not_found"
+handler429 = "refunds.console.error_pages.too_many_requests"
+handler500 = "refunds.console.error_pages.server_error"

@@ -1,0 +1,47 @@
+"""Times for people: in their locale and the shop's zone, which is always named."""
+
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+
+from babel import Locale, UnknownLocaleError
+from babel.dates import format_date, format_time
+from django.utils import timezone
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+
+def moment(value: datetime) -> str:
+    return f"{day(value)}, {clock(value)}"
+
+
+def day(value: date) -> str:
+    local = timezone.localdate(value) if isinstance(value, datetime) else value
+    return format_date(local, "medium", _locale(get_language()))
+
+
+def clock(value: datetime) -> str:
+    local = timezone.localtime(value)
+    name = local.tzname() or ""
+    zone = name if name.isalpha() else f"UTC{name}"
+    return f"{format_time(local.time(), 'short', locale=_locale(get_language()))}\u00a0{zone}"
+
+
+def age(value: datetime | timedelta) -> str:
+    """Short enough for a column, and rounded down."""
+    span = value if isinstance(value, timedelta) else timezone.now() - value
+    minutes = int(span.total_seconds() // 60)
+    if minutes < 1:
+        return _("<1m")
+    if minutes < 60:
+        return _("{count}m").format(count=minutes)
+    if minutes < 48 * 60:
+        return _("{count}h").format(count=minutes // 60)
+    return _("{count}d").format(count=span.days)
+
+
+@lru_cache(maxsize=128)
+def _locale(language: str | None) -> Locale:
+    try:
+        return Locale.parse((language or "en").replace("-", "_"))
+    except (UnknownLocaleError, ValueError):
+        return Locale("en")

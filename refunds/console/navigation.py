@@ -1,0 +1,101 @@
+"""What the bar at the top of every page shows. It costs one query."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Exists, Func, IntegerField, QuerySet, Subquery
+from django.urls import NoReverseMatch, reverse
+from django.utils.translation import gettext as _
+
+from approvals.hand_offs import open_hand_offs
+from approvals.models import APPROVERS, WAITING, Role
+from ledger.models import Mode, Shop
+from ledger.switch import switches_off
+from refunds.cases.inbox import inbox
+from refunds.console.access import ConsoleRequest
+
+# Pages that lie under another address than their section's.
+_SECTIONS = {"/proposals/": "queue", "/cases/": "inbox", "/customers/": "orders"}
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    label: str
+    url: str
+    is_current: bool
+    count: int | None
+
+
+@dataclass(frozen=True)
+class Navigation:
+    links: list[Link]
+    counts: dict[str, int]
+    is_switched_off: bool
+    is_test_mode: bool
+
+
+def navigation_for(request: ConsoleRequest) -> Navigation:
+    """Read when a template first asks, so that it shows what the view has just done."""
+    if not hasattr(request, "_navigation"):
+        request._navigation = _read(request)  # type: ignore[attr-defined]
+    return request._navigation  # type: ignore[attr-defined]
+
+
+def _read(request: ConsoleRequest) -> Navigation:
+    shop = request.shop
+    counted = {name: _count(rows) for name, rows in _waiting_work(shop).items()}
+    is_off, has_live, *numbers = (
+        Shop.objects.filter(pk=shop.pk)
+        .values_list(Exists(switches_off(shop.id)), Exists(shop.accounts.filter(mode=Mode.LIVE)), *counted.values())
+        .get()
+    )
+    counts = dict(zip(counted, numbers, strict=True))
+    section = next((name for prefix, name in _SECTIONS.items() if request.path.startswith(prefix)), None)
+    links = []
+    for name, label, roles in _sections():
+        if request.member.has_role(*roles) and (url := _url(name)):
+            is_current = name == section or request.path == url or (url != "/" and request.path.startswith(url))
+            links.append(Link(name, label, url, is_current, counts.get(name)))
+    return Navigation(links, counts, is_switched_off=is_off, is_test_mode=not has_live)
+
+
+def _waiting_work(shop: Shop) -> dict[str, QuerySet[Any]]:
+    return {
+        # Linked proposals are one item.
+        "queue": shop.proposals.filter(status__in=WAITING).values("group"),
+        "inbox": inbox(shop).values("id"),
+        "hand_offs": open_hand_offs(shop).values("id"),
+        "exceptions": shop.exceptions.filter(resolved_at=None).values("id"),
+    }
+
+
+def _sections() -> list[tuple[str, str, tuple[Role, ...]]]:
+    everyone = tuple(Role)
+    return [
+        ("queue", _("Queue"), everyone),
+        ("inbox", _("Inbox"), APPROVERS),
+        ("hand_offs", _("Hand-offs"), APPROVERS),
+        ("exceptions", _("Exceptions"), everyone),
+        ("refunds", _("Refunds"), everyone),
+        ("orders", _("Orders"), everyone),
+        ("reports", _("Reports"), (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)),
+        ("history", _("History"), (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)),
+        ("settings", _("Settings"), (Role.ADMIN,)),
+        ("demo_faults", _("Demo"), everyone if settings.SANDBOX_URL else ()),
+    ]
+
+
+def _url(name: str) -> str:
+    try:
+        return reverse(f"console:{name}")
+    except NoReverseMatch:
+        return ""
+
+
+def _count(rows: QuerySet[Any]) -> Subquery:
+    """Counts the distinct values of the one column that `rows` selects."""
+    (column,) = rows.query.values_select
+    count = Func(column, template="COUNT(DISTINCT %(expressions)s)", output_field=IntegerField())
+    return Subquery(rows.order_by().values_list(count))

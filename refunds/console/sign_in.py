@@ -1,0 +1,67 @@
+"""Sign-in, through allauth. People join by invitation only, so only these of its routes exist."""
+
+import logging
+from typing import Any
+
+from allauth.account import views
+from allauth.account.adapter import DefaultAccountAdapter
+from django.http import HttpRequest, HttpResponse
+from django.urls import path, re_path, reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from refunds.console.access import sign_in_first
+from refunds.console.error_pages import error_page
+
+logger = logging.getLogger(__name__)
+
+# The page that follows says as much.
+_NEEDLESS_MESSAGES = {"account/messages/logged_in.txt"}
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        if message_template not in _NEEDLESS_MESSAGES:
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return "/"
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        try:
+            super().send_mail(template_prefix, email, context)
+        except OSError:
+            # An error page would tell a stranger that the address has an account.
+            logger.exception("The mail server did not take a password reset message.")
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if not request.user.is_authenticated and not request.path.startswith(reverse("account_login")):
+        return sign_in_first(request)
+    sentence = _(
+        "Nothing was changed. You may have signed in or changed shop in another tab, or cookies are blocked. "
+        "Reload the page and try again."
+    )
+    return error_page(request, 403, _("That page is out of date"), sentence)
+
+
+urlpatterns = [
+    path("login/", never_cache(views.login), name="account_login"),
+    path("logout/", never_cache(views.logout), name="account_logout"),
+    path("inactive/", views.account_inactive, name="account_inactive"),
+    path("reauthenticate/", never_cache(views.reauthenticate), name="account_reauthenticate"),
+    path("password/change/", never_cache(views.password_change), name="account_change_password"),
+    path("password/reset/", views.password_reset, name="account_reset_password"),
+    path("password/reset/done/", views.password_reset_done, name="account_reset_password_done"),
+    path("password/reset/key/done/", views.password_reset_from_key_done, name="account_reset_password_from_key_done"),
+    re_path(
+        r"^password/reset/key/(?P<uidb36>[0-9A-Za-z]+)-(?P<key>.+)/$",
+        never_cache(views.password_reset_from_key),
+        name="account_reset_password_from_key",
+    ),
+]

@@ -1,0 +1,12 @@
+from django.urls import include, path
+
+from refunds.console import assets, shell
+
+app_name = "console"
+
+urlpatterns = [
+    path("assets/<digest>/<name>", assets.serve, name="asset"),
+    path("counts/", shell.counts, name="counts"),
+    path("shop/", shell.change_shop, name="change_shop"),
+    path("", include("refunds.console.queue_urls")),
+]

@@ -1,0 +1,144 @@
+// Conveniences on top of pages that work without them. Behaviour is asked for with data attributes.
+"use strict";
+
+document.documentElement.classList.add("js");
+
+const one = (selector, root = document) => root.querySelector(selector);
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+}
+
+function announce(text) {
+  const announcer = one("#announcer");
+  if (announcer) announcer.textContent = text;
+}
+
+// Requests that go wrong. A missing answer says nothing about what the server did, so neither do we.
+
+const isPoll = (element) => (element.getAttribute("hx-trigger") ?? "").includes("every");
+
+function showNotice(source, kind, text) {
+  const notice = one("#notice");
+  if (!notice || (isPoll(source) && !notice.hidden && !notice.fromPoll)) return;
+  notice.fromPoll = isPoll(source);
+  one("span", notice).textContent = text ?? notice.dataset[kind];
+  one("a", notice).href = source.closest("[data-record]")?.dataset.record ?? location.pathname + location.search;
+  all("dialog[open]").filter((dialog) => dialog.contains(source)).forEach((dialog) => dialog.close());
+  notice.hidden = false;
+}
+
+for (const type of ["htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(type, ({ detail }) => showNotice(detail.elt, isPoll(detail.elt) ? "offline" : "dropped"));
+}
+
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  const { xhr, elt } = event.detail;
+  const isPlainText = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  // A poll must not carry someone off to the sign-in page while they type.
+  if (xhr.status === 401 && isPoll(elt)) showNotice(elt, "signedOut");
+  else if (xhr.status >= 500) showNotice(elt, "broken");
+  else if (xhr.status >= 400 && isPlainText) showNotice(elt, "broken", xhr.responseText);
+  else {
+    const notice = one("#notice");
+    if (notice && (notice.fromPoll || !isPoll(elt))) notice.hidden = true;
+    return;
+  }
+  event.preventDefault();
+});
+
+// A refused form comes back as HTML with a 4xx status, which htmx would drop.
+htmx.config.responseHandling = [{ code: "204", swap: false }, { code: "[234]..", swap: true }, { code: "...", swap: false }];
+
+// Polls rest in a hidden tab, and never replace what someone is working in.
+
+function isBeingEdited(region) {
+  const isChanged = (field) =>
+    field.matches("[type=checkbox], [type=radio]") ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+  const inUse = one("dialog[open], input:focus, textarea:focus, select:focus", region);
+  return Boolean(inUse) || all("input, textarea", region).some(isChanged);
+}
+
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (isPoll(event.detail.elt) && document.hidden) event.preventDefault();
+});
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (isPoll(detail.requestConfig.elt) && isBeingEdited(detail.target)) detail.shouldSwap = false;
+});
+
+// Focus
+
+function takeFocus() {
+  const wanted = all("[data-focus]");
+  (wanted.find((element) => element.matches("[role=alert]")) ?? wanted[0])?.focus();
+  wanted.forEach((element) => element.removeAttribute("data-focus"));
+}
+
+document.addEventListener("htmx:afterSettle", ({ detail }) => {
+  if (!detail.requestConfig || !isPoll(detail.requestConfig.elt)) takeFocus();
+});
+takeFocus();
+
+// The browser may keep a whole page in memory for its Back button, and show it after a sign-out.
+window.addEventListener("pageshow", (event) => {
+  if (event.persisted) location.reload();
+});
+
+// Dialogs, menus, filters and copying
+
+on("click", "[data-dialog]", (opener, event) => {
+  const dialog = one(opener.dataset.dialog);
+  if (!dialog) return;
+  event.preventDefault();
+  dialog.showModal();
+});
+
+on("click", "[data-close]", (closer, event) => {
+  const dialog = closer.closest("dialog");
+  if (!dialog) return;
+  event.preventDefault();
+  dialog.close();
+});
+
+document.addEventListener("click", ({ target }) => {
+  all(".menu[open]").filter((menu) => !menu.contains(target)).forEach((menu) => (menu.open = false));
+});
+
+on("change", "form[data-auto-submit]", (form) => form.requestSubmit());
+
+on("click", "[data-copy]", async (button) => {
+  const source = button.dataset.copy ? one(button.dataset.copy) : one(".copy-value", button.parentElement);
+  try {
+    await navigator.clipboard.writeText(source.value ?? source.textContent.trim());
+  } catch {
+    // Over plain HTTP there is no clipboard to write to. Selected, the text is one keystroke away.
+    if (source.select) source.select();
+    else getSelection().selectAllChildren(source);
+    return;
+  }
+  const label = one("span", button) ?? button;
+  const copied = one("#announcer")?.dataset.copied ?? label.textContent;
+  button.dataset.label ??= label.textContent;
+  label.textContent = copied;
+  announce(copied);
+  setTimeout(() => (label.textContent = button.dataset.label), 1500);
+});
+
+// Keyboard shortcuts
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") all(".menu[open]").forEach((menu) => (menu.open = false));
+  const isTyping = event.target.closest?.("textarea, select, input:not([type=checkbox], [type=radio])");
+  if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey || one("dialog[open]")) return;
+  if (document.cookie.split("; ").includes("shortcuts=off")) return;
+  const target = all("[data-key]").find((element) => element.dataset.key === event.key);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("input[type=search]")) target.focus();
+  else target.click();
+});
