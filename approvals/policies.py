@@ -38,7 +38,8 @@ def set_policy(*, member: Member, signed_in_at: datetime | None = None, **values
         if member.has_role(*APPROVERS) and _loosens(policy, wanted, member):
             require_solo_to_raise_own(wanted, signed_in_at)
         history.change(policy, actor=member.actor, reason="Policy set", **values)
-    reassess_queue(member.shop, actor=member.actor)
+    # Afterwards, so that no order is locked while the policy is.
+    transaction.on_commit(lambda: reassess_queue(member.shop, actor=member.actor))
     return policy
 
 

@@ -4,7 +4,8 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from uuid import UUID, uuid4
+from typing import Any
+from uuid import UUID, uuid4, uuid5
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -50,6 +51,7 @@ def quote(
     supersedes: UUID | None = None,
     payment_id: int | None = None,
     deliberate_repeat: bool = False,
+    actor: Actor | None = None,
 ) -> Quote:
     """What `propose` would do. It changes nothing, and reports the policy's refusal instead of raising it."""
     records = load_records(Order.objects.select_related("shop__policy").get(pk=order.pk))
@@ -57,11 +59,23 @@ def quote(
     old = records.legs(records.get(supersedes).group) if supersedes else []
     if not deliberate_repeat and (existing := _repeated(records, wanted, old)):
         return Quote(review(records, existing), is_repeat=True)
-    legs = _draft(records, request, wanted, old, payment_id, deliberate_repeat)
+    legs = _draft(records, request, wanted, old, old[0].group if old else uuid4(), payment_id, deliberate_repeat)
+    for leg in legs:
+        leg.writers = _writers(legs, old, actor) if actor else []
     return Quote(review(records, legs), is_repeat=False)
 
 
-def propose(
+def propose(*, order: Order, request: RefundRequest, actor: Actor, **options: Any) -> Proposed:
+    """Ask the processor, so that the reviewer sees the true balance, then `propose_as_read`.
+
+    Call it with no transaction open.
+    """
+    read_payments(order)
+    return propose_as_read(order=order, request=request, actor=actor, **options)
+
+
+@transaction.atomic
+def propose_as_read(
     *,
     order: Order,
     request: RefundRequest,
@@ -70,34 +84,35 @@ def propose(
     supersedes: UUID | None = None,
     payment_id: int | None = None,
     deliberate_repeat: bool = False,
+    request_id: UUID | None = None,
 ) -> Proposed:
     """Propose a refund or, with `supersedes`, edit one. A repeat returns the first, and moves nothing.
 
-    Call it with no transaction open: it first asks the processor, so that the reviewer sees the true balance.
+    A deliberate repeat has no fingerprint to stop it, so a form that may be submitted twice sends a `request_id`.
     """
     is_person = require_of_person(actor, order.shop_id, *APPROVERS) is not None
     if not is_person and (payment_id or deliberate_repeat):
         raise Forbidden("staff_only", _("Only staff can choose the payment, or repeat a refund on purpose."))
-    read_payments(order)
-    with transaction.atomic():
-        records = lock_records(order.id)
-        wanted = quotes.read_request(records.order, request)
-        edited = records.get(supersedes) if supersedes else None
-        old = records.legs(edited.group) if edited else []
-        if edited and _is_edit_already_made(edited, old, request, wanted, payment_id):
-            return Proposed(repeats.current_or_paid(records, [edited.group]) or old, replayed=True)
-        if edited:
-            _refuse_unless_editable(edited, old)
-        existing = [] if deliberate_repeat else _repeated(records, wanted, old)
-        if existing and edited:
-            raise Conflict("already_proposed", _("Another proposal on this order already asks for exactly that."))
-        if existing:
-            return Proposed(existing, replayed=True)
-        legs = _draft(records, request, wanted, old, payment_id, deliberate_repeat)
-        if refusal := assess(records, legs).first(Answer.REFUSE):
-            raise Conflict("policy_refused", "{sentence}", sentence=refusal.sentence, rule=refusal.rule)
-        _store(records, legs, old, request, actor, justification)
-        return Proposed(legs, replayed=False)
+    records = lock_records(order.id)
+    wanted = quotes.read_request(records.order, request)
+    edited = records.get(supersedes) if supersedes else None
+    old = records.legs(edited.group) if edited else []
+    if edited and _is_edit_already_made(edited, old, request, wanted, payment_id):
+        return Proposed(repeats.current_or_paid(records, [edited.group]) or old, replayed=True)
+    if edited:
+        _refuse_unless_editable(edited, old)
+    # Derived, so that no caller can choose the group of another order's refund.
+    group = edited.group if edited else uuid5(request_id or uuid4(), repeats.fingerprint(order.id, wanted))
+    existing = [] if deliberate_repeat else _repeated(records, wanted, old)
+    if existing and edited:
+        raise Conflict("already_proposed", _("Another proposal on this order already asks for exactly that."))
+    if not edited and (existing := existing or records.legs(group)):
+        return Proposed(existing, replayed=True)
+    legs = _draft(records, request, wanted, old, group, payment_id, deliberate_repeat)
+    if refusal := assess(records, legs).first(Answer.REFUSE):
+        raise Conflict("policy_refused", "{sentence}", sentence=refusal.sentence, rule=refusal.rule)
+    _store(records, legs, old, request, actor, justification)
+    return Proposed(legs, replayed=False)
 
 
 def read_payments(order: Order) -> None:
@@ -137,11 +152,11 @@ def _draft(
     request: RefundRequest,
     wanted: Wanted,
     old: list[Proposal],
+    group: UUID,
     payment_id: int | None,
     deliberate_repeat: bool,
 ) -> list[Proposal]:
     order, previous = records.order, old[0] if old else None
-    group = previous.group if previous else uuid4()
     price = quotes.price(order, wanted, claims.taken_on(order, ignoring_group=group))
     # An edit frees what its earlier version had reserved, so it is priced on copies that show as much.
     payments = quotes.as_if_released(order, [leg.refund for leg in old if leg.refund and leg.is_unsent])

@@ -75,10 +75,10 @@ PACES = {
         sweep_seconds=1,
         lost_task_seconds=10,
         shortest_wait_seconds=1,
-        longest_wait_seconds=15,
+        longest_wait_seconds=60,
         wait_share_of_age=1 / 8,
-        account_pass_seconds=10,
-        deep_pass_seconds=30,
+        account_pass_seconds=15,
+        deep_pass_seconds=60,
         speed_up=1440,
     ),
 }

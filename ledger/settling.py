@@ -66,7 +66,7 @@ def settle(
 def would_change(operation: Operation, report: RefundReport) -> bool:
     """Whether a report on the operation's own refund is news. Lets a long list be checked without locks."""
     if operation.state in RELEASED:
-        return True  # It may be news of a refund booked outside.
+        return report.status != Status.FAILED
     new_bank_reference = report.bank_reference not in ("", operation.bank_reference)
     return new_bank_reference or _next_state(operation, report) is not None
 

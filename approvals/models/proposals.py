@@ -100,6 +100,11 @@ class Proposal(models.Model):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="proposal_due"),
             models.Index(fields=["shop", "requested_at", "id"], condition=Q(status__in=WAITING), name="proposal_queue"),
             models.Index(fields=["shop", "created_at", "id"], name="proposal_by_age"),
+            models.Index(
+                fields=["shop", "status", "created_at", "id"],
+                condition=~Q(status=Status.APPROVED),
+                name="proposal_by_status",
+            ),
         ]
         constraints = [
             models.CheckConstraint(

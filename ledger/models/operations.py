@@ -13,7 +13,7 @@ from ledger.models.orders import Order, Payment
 from ledger.models.people import Note
 from ledger.models.shops import Account, Shop
 from ledger.processors.contract import Verdict
-from ledger.states import RESERVING, State
+from ledger.states import State
 from ledger.terms import Goods
 
 
@@ -82,7 +82,7 @@ class Operation(models.Model):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="operation_due"),
             models.Index(fields=["account", "admitted_at"], name="operation_by_day"),
             models.Index(fields=["shop", "created_at"], name="operation_by_age"),
-            models.Index(fields=["shop", "state"], condition=Q(state__in=RESERVING), name="operation_in_flight"),
+            models.Index(fields=["shop", "state"], condition=~Q(state=State.SUCCEEDED), name="operation_not_paid"),
             models.Index(fields=["reference"], name="operation_by_reference"),
         ]
         constraints = [

@@ -36,6 +36,7 @@ class Order(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["shop", "number"], name="order_number_is_unique")]
+        indexes = [models.Index(fields=["shop", "placed_at", "id"], name="order_by_age")]
         triggers = [triggers.fixed("shop_id", "number", "customer_id", "currency")]
 
 

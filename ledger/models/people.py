@@ -1,5 +1,7 @@
 """Customers, and the erasable tables that keep names and free text out of the permanent record."""
 
+from django.contrib.postgres.indexes import GinIndex, OpClass
+from django.contrib.postgres.search import SearchVector
 from django.db import models
 from django.db.models.functions import Upper
 from django.utils import timezone
@@ -25,7 +27,10 @@ class Customer(models.Model):
                 fields=["shop", "external_id"], condition=~models.Q(external_id=""), name="customer_id_is_unique"
             )
         ]
-        indexes = [models.Index("shop", Upper("email"), name="customer_by_email")]
+        indexes = [
+            models.Index("shop", OpClass(Upper("email"), name="text_pattern_ops"), name="customer_by_email"),
+            GinIndex(SearchVector("name", config="simple"), name="customer_by_name"),
+        ]
 
 
 class Note(models.Model):

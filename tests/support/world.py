@@ -22,6 +22,7 @@ from refunds.config import tasks
 SET_UP = Actor(ActorKind.OPERATOR, "tests")
 AGENT = Actor(ActorKind.AGENT, "A")
 SHOP_SYSTEM = Actor(ActorKind.INTEGRATION, "shop")
+PROPOSE_OPTIONS = ("supersedes", "payment_id", "deliberate_repeat", "request_id")
 PASSWORD = "correct horse battery"
 WEBHOOK_SECRET = "whsec_tests"
 ROLES = {"staff": "staff", "staff2": "staff", "supervisor": "supervisor", "supervisor2": "supervisor"}
@@ -85,7 +86,7 @@ class World:
 
     def try_proposing(self, order, amount=None, *, by=None, **fields):
         """The whole answer, with its `legs` and `replayed`."""
-        options = {key: fields.pop(key) for key in ("supersedes", "payment_id", "deliberate_repeat") if key in fields}
+        options = {key: fields.pop(key) for key in PROPOSE_OPTIONS if key in fields}
         request = self.request(order, amount, **fields)
         actor = by.actor if by else AGENT
         return proposing.propose(order=order, request=request, actor=actor, justification="As asked.", **options)

@@ -1,0 +1,67 @@
+import getpass
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from approvals import controls
+from ledger import switch
+from ledger.actors import Actor, ActorKind
+from ledger.errors import Refusal
+from ledger.models import Shop, Switch
+from ledger.money import format_money
+
+
+class Command(BaseCommand):
+    help = "Stop refunds, let them go again, or say whether they are on."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("action", choices=["off", "on", "status"])
+        parser.add_argument("--reason", default="", help="Why refunds are being stopped. Needed with off.")
+        parser.add_argument("--shop", help="A shop's slug. Without it, the whole installation.")
+        parser.add_argument("--json", action="store_true", dest="as_json", help="Print one JSON object.")
+
+    def handle(self, *, action: str, reason: str, shop: str | None, as_json: bool, **options: Any) -> None:
+        shops = dict(Shop.objects.values_list("slug", "id"))
+        if shop and shop not in shops:
+            raise CommandError(f"There is no shop “{shop}”. There are: {', '.join(shops) or 'none'}.")
+        scope = shops[shop] if shop else None
+        # With one shop, "are refunds on?" has one answer, whichever of the two switches stops them.
+        subject = next(iter(shops.values())) if len(shops) == 1 else scope
+        say = (lambda line: None) if as_json else self.stdout.write
+        going = controls.backlog(subject)
+        if action == "off":
+            try:
+                switch.turn_off(shop_id=scope, actor=_operator(), reason=reason)
+            except Refusal as refusal:
+                raise CommandError(f"{refusal.message} Use --reason TEXT.") from None
+        elif action == "on":
+            totals = " and ".join(format_money(total, currency) for currency, total in going.total_minor.items())
+            say(f"Approved refunds that were waiting: {going.count}" + (f", for {totals}." if totals else "."))
+            for each in {scope, subject}:
+                controls.resume(shop_id=each, actor=_operator())
+
+        stopped = Switch.objects.filter(is_on=False) if subject is None else switch.switches_off(subject)
+        off = [
+            {"shop": each.shop.slug if each.shop else None, "reason": each.note.text if each.note else ""}
+            for each in stopped.select_related("shop", "note")
+        ]
+        is_on, in_flight = switch.is_on(subject), list(switch.in_flight(subject).select_related("order"))
+        say("Refunds are on." if is_on else "Refunds are off.")
+        for stop in off:
+            say(f"Off for {stop['shop'] or 'the installation'}: {stop['reason']!r}")
+        for operation in [] if is_on else in_flight:
+            amount = format_money(operation.amount_minor, operation.currency)
+            say(f"Already in flight: {amount} on order {operation.order.number} ({operation.state})")
+        if as_json:
+            flying = [str(operation.id) for operation in in_flight]
+            self.stdout.write(json.dumps({"on": is_on, "off": off, "in_flight": flying, "going": asdict(going)}))
+
+
+def _operator() -> Actor:
+    name = "unknown"
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        name = getpass.getuser()
+    return Actor(ActorKind.OPERATOR, name[:64])
