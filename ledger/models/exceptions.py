@@ -57,7 +57,7 @@ class RefundException(models.Model):
     subject = models.CharField(max_length=300)
     amount_minor = models.PositiveBigIntegerField()
     currency = models.CharField(max_length=3)
-    # Figures, references and codes, never anyone's words. docs/exceptions.md lists them.
+    # Figures, references and codes, never anyone's words.
     facts = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
