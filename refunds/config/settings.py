@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import environ
 
+from refunds.agent.drafters.model_settings import model_variables
 from refunds.config.data_dir import data_dir, settings_file
 
 env = environ.Env()
@@ -26,6 +27,8 @@ PACE = env.str("REFUND_DESK_PACE", default="production")
 SANDBOX_URL = env.str("REFUND_DESK_SANDBOX_URL", default="")
 SANDBOX_API_KEY = env.str("SANDBOX_API_KEY", default="")
 REDIS_URL = env.str("REDIS_URL", default="")
+# Checked when a case is drafted, so that a mistake here sends cases to staff and stops nothing else.
+MODEL_VARIABLES = model_variables()
 
 _public = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = [_public.hostname or "", "127.0.0.1", "localhost"]
@@ -141,14 +144,22 @@ DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///refund_desk"
 if "DATABASE_URL" not in env:
     # No server listens there. Left empty, the host would mean the machine's own PostgreSQL, which is not ours.
     DATABASES["default"]["HOST"] = str(DATA_DIR)
-DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 DATABASES["default"].setdefault("OPTIONS", {})["connect_timeout"] = 5
 # A stalled worker must not hold an order, or the send gate, for long. Nothing waits on the network in a transaction.
 DATABASES["default"]["OPTIONS"].setdefault("options", "-c idle_in_transaction_session_timeout=15s")
 if env.bool("REFUND_DESK_POOL_CONNECTIONS", default=False):
     # Set by asgi.py. The web server runs each request on a new thread, so only a pool reuses connections.
-    DATABASES["default"]["OPTIONS"]["pool"] = {"min_size": 1, "max_size": 20, "timeout": 20}
+    DATABASES["default"]["ENGINE"] = "refunds.config.pooled_postgres"
+    DATABASES["default"]["OPTIONS"]["pool"] = {
+        "min_size": 1,
+        "max_size": 20,
+        "timeout": 20,
+        # Left alone, its tries to reconnect fall minutes apart in a long outage. This starts them over every 2 s.
+        "reconnect_timeout": 2,
+        "reconnect_failed": lambda pool: pool.check(),
+    }
 else:
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
     DATABASES["default"]["CONN_MAX_AGE"] = 600
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -1,0 +1,1 @@
+"""The built-in drafters: one by rules, one by a language model. Both act only through the tools."""

@@ -1,0 +1,84 @@
+"""The drafter that needs no model: it reads the case and the orders through the tools, and acts on its reading."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Max
+from django.utils.translation import gettext as _
+
+from ledger.notes import MAX_NOTE_LENGTH
+from ledger.terms import Reason
+from refunds.agent.drafters.draft import Draft, GaveUp
+from refunds.agent.drafters.records import to_order
+from refunds.agent.reading import Ask, HandOver, Order, Propose, Request, ResendReceipt, Status, read_message
+
+# A match is unique only among all of a customer's orders, so a longer list is never read in part.
+MAX_ORDERS = 500
+
+
+def draft_by_rules(draft: Draft) -> None:
+    earlier, text = _conversation(draft)
+    orders = _orders(draft)
+    match read_message(text, orders, earlier):
+        case Propose(requests, notes):
+            by_number = {order.number: order for order in orders}
+            for request in requests:
+                draft.call("propose_refund", _proposal(request, by_number[request.order], notes))
+        case Status(proposal_ids):
+            for proposal_id in proposal_ids:
+                draft.call("get_refund_status", {"proposal_id": proposal_id})
+        case ResendReceipt(proposal_ids):
+            for proposal_id in proposal_ids:
+                reason = _("The customer asks again about a refund that is already paid.")
+                if draft.call("resend_receipt", {"proposal_id": proposal_id, "reason": reason}).is_refusal:
+                    draft.call("get_refund_status", {"proposal_id": proposal_id})
+        case Ask(question):
+            draft.ask(question)
+        case HandOver(why):
+            draft.call("hand_over", {"reason": why})
+
+
+def _conversation(draft: Draft) -> tuple[list[str], str]:
+    """The messages that were dealt with, and the text to answer: all that came since, read as one."""
+    case, latest = draft.case, draft.message
+    last_seen = case.runs.exclude(message=latest).aggregate(id=Max("message_id", default=0))["id"]
+    unanswered = case.messages.filter(id__gt=last_seen, created_at__gte=case.waiting_since or latest.created_at)
+    first_id = min([latest.id, *unanswered.values_list("id", flat=True)])
+    shown = draft.call("get_case").body["messages"]
+    earlier = [each["message"] for each in shown if each["id"] < first_id]
+    return earlier, "\n\n".join(each["message"] for each in shown if first_id <= each["id"] <= latest.id)
+
+
+def _orders(draft: Draft) -> list[Order]:
+    offset = 0
+    while offset is not None:
+        if offset >= MAX_ORDERS:
+            raise GaveUp(_("This customer has over {limit} orders, too many to match.").format(limit=MAX_ORDERS))
+        offset = draft.call("list_orders", {"offset": offset}).body["next_offset"]
+    return [to_order(shown) for shown in draft.orders.values()]
+
+
+def _proposal(request: Request, order: Order, notes: Sequence[str]) -> dict[str, Any]:
+    return {
+        "order": request.order,
+        "reason": request.reason,
+        "lines": [{"id": units.id, "quantity": units.quantity} for units in request.lines] or None,
+        "shipping": request.shipping,
+        "return_ref": request.return_ref,
+        "justification": _justification(request, order, notes),
+    }
+
+
+def _justification(request: Request, order: Order, notes: Sequence[str]) -> str:
+    names = {line.id: line.name for line in order.lines}
+    wanted = [f"{units.quantity} × {names[units.id]}" for units in request.lines]
+    wanted += [_("the shipping")] if request.shipping else []
+    sentences = [
+        _("The message matches {wanted} on order {order}.").format(
+            wanted=", ".join(wanted)[: MAX_NOTE_LENGTH // 2], order=order.number
+        ),
+        _("That is the recorded return {ref}.").format(ref=request.return_ref) if request.return_ref else "",
+        _("Reason: {reason}.").format(reason=str(Reason(request.reason).label).lower()),
+        *notes,
+    ]
+    return " ".join(filter(None, sentences))[:MAX_NOTE_LENGTH]
