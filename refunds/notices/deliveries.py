@@ -60,7 +60,7 @@ def queue_deliveries(events: Sequence[Event]) -> None:
 
 
 def due_endpoints() -> QuerySet[Endpoint]:
-    return _awake().filter(Exists(_ready().filter(endpoint=OuterRef("pk"))))
+    return _awake().filter(Exists(_due().filter(endpoint=OuterRef("pk"))))
 
 
 def deliver_webhooks(endpoint_id: UUID) -> None:
@@ -74,12 +74,15 @@ def deliver_webhooks(endpoint_id: UUID) -> None:
             for _ in turn():
                 if (delivery := _next_for(endpoint_id)) is None:
                     return
-                _deliver(delivery)
+                if delivery.due_at and delivery.due_at > timezone.now():
+                    _hold_the_line_behind(delivery)
+                else:
+                    _deliver(delivery)
 
 
 def _order_ids(events: Sequence[Event]) -> dict[str, int]:
     models: dict[str, Any] = {Topic.PROPOSAL: Proposal, Topic.REFUND: Operation, Topic.EXCEPTION: RefundException}
-    found = {}
+    found: dict[str, int] = {}
     for topic, model in models.items():
         ids = {event.subject_id for event in events if event.name.startswith(f"{topic}.")}
         found |= {str(pk): order for pk, order in model.objects.filter(id__in=ids).values_list("id", "order_id")}
@@ -90,21 +93,35 @@ def _awake() -> QuerySet[Endpoint]:
     return Endpoint.objects.filter(Q(rests_until=None) | Q(rests_until__lte=timezone.now()), is_on=True)
 
 
-def _ready() -> QuerySet[Delivery]:
-    ahead_in_line = Delivery.objects.filter(
-        endpoint=OuterRef("endpoint"), order_id=OuterRef("order_id"), id__lt=OuterRef("id"), due_at__isnull=False
-    )
-    return Delivery.objects.filter(~Exists(ahead_in_line), due_at__lte=timezone.now())
+def _due() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(due_at__lte=timezone.now())
+
+
+def _line_of(delivery: Delivery) -> QuerySet[Delivery]:
+    """All that waits for this endpoint about this order."""
+    return Delivery.objects.filter(endpoint=delivery.endpoint_id, order_id=delivery.order_id, due_at__isnull=False)
 
 
 def _next_for(endpoint_id: UUID) -> Delivery | None:
+    """The head of a line in which something is due. The head itself may not be."""
     if (endpoint := _awake().select_related("shop").filter(pk=endpoint_id).first()) is None:
         return None
-    ready = _ready().filter(endpoint=endpoint).order_by("due_at")
+    due = _due().filter(endpoint=endpoint).order_by("due_at")
     # Someone is watching a ping, so it goes before any backlog.
-    if delivery := ready.filter(order_id=None).first() or ready.first():
+    delivery = due.filter(order_id=None).first() or due.first()
+    if delivery and delivery.order_id:
+        delivery = _line_of(delivery).order_by("id").first()
+    if delivery:
         delivery.endpoint = endpoint
     return delivery
+
+
+@transaction.atomic
+def _hold_the_line_behind(head: Delivery) -> None:
+    """Blocked deliveries stop being due, so that the sweep never has to look through them."""
+    Endpoint.objects.select_for_update(no_key=True).get(pk=head.endpoint_id)
+    if due_at := _line_of(head).filter(pk=head.pk).values_list("due_at", flat=True).first():
+        _line_of(head).filter(due_at__lt=due_at).update(due_at=due_at)
 
 
 def _deliver(delivery: Delivery) -> None:
@@ -146,6 +163,9 @@ def _record(delivery: Delivery, body: str, outcome: Outcome, *, duration_ms: int
     else:
         changes = {"state": DeliveryState.WAITING, "due_at": next_try_at(attempts)}
     Delivery.objects.filter(pk=delivery.pk).update(body=body, attempt_count=attempts, **answer, **changes)
+    if outcome.is_accepted and attempts > 1:
+        # Sent by hand, it may have got through long before those behind it were to be tried.
+        _line_of(delivery).filter(attempt_count=0, due_at__gt=timezone.now()).update(due_at=timezone.now())
     # An answer from an address that has since been changed says nothing about the new one.
     if endpoint.encrypted_url == delivery.endpoint.encrypted_url:
         _note_health(endpoint, outcome)
