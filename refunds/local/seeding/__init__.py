@@ -1,0 +1,1 @@
+"""The demo's shop: its people and keys, and a week of invented trade."""
