@@ -1,8 +1,25 @@
 import os
 
 from django.core.asgi import get_asgi_application
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "refunds.config.settings")
 os.environ.setdefault("REFUND_DESK_POOL_CONNECTIONS", "true")
 
-application = get_asgi_application()
+
+def _assemble() -> ASGIApp:
+    django = get_asgi_application()
+    # These import models, so Django must be set up first.
+    from refunds.api.gate import Gate
+    from refunds.api.mcp_endpoint import mcp_endpoint
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"] == "/mcp":
+            await mcp_endpoint(scope, receive, send)
+        else:
+            await django(scope, receive, send)  # type: ignore[arg-type]
+
+    return Gate(route)
+
+
+application = _assemble()

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("", include("refunds.api.urls")),
     path("accounts/", include("refunds.console.sign_in")),
     path("", include("refunds.console.urls")),
 ]

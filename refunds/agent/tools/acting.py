@@ -1,0 +1,70 @@
+"""The tools that change something. None can approve, and none moves money."""
+
+from django.utils.translation import gettext as _
+
+from approvals import deciding, proposing, wording
+from ledger.errors import Conflict
+from ledger.orders import find_order
+from ledger.states import State
+from refunds.agent.tools import answers, arguments
+from refunds.agent.tools.definition import Context
+from refunds.agent.tools.looking import proposal_answer
+from refunds.api.presenting import show_proposal
+from refunds.cases import lookup, outcomes, replies
+from refunds.cases.models import Case
+from refunds.notices import receipts
+
+
+def read_processor(case: Case, given: arguments.ProposalRequest) -> None:
+    proposing.read_payments(find_order(case.shop, given.order, customer=case.customer))
+
+
+def propose_refund(context: Context, given: arguments.ProposalRequest) -> answers.ProposalAnswer:
+    case = context.case
+    proposed = proposing.propose_as_read(
+        order=find_order(case.shop, given.order, customer=case.customer),
+        request=given,
+        actor=context.agent,
+        justification=context.redact(given.justification),
+        supersedes=given.supersedes,
+    )
+    outcomes.conclude_proposed(case=case, message=context.message, proposal=proposed.proposal, actor=context.agent)
+    return proposal_answer(show_proposal(proposed.proposal, replayed=proposed.replayed))
+
+
+def withdraw_proposal(context: Context, given: arguments.ReasonedAboutProposal) -> answers.ProposalAnswer:
+    case, reason = context.case, context.redact(given.reason or "")
+    proposal = lookup.customers_proposal(case, given.proposal_id)
+    deciding.withdraw(shop=case.shop, proposal_id=proposal.id, actor=context.agent, reason=reason)
+    outcomes.conclude_answered(case=case, message=context.message, proposal_ids=[proposal.id], actor=context.agent)
+    return proposal_answer(show_proposal(proposal))
+
+
+def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> answers.ProposalAnswer:
+    case = context.case
+    proposal = lookup.customers_proposal(case, given.proposal_id)
+    [legs] = replies.present_versions([proposal.group])
+    paid = [leg.refund for leg in legs if leg.refund and leg.refund.state == State.SUCCEEDED]
+    if not paid:
+        raise Conflict("not_refunded", _("This refund is not confirmed as paid, so it has no receipt to send."))
+    for operation in paid:
+        receipts.resend_receipt(operation=operation, actor=context.agent)
+    outcomes.conclude_answered(case=case, message=context.message, proposal_ids=[proposal.id], actor=context.agent)
+    shown = show_proposal(proposal)
+    promise = _("We are sending the receipt again, to the address on record.")
+    return answers.ProposalAnswer(
+        **dict(shown) | {"customer_message": f"{shown.customer_message} {promise}"},
+        next_step="The receipt is queued, and no new refund was made. Give the customer the customer_message.",
+    )
+
+
+def hand_over(context: Context, given: arguments.Reasoned) -> answers.HandOver:
+    case = outcomes.hand_over(case=context.case, why=context.redact(given.reason or ""), actor=context.agent)
+    legs = [leg for refund in replies.present_versions(case.reply_groups) for leg in refund]
+    return answers.HandOver(
+        outcome="handed_over",
+        handed_over_at=case.handed_over_at,
+        money_moved=wording.money_moved(legs) if legs else "no",
+        next_step="Staff have the case. Give the customer the customer_message, and stop.",
+        customer_message=case.reply,
+    )

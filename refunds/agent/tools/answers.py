@@ -1,0 +1,38 @@
+"""What each tool gives back. A model reads these, so each says whether money moved and what to do next."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from approvals.wording import MoneyMoved
+from refunds.api import outputs
+
+
+class Answer(BaseModel):
+    money_moved: MoneyMoved = Field(description="For the refunds that this answer is about. No tool moves any.")
+    next_step: str
+    customer_message: str = Field(description="Rendered from the ledger, and safe to quote.")
+    warning: str | None = Field(None, description="Present only when the call repeats an earlier one.")
+
+
+class CaseAnswer(Answer, outputs.Case):
+    pass
+
+
+class OrderList(Answer):
+    orders: list[outputs.OrderSummary]
+    next_offset: int | None
+
+
+class QuoteAnswer(Answer, outputs.Quote):
+    pass
+
+
+class ProposalAnswer(Answer, outputs.Proposal):
+    pass
+
+
+class HandOver(Answer):
+    outcome: Literal["handed_over"]
+    handed_over_at: datetime

@@ -1,0 +1,46 @@
+"""What each tool takes, beside the case's id. None has a place for a destination, a key or a reference (G7)."""
+
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import Field
+
+from ledger.inputs import Input, LongRef, Ref, RefundRequest, Storable
+from ledger.notes import MAX_NOTE_LENGTH
+from refunds.cases.inputs import NotBlank
+
+Words = Annotated[str, Field(max_length=MAX_NOTE_LENGTH), Storable]
+
+
+class Arguments(Input):
+    run_id: LongRef | None = Field(
+        None, description="Your own id for this run. Without one, a run is your work on the latest message."
+    )
+
+
+class Reasoned(Arguments):
+    reason: Words | None = Field(None, description="Why, in a sentence or two for staff. The customer never sees it.")
+
+
+class OrderSearch(Arguments):
+    order: Ref | None = Field(None, description="Only the order with this number.")
+    offset: int = Field(0, ge=0, le=1_000_000, description="The `next_offset` of the page before.")
+
+
+class QuoteRequest(RefundRequest, Arguments):
+    supersedes: UUID | None = Field(None, description="The id of an unsent proposal that this one replaces.")
+    justification: Words | None = None
+
+
+class ProposalRequest(QuoteRequest):
+    justification: Annotated[Words, Field(min_length=1), NotBlank] = Field(
+        description="For the person who reviews it: what the customer asked for, and the evidence that you found."
+    )
+
+
+class AboutProposal(Arguments):
+    proposal_id: UUID = Field(description="From propose_refund, get_case or list_orders.")
+
+
+class ReasonedAboutProposal(AboutProposal, Reasoned):
+    pass

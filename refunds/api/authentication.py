@@ -1,0 +1,19 @@
+"""From an Authorization header to the caller that sent it."""
+
+from django.utils.translation import gettext as _
+
+from ledger.errors import Forbidden
+from refunds.api import keys
+from refunds.api.models import Caller, Kind
+
+
+def authenticate(header: str, *kinds: Kind) -> Caller:
+    scheme, _space, secret = header.strip().partition(" ")
+    key = keys.find_key(secret.strip()) if scheme.lower() == "bearer" else None
+    if key is None:
+        raise Forbidden("unauthenticated", _("Send a key that has not been revoked, as “Authorization: Bearer …”."))
+    if key.caller.kind not in kinds:
+        sentence = _("This is a key of the kind “{kind}”. This request needs “{needed}”.")
+        raise Forbidden("wrong_key_kind", sentence, kind=key.caller.kind, needed=kinds[0].value)
+    keys.note_use(key)
+    return key.caller

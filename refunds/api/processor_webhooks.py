@@ -1,0 +1,23 @@
+"""Where a processor sends its notifications."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
+from django.utils.translation import gettext as _
+
+from ledger.due_work import nudge
+from ledger.errors import NotFound
+from ledger.models import MANUAL, Account
+from ledger.webhooks import store_webhook
+
+
+def receive_webhook(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
+    """A 200 means that it is stored. Any other answer makes the processor send it again."""
+    if request.method != "POST":
+        return HttpResponseNotAllowed(["POST"])
+    account = Account.objects.exclude(processor=MANUAL).filter(webhook_id=webhook_id).first()
+    if account is None:
+        raise NotFound("not_found", _("No account takes notifications at this address."))
+    for webhook in store_webhook(account, body=request.body, headers=request.headers):
+        nudge("ledger.apply_webhook", webhook.id)
+    return JsonResponse({"received": True})

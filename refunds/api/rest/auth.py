@@ -1,0 +1,39 @@
+"""Which kinds of key open which routes."""
+
+from django.http import HttpRequest
+from ninja.security.http import HttpAuthBase
+
+from refunds.api import callers
+from refunds.api.authentication import authenticate
+from refunds.api.models import Caller, Kind
+
+
+class KeyedRequest(HttpRequest):
+    auth: Caller
+
+
+class _Key(HttpAuthBase):
+    openapi_scheme = "bearer"
+    kinds: tuple[Kind, ...]
+
+    def __call__(self, request: HttpRequest) -> Caller:
+        caller = authenticate(request.headers.get("Authorization", ""), *self.kinds)
+        if caller.kind != Kind.AGENT:  # The harness admits agents, by whichever way they come.
+            callers.admit(caller)
+        return caller
+
+
+class IntegrationKey(_Key):
+    kinds = (Kind.INTEGRATION,)
+
+
+class AgentKey(_Key):
+    kinds = (Kind.AGENT,)
+
+
+class IntegrationOrAgentKey(_Key):
+    kinds = (Kind.INTEGRATION, Kind.AGENT)
+
+
+class RobotOrIntegrationKey(_Key):
+    kinds = (Kind.ROBOT, Kind.INTEGRATION)

@@ -1,0 +1,104 @@
+"""The agents' tools, as routes. `run_id` may come in the address or, where there is one, in the body."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse, JsonResponse
+from ninja import Router
+from pydantic import BaseModel
+
+from refunds.agent import harness
+from refunds.agent.tools import TOOLS, answers, arguments
+from refunds.api.problems import Problem
+from refunds.api.rest.auth import AgentKey, KeyedRequest
+from refunds.api.rest.failures import unlogged
+
+router = Router(auth=AgentKey(), tags=["Agent tools"])
+
+_NOTHING = arguments.Arguments()
+_NO_REASON = arguments.Reasoned()
+
+
+def call(request: KeyedRequest, name: str, body: BaseModel = _NOTHING, **from_address: Any) -> HttpResponse:
+    given = {key: value for key, value in from_address.items() if value is not None}
+    given |= body.model_dump(mode="json", exclude_none=True)
+    result = harness.call_tool(agent=request.auth, name=name, arguments=given)
+    if not result.is_refusal:
+        return JsonResponse(result.body, status=result.status)
+    problem = Problem(**result.body)
+    return unlogged(HttpResponse(problem.encode(), status=problem.status, headers=problem.headers()))
+
+
+def _described(name: str) -> dict[str, Any]:
+    return {"description": TOOLS[name].description}
+
+
+@router.get("/cases/{case_id}/orders", response=answers.OrderList, **_described("list_orders"))
+def list_orders(
+    request: KeyedRequest, case_id: UUID, order: str | None = None, offset: int = 0, run_id: str | None = None
+) -> HttpResponse:
+    return call(request, "list_orders", case_id=case_id, order=order, offset=offset, run_id=run_id)
+
+
+@router.post("/cases/{case_id}/quotes", response=answers.QuoteAnswer, **_described("quote_refund"))
+def quote_refund(
+    request: KeyedRequest, case_id: UUID, data: arguments.QuoteRequest, run_id: str | None = None
+) -> HttpResponse:
+    return call(request, "quote_refund", data, case_id=case_id, run_id=run_id)
+
+
+@router.post(
+    "/cases/{case_id}/proposals",
+    response={200: answers.ProposalAnswer, 201: answers.ProposalAnswer},
+    **_described("propose_refund"),
+)
+def propose_refund(
+    request: KeyedRequest, case_id: UUID, data: arguments.ProposalRequest, run_id: str | None = None
+) -> HttpResponse:
+    return call(request, "propose_refund", data, case_id=case_id, run_id=run_id)
+
+
+@router.get(
+    "/cases/{case_id}/proposals/{proposal_id}", response=answers.ProposalAnswer, **_described("get_refund_status")
+)
+def get_refund_status(
+    request: KeyedRequest, case_id: UUID, proposal_id: UUID, run_id: str | None = None
+) -> HttpResponse:
+    return call(request, "get_refund_status", case_id=case_id, proposal_id=proposal_id, run_id=run_id)
+
+
+@router.post(
+    "/cases/{case_id}/proposals/{proposal_id}/withdraw",
+    response=answers.ProposalAnswer,
+    **_described("withdraw_proposal"),
+)
+def withdraw_proposal(
+    request: KeyedRequest,
+    case_id: UUID,
+    proposal_id: UUID,
+    data: arguments.Reasoned = _NO_REASON,
+    run_id: str | None = None,
+) -> HttpResponse:
+    return call(request, "withdraw_proposal", data, case_id=case_id, proposal_id=proposal_id, run_id=run_id)
+
+
+@router.post(
+    "/cases/{case_id}/proposals/{proposal_id}/resend-receipt",
+    response=answers.ProposalAnswer,
+    **_described("resend_receipt"),
+)
+def resend_receipt(
+    request: KeyedRequest,
+    case_id: UUID,
+    proposal_id: UUID,
+    data: arguments.Reasoned = _NO_REASON,
+    run_id: str | None = None,
+) -> HttpResponse:
+    return call(request, "resend_receipt", data, case_id=case_id, proposal_id=proposal_id, run_id=run_id)
+
+
+@router.post("/cases/{case_id}/hand-over", response=answers.HandOver, **_described("hand_over"))
+def hand_over(
+    request: KeyedRequest, case_id: UUID, data: arguments.Reasoned = _NO_REASON, run_id: str | None = None
+) -> HttpResponse:
+    return call(request, "hand_over", data, case_id=case_id, run_id=run_id)

@@ -1,0 +1,14 @@
+from django.urls import path, re_path
+
+from refunds.api.processor_webhooks import receive_webhook
+from refunds.api.rest import api
+from refunds.api.rest.failures import answering_with_problems, no_such_address
+
+urlpatterns = [
+    # Ninja keeps the bare prefix for a page of its own, which would answer in HTML.
+    path("api/v1/", answering_with_problems(no_such_address)),
+    path("api/v1/", api.urls()),
+    path("webhooks/<uuid:webhook_id>", answering_with_problems(receive_webhook)),
+    re_path("^api/", answering_with_problems(no_such_address)),
+    re_path("^webhooks/", answering_with_problems(no_such_address)),
+]
