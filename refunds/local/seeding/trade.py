@@ -178,7 +178,7 @@ class _Trade:
         )
         case, _ = open_case(shop=self.demo.shop, data=data, actor=self.storefront.actor)
         if draft:
-            draft_case(case.id)
+            draft_case(case.id, rules_only=True)
         return case
 
     def pay(self, proposal: Proposal) -> Order:
