@@ -142,3 +142,88 @@ document.addEventListener("keydown", (event) => {
   if (target.matches("input[type=search]")) target.focus();
   else target.click();
 });
+
+const useShortcuts = one("#use-shortcuts");
+if (useShortcuts) useShortcuts.checked = !document.cookie.split("; ").includes("shortcuts=off");
+on("change", "#use-shortcuts", ({ checked }) => {
+  document.cookie = `shortcuts=off; path=/; samesite=lax; max-age=${checked ? 0 : 365 * 24 * 60 * 60}`;
+});
+
+on("keydown", "dialog textarea", (field, event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) field.form.requestSubmit();
+});
+
+// The queue and its reviews. htmx keeps no copies of pages, so Back and Forward load them afresh.
+
+const here = () => location.pathname + location.search;
+let shownAddress = here();
+let queueScroll = 0;
+
+window.addEventListener("popstate", () => {
+  if (here() !== shownAddress) location.reload();
+});
+
+function showOpenRow() {
+  const list = one(".side #queue-live");
+  const row = list && one(".open", list);
+  if (list) list.scrollTop = queueScroll;
+  if (!row) return;
+  const [frame, box] = [list.getBoundingClientRect(), row.getBoundingClientRect()];
+  if (box.top < frame.top || box.bottom > frame.bottom) list.scrollTop += box.top - frame.top - frame.height / 3;
+}
+showOpenRow();
+
+on("htmx:beforeSwap", "#workspace", () => (queueScroll = one("#queue-live")?.scrollTop ?? 0));
+
+on("htmx:afterSwap", "#workspace", (workspace, { target, detail }) => {
+  if (target !== workspace) return;
+  const address = one("[data-address]", workspace).dataset.address;
+  if (address !== here()) history.pushState(null, "", address);
+  shownAddress = here();
+  if (detail.requestConfig.verb === "post") waitForQuiet();
+  if (!workspace.contains(document.activeElement) || one(".review")) {
+    one("[data-landing]", workspace).focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+  showOpenRow();
+  announce(one(".messages", workspace)?.textContent ?? "");
+});
+
+// After a decision the next proposal appears under the same finger. It can be approved only once the keys and the
+// mouse have been still for a moment, so that a held key, a double click or drumming never approves it unseen.
+
+const QUIET_MS = 600;
+let quietTimer = null;
+
+function waitForQuiet() {
+  clearTimeout(quietTimer);
+  all("[data-approves]").forEach((button) => button.setAttribute("aria-disabled", "true"));
+  quietTimer = setTimeout(() => {
+    quietTimer = null;
+    all("[data-approves]").forEach((button) => button.removeAttribute("aria-disabled"));
+  }, QUIET_MS);
+}
+
+function refuseUnmeantApproval(event) {
+  if (quietTimer) waitForQuiet();
+  if (!event.target.closest?.("[data-approves]")) return;
+  const isPress = event.type === "click" || event.key === "Enter" || event.key === " ";
+  if (isPress && (quietTimer || event.repeat || event.detail > 1)) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}
+for (const type of ["click", "keydown"]) document.addEventListener(type, refuseUnmeantApproval, { capture: true });
+
+function countSelected(form) {
+  one("[data-selected]", form).textContent = all(":checked", form).length || "";
+}
+
+on("change", "[data-selection]", countSelected);
+
+on("click", "[data-select-clean]", ({ form }) => {
+  const boxes = all("[data-clean]", form);
+  const select = boxes.some((box) => !box.checked);
+  boxes.forEach((box) => (box.checked = select));
+  countSelected(form);
+});

@@ -7,13 +7,13 @@ from typing import Any
 from django import template
 from django.forms import BaseForm, BoundField
 from django.template import Context
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext as _
 
-from approvals.models import Member, Proposal, Status
+from approvals.models import Flag, Member, Proposal, Status
 from ledger.actors import Actor
 from ledger.errors import Refusal
-from ledger.models import Operation, Payment
+from ledger.models import Customer, Operation, Payment
 from ledger.money import format_money
 from ledger.states import State
 from refunds.console import formats
@@ -37,6 +37,12 @@ _TONES: dict[str, str] = {
     State.SUCCEEDED: "good",
     State.FAILED: "bad",
     State.RETURNED: "bad",
+}
+_FLAG_TONES: dict[str, str] = {
+    Flag.BLOCKED: "bad",
+    Flag.LOOK_ALIKE: "warn",
+    Flag.SENT_BACK: "warn",
+    Flag.COMPETING: "warn",
 }
 
 # Strokes on a 16 by 16 grid.
@@ -102,6 +108,17 @@ def status_tag(record: Proposal | Operation) -> str:
         if record.is_hand_off:
             label = {"reserved": _("To pay by hand"), "sending": _("Being paid by hand")}.get(value, label)
     return format_html('<span class="tag {}">{}</span>', _TONES.get(value, ""), label)
+
+
+@register.simple_tag
+def flag_tags(flags: list[str]) -> str:
+    tags = ((_FLAG_TONES.get(flag, ""), Flag(flag).label) for flag in flags)
+    return format_html_join(" ", '<span class="tag {}">{}</span>', tags)
+
+
+@register.filter
+def customer_name(customer: Customer) -> str:
+    return customer.name or customer.email or customer.external_id or _("Guest")
 
 
 @register.simple_tag(takes_context=True)

@@ -1,0 +1,93 @@
+"""Approving several at once. Each is its own approval, bound to its own digest, and one refusal stops no other."""
+
+from collections import Counter
+from dataclasses import dataclass
+from urllib.parse import urlencode
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods
+
+from approvals.models import APPROVERS, Status
+from ledger.errors import Invalid, Refusal
+from refunds.console.access import ConsoleRequest, console_view
+from refunds.console.reviewing.decisions import approve_as_shown
+from refunds.console.reviewing.dossier import Dossier, open_dossiers
+from refunds.console.reviewing.forms import ApproveForm
+from refunds.console.reviewing.listing import PAGE_SIZE
+
+MOST_AT_ONCE = PAGE_SIZE
+
+
+@dataclass(frozen=True)
+class Row:
+    dossier: Dossier
+    amount_minor: int
+    # Why it is left out, was refused, or still waits. Empty if nothing stands in its way.
+    remark: str = ""
+    is_refused: bool = False
+    # The preview without this row.
+    without_url: str = ""
+
+
+@console_view(*APPROVERS)
+@require_http_methods(["GET", "HEAD", "POST"])
+def bulk_approve(request: ConsoleRequest) -> HttpResponse:
+    is_post = request.method == "POST"
+    wanted = _ids((request.POST if is_post else request.GET).getlist("proposal"))
+    dossiers = open_dossiers(request, wanted)
+    rows = _approve_each(request, dossiers) if is_post else _preview(dossiers)
+    going = [row for row in rows if not row.remark]
+    totals: Counter[str] = Counter()
+    for row in going:
+        totals[row.dossier.order.currency] += row.amount_minor
+    context = {"rows": rows, "going": going, "totals": sorted(totals.items()), "missing": len(wanted) - len(dossiers)}
+    if is_post:
+        return render(request, "console/queue/bulk_results.html", context)
+    context["left_out"] = [row for row in rows if row.remark]
+    context["flagged"] = sum(bool(row.dossier.review.flags) for row in going)
+    context["needs_password"] = any(row.dossier.needs_password for row in going)
+    return render(request, "console/queue/bulk_preview.html", context)
+
+
+def _ids(texts: list[str]) -> list[UUID]:
+    if len(texts) > MOST_AT_ONCE:
+        raise Invalid("too_many", _("Approve at most {limit} refunds at once."), limit=MOST_AT_ONCE)
+    try:
+        return list(dict.fromkeys(UUID(text) for text in texts))
+    except ValueError:
+        raise Invalid("invalid_id", _("That selection can’t be read. Choose the refunds again.")) from None
+
+
+def _preview(dossiers: list[Dossier]) -> list[Row]:
+    # Linked proposals are approved as one, so each group has one row: a waiting one, if it has any.
+    by_group = {each.proposal.group: each for each in sorted(dossiers, key=lambda each: each.is_waiting)}
+    chosen = [each for each in dossiers if by_group[each.proposal.group] is each]
+    rows = []
+    for dossier in chosen:
+        others = urlencode([("proposal", each.proposal.id) for each in chosen if each is not dossier])
+        rows.append(Row(dossier, dossier.amount_minor, _obstacle(dossier), without_url=f"?{others}"))
+    return rows
+
+
+def _obstacle(dossier: Dossier) -> str:
+    if dossier.proposal.status == Status.SUPERSEDED:
+        return _("It has been changed. Review the new version.")
+    if not dossier.is_waiting:
+        return _("It has been decided already.")
+    return dossier.why_not.message if dossier.why_not else ""
+
+
+def _approve_each(request: ConsoleRequest, dossiers: list[Dossier]) -> list[Row]:
+    rows = []
+    for dossier in dossiers:
+        proposal_id = dossier.proposal.id
+        try:
+            approved = approve_as_shown(request, proposal_id, ApproveForm(request.POST, prefix=str(proposal_id)))
+        except Refusal as refusal:
+            rows.append(Row(dossier, dossier.amount_minor, refusal.message, is_refused=True))
+        else:
+            rows.append(Row(dossier, sum(leg.amount_minor for leg in approved.legs), approved.shortfall))
+    return rows
