@@ -93,6 +93,9 @@ TEMPLATES = [
     }
 ]
 
+# The refund form has a field for each of an order's lines, of which there may be 1,000.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 1100
+
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSET_ROOT / "static"]
 # Served straight from the package, so that no install needs a collectstatic step.

@@ -9,4 +9,7 @@ urlpatterns = [
     path("counts/", shell.counts, name="counts"),
     path("shop/", shell.change_shop, name="change_shop"),
     path("", include("refunds.console.queue_urls")),
+    path("", include("refunds.console.supervisor_urls")),
+    path("", include("refunds.console.records.urls")),
+    path("", include("refunds.console.settings.urls")),
 ]

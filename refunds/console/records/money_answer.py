@@ -1,0 +1,184 @@
+"""“Did the money move?”, answered for staff from the ledger alone, with the source and time of the answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from django.utils.translation import gettext as _
+
+from approvals.models import WAITING, Proposal, Status
+from approvals.wording import money_moved
+from ledger.models import Operation, Origin, OutsideRefund, Source
+from ledger.money import format_money
+from ledger.processors.registry import guarantees_of
+from ledger.states import RELEASED, RESERVING, State
+
+# Only "paid" is green, and it needs a confirmed payment.
+Look = Literal["paid", "uncertain", "failed", "waiting", "closed"]
+
+_LOOKED_UP = (State.UNKNOWN, State.PENDING, State.IN_REPAIR)
+_TONES_AND_ICONS = {
+    "paid": ("good", "check"),
+    "uncertain": ("unsure", "clock"),
+    "failed": ("bad", "alert"),
+    "waiting": ("info", "clock"),
+    "closed": ("", "x"),
+}
+
+
+@dataclass(frozen=True)
+class MoneyAnswer:
+    look: Look
+    headline: str
+    detail: str
+    source: str = ""
+    as_of: datetime | None = None
+    reserved_minor: int = 0
+    can_check: bool = False
+    checked_at: datetime | None = None
+    next_check_at: datetime | None = None
+
+    @property
+    def tone(self) -> str:
+        return _TONES_AND_ICONS[self.look][0]
+
+    @property
+    def icon(self) -> str:
+        return _TONES_AND_ICONS[self.look][1]
+
+
+def answer_for(proposal: Proposal, outside: Sequence[OutsideRefund]) -> MoneyAnswer:
+    """`outside` holds the refunds that were booked apart from their operation, though they bear its id."""
+    operation, values = proposal.refund, _values(proposal)
+    strays = [each for each in outside if each.operation_id == proposal.operation_id and each.is_live]
+    if strays and (operation is None or operation.state in RELEASED):
+        return _paid_anyway(strays[0], values)
+    if operation is None or operation.state in (State.RESERVED, State.CANCELLED):
+        look, headline, detail = _unsent(proposal)
+        reserved_minor = proposal.amount_minor if operation and operation.state == State.RESERVED else 0
+        as_of = proposal.decided_at or proposal.created_at
+        return MoneyAnswer(look, headline, detail.format(**values), _("the desk’s own records"), as_of, reserved_minor)
+    look, headline, detail = _sent(operation)
+    if any(each.origin == Origin.DUPLICATE for each in strays):
+        look, detail = "failed", _("The processor also holds a second refund with this one’s id. It was paid twice.")
+    elif operation.state == State.SUCCEEDED and operation.paid_minor != operation.amount_minor:
+        detail += " " + _("That differs from the {approved} that was approved.")
+    is_looked_up = operation.state in _LOOKED_UP and guarantees_of(operation.account).can_look_up
+    return MoneyAnswer(
+        look,
+        headline.format(**values),
+        detail.format(**values),
+        source=operation.get_state_source_display(),
+        as_of=operation.state_at,
+        reserved_minor=operation.amount_minor if operation.state in RESERVING else 0,
+        can_check=is_looked_up,
+        checked_at=operation.checked_at if is_looked_up else None,
+        next_check_at=operation.due_at if is_looked_up else None,
+    )
+
+
+def answer_for_linked(legs: Sequence[Proposal], answers: Sequence[MoneyAnswer]) -> MoneyAnswer:
+    """For a refund that goes to several payments, each of which has its own answer."""
+    paid_minor = sum(
+        leg.refund.paid_minor if leg.refund else leg.amount_minor for leg in legs if money_moved([leg]) == "yes"
+    )
+    currency, looks = legs[0].currency, {answer.look for answer in answers}
+    headline = {
+        "yes": _("Yes. {paid} was refunded"),
+        "partly": _("Partly. {paid} of {total} was refunded"),
+        "unknown": _("Not confirmed yet"),
+        "no": _("No money has moved"),
+    }[money_moved(legs)].format(
+        paid=format_money(paid_minor, currency), total=format_money(legs[0].total_minor, currency)
+    )
+    most_pressing: tuple[Look, ...] = ("failed", "uncertain", "waiting", "closed", "paid")
+    look = next(each for each in most_pressing if each in looks)
+    return MoneyAnswer(look, headline, _("This refund goes back to several payments. Each part is paid separately."))
+
+
+def can_still_change(proposal: Proposal) -> bool:
+    operation = proposal.refund
+    return operation.state in RESERVING if operation else proposal.status in (*WAITING, Status.APPROVED)
+
+
+def _values(proposal: Proposal) -> dict[str, str]:
+    operation, payment = proposal.refund, proposal.payment
+    return {
+        "amount": format_money(operation.paid_minor if operation else proposal.amount_minor, proposal.currency),
+        "approved": format_money(proposal.amount_minor, proposal.currency),
+        "destination": payment.label or _("the original payment"),
+    }
+
+
+def _unsent(proposal: Proposal) -> tuple[Look, str, str]:
+    not_yet, no = _("Not yet. Nothing has been sent"), _("No. Nothing was sent")
+    if proposal.status == Status.APPROVED and proposal.refund and proposal.refund.is_hand_off:
+        return "waiting", not_yet, _("{amount} is approved, and waits for someone to pay it by hand.")
+    if proposal.status == Status.APPROVED:
+        soon = _("{amount} is approved, and is about to be sent to {destination}.")
+        return "waiting", not_yet, _("{amount} is approved, but is being held.") if proposal.explanation else soon
+    answers: dict[str, tuple[Look, str, str]] = {
+        Status.AWAITING_RETURN: ("waiting", not_yet, _("{amount} can be approved once the parcel is back.")),
+        Status.AWAITING_APPROVAL: ("waiting", not_yet, _("{amount} to {destination} is waiting for approval.")),
+        Status.REJECTED: ("closed", no, _("The proposal to refund {amount} was rejected.")),
+        Status.WITHDRAWN: ("closed", no, _("The proposal to refund {amount} was withdrawn.")),
+        Status.SUPERSEDED: (
+            "closed",
+            _("Not under this version"),
+            _("The proposal to refund {amount} was replaced before anything was sent."),
+        ),
+    }
+    return answers[proposal.status]
+
+
+def _sent(operation: Operation) -> tuple[Look, str, str]:
+    by_hand, unconfirmed = operation.is_hand_off, _("Not confirmed yet")
+    answers: dict[str, tuple[Look, str, str]] = {
+        State.SENDING: (
+            "uncertain",
+            unconfirmed,
+            _("Someone has claimed this to pay it by hand, and has not recorded the result.")
+            if by_hand
+            else _("The request is on its way to the processor."),
+        ),
+        State.UNKNOWN: (
+            "uncertain",
+            _("Not confirmed. It may have been paid"),
+            _("It was claimed to be paid by hand, then abandoned. Don’t refund it another way.")
+            if by_hand
+            else _("The processor has not confirmed this refund. Don’t refund it another way."),
+        ),
+        State.PENDING: ("uncertain", unconfirmed, _("The processor has this refund, and has not finished paying it.")),
+        State.IN_REPAIR: (
+            "uncertain",
+            _("Not confirmed. It may still be paid"),
+            _("The refund failed at the bank, but the processor may yet pay it. Don’t refund it another way."),
+        ),
+        State.SUCCEEDED: (
+            "paid",
+            _("Yes. {amount} was refunded"),
+            _("The payment to {destination} was recorded by a person.")
+            if operation.state_source == Source.PERSON
+            else _("The processor confirmed the payment to {destination}."),
+        ),
+        State.FAILED: ("failed", _("No. The refund failed"), _("The customer did not get this {amount}.")),
+        State.RETURNED: (
+            "failed",
+            _("No. The refund came back"),
+            _("The processor accepted it, but it did not reach {destination}. The customer did not get this {amount}."),
+        ),
+    }
+    return answers[operation.state]
+
+
+def _paid_anyway(stray: OutsideRefund, values: dict[str, str]) -> MoneyAnswer:
+    amount = format_money(stray.amount_minor, stray.currency)
+    if stray.origin == Origin.OTHER_MEANS:
+        headline, source = _("Yes, by other means"), Source.PERSON
+        detail = _("This refund failed, and a supervisor recorded that the customer got {paid} another way.")
+    else:
+        headline, source = _("Yes, after all"), Source.LOOK_UP
+        detail = _("The desk had this as not paid, but the processor paid {paid} to {destination} as {reference}.")
+    detail = detail.format(paid=amount, reference=stray.reference, **values)
+    return MoneyAnswer("paid", headline, detail, str(source.label), stray.made_at)

@@ -1,0 +1,74 @@
+"""An order's page and a customer's."""
+
+from django.db.models import Count, Sum
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from approvals.records import load_records
+from ledger import claims
+from ledger.models import Dispute, Origin, OutsideRefund, Payment
+from refunds.cases.models import Case
+from refunds.console.access import ConsoleRequest, console_view
+from refunds.console.paging import page_of
+from refunds.console.records import rows
+from refunds.console.records.case_pages import case_in_address
+
+# On a page about something else. Each older one is on its order's page.
+LATEST = 20
+
+
+@console_view()
+def order(request: ConsoleRequest, order_id: int) -> HttpResponse:
+    found = load_records(get_object_or_404(request.shop.orders.select_related("customer"), pk=order_id)).order
+    taken, payments = claims.taken_on(found), found.payments.all()
+    names = {line.ref: line.name for line in found.lines.all()}
+    totals = {
+        name: sum(getattr(payment, f"{name}_minor") for payment in payments)
+        for name in ("captured", "paid_back", "reserved", "disputed", "refundable")
+    }
+    outside = OutsideRefund.objects.filter(payment__order=found).exclude(origin=Origin.HAND_OFF)
+    linked = Case.proposals.through.objects.filter(proposal__order=found).values("case_id")
+    context = {
+        "order": found,
+        "totals": {**totals, "net": totals["captured"] - totals["paid_back"] - totals["disputed"]},
+        "lines": [(line, line.quantity - taken.free_quantity(line)) for line in found.lines.all()],
+        "is_shipping_taken": taken.shipping,
+        "total_minor": sum(line.total_minor for line in found.lines.all()) + found.shipping_minor,
+        "returns": [
+            (
+                each,
+                [f"{n} × {names.get(ref, ref)}" for ref, n in each.quantities.items()],
+                each.ref in taken.return_refs,
+            )
+            for each in found.returns.all()
+        ],
+        "refunds": rows.present_refunds(request.shop).filter(order=found).order_by("-created_at"),
+        "outside": outside.select_related("payment"),
+        "disputes": Dispute.objects.filter(payment__order=found).select_related("payment").order_by("created_at"),
+        "exceptions": found.exceptions.filter(resolved_at=None).order_by("created_at"),
+        "cases": rows.case_rows(request.shop).filter(pk__in=linked).order_by("-created_at")[:LATEST],
+    }
+    return render(request, "console/records/order.html", context)
+
+
+@console_view()
+def customer(request: ConsoleRequest, customer_id: int) -> HttpResponse:
+    found = get_object_or_404(request.shop.customers, pk=customer_id)
+    totals = (
+        Payment.objects.filter(order__customer=found)
+        .values("order__currency")
+        .annotate(orders=Count("order", distinct=True), paid=Sum("captured_minor"), back=Sum(rows.PAID_BACK))
+        .order_by("order__currency")
+    )
+    refunds = rows.present_refunds(request.shop).filter(order__customer=found).order_by("-created_at")
+    latest = list(refunds[: LATEST + 1])
+    context = {
+        "customer": found,
+        "case": case_in_address(request, found.id),
+        "totals": totals,
+        "page": page_of(request, rows.order_rows(request.shop).filter(customer=found), ("-placed_at", "-id"), LATEST),
+        "refunds": latest[:LATEST],
+        "has_older_refunds": len(latest) > LATEST,
+        "cases": rows.case_rows(request.shop).filter(customer=found).order_by("-created_at")[:LATEST],
+    }
+    return render(request, "console/records/customer.html", context)
