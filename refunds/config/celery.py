@@ -29,12 +29,16 @@ app.conf.update(
     broker_connection_max_retries=None,
     # A request that queues a task must not hang on a dead Redis.
     broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0},
+    broker_pool_acquire_timeout=2,
     task_queues=[Queue(name) for name in QUEUES],
     task_default_queue="sweep",
     task_routes={pattern: {"queue": queue} for queue, patterns in QUEUES.items() for pattern in patterns},
     # A lost task is found again in the database, so the broker keeps no results and redelivers nothing.
     task_ignore_result=True,
     task_acks_late=False,
+    # What a worker has fetched waits behind its running tasks, and is out of reach if it stalls or dies.
+    worker_prefetch_multiplier=1,
+    worker_enable_prefetch_count_reduction=False,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     beat_schedule={
@@ -47,6 +51,10 @@ app.conf.update(
 app.conf["CELERY_DB_REUSE_MAX"] = 2**62
 app.autodiscover_tasks()
 app.set_default()
+
+
+def queue_of_app(label: str) -> str | None:
+    return next((queue for queue, patterns in QUEUES.items() if f"{label}.*" in patterns), None)
 
 
 def queue_lengths() -> dict[str, int]:

@@ -1,0 +1,27 @@
+"""Django's PostgreSQL backend, with a pool that is of use again as soon as a restarted server is.
+
+psycopg's own check sleeps after each dead connection that it finds, twice as long each time. After a restart all of
+them are dead, so with five or more in the pool a request would time out against a healthy server.
+"""
+
+from typing import Any
+
+import psycopg
+from django.db.backends.postgresql import base
+from psycopg_pool import ConnectionPool
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: Any) -> Any:
+        if not (pool := self.pool):
+            return super().get_new_connection(conn_params)
+        for _ in range(pool.max_size):
+            connection = super().get_new_connection(conn_params)
+            try:
+                ConnectionPool.check_connection(connection)
+            except psycopg.Error:
+                connection.close()
+                pool.putconn(connection)  # Which drops it, and opens another.
+            else:
+                return connection
+        return super().get_new_connection(conn_params)
