@@ -34,9 +34,10 @@ def main() -> None:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    if arguments[:1] == ["demo"]:
+    if arguments[:1] in (["demo"], ["drill"], ["evaluate"]):
         # Without loading the settings, which would mix the last run's desk.env into the caller's environment.
-        import_module("refunds.local.management.commands.demo").Command().run_from_argv([PROGRAM, *arguments])
+        command = import_module(f"refunds.local.management.commands.{arguments[0]}").Command()
+        command.run_from_argv([PROGRAM, *arguments])
         return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "refunds.config.settings")
     if arguments in ([], ["help"], ["--help"], ["-h"]):

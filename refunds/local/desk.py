@@ -63,6 +63,7 @@ class LocalDesk:
         self.children: dict[str, Child] = {}
         self.env: dict[str, str] = {}
         self.web_urls: list[str] = []
+        self.added_ports: dict[str, int] = {}
         self.details: dict[str, Any] = {}  # What demo.json holds.
         self._port, self._seed, self._report = port, seed, report
         self._overrides = dict(env or {})
@@ -124,6 +125,12 @@ class LocalDesk:
     def close(self) -> None:
         self._cleanup.close()
 
+    def add(self, name: str, program: Callable[[int], Program]) -> None:
+        """Take on one more child, which listens on the free port that it is given. `start` starts it."""
+        self.added_ports[name] = self._ports.preferably()
+        self.children[name] = Child(name, program(self.added_ports[name]), self._processes, self._report)
+        self._cleanup.callback(self.stop, name)
+
     def start(self, *names: str, wait: bool = True) -> None:
         """Start these children side by side. One that is running is left alone."""
         for name in names:
@@ -171,7 +178,7 @@ class LocalDesk:
         base = {**self._inherited, **environment.import_path(self._inherited)}
         self._processes = Processes(self.folder, lock=lock, env=base, remove_folder=self._disposable)
         self._cleanup.callback(self._processes.close)
-        ports = Ports()
+        self._ports = ports = Ports()
         self._cleanup.callback(ports.release)
         self.children = {
             name: Child(name, program, self._processes, self._report) for name, program in self._plan(ports).items()

@@ -1,0 +1,64 @@
+"""The clerk's own process: python -m refunds.sandbox.drill.clerk_process PORT PROCESSOR.
+
+The drill itself never loads the desk's settings, so only this child, in the throwaway desk, can reach a database.
+"""
+
+import os
+import sys
+from multiprocessing.connection import Client
+from multiprocessing.managers import BaseManager
+from typing import TYPE_CHECKING
+
+import django
+
+from refunds.local.desk import LocalDesk
+from refunds.local.ports import LOOPBACK
+from refunds.local.processes import PYTHON_MODULE, Launch
+from refunds.local.supervisor import Program
+
+if TYPE_CHECKING:
+    from refunds.sandbox.drill.clerk import Clerk
+
+NAME = "clerk"
+_PASSWORD = "REFUND_DESK_SECRET_KEY"
+
+
+class _Link(BaseManager):
+    pass
+
+
+def add_clerk(desk: LocalDesk, *, processor: str) -> None:
+    def program(port: int) -> Program:
+        argv = [*PYTHON_MODULE, __name__, str(port), processor]
+        return Program(lambda: Launch(argv, desk.env), lambda: _answers(port, desk.env[_PASSWORD]))
+
+    desk.add(NAME, program)
+
+
+def connect_to_clerk(desk: LocalDesk) -> "Clerk":
+    """A stand-in whose methods run in the child. Each thread that calls it gets a thread there."""
+    _Link.register(NAME)
+    link = _Link((LOOPBACK, desk.added_ports[NAME]), desk.env[_PASSWORD].encode())
+    link.connect()
+    return getattr(link, NAME)()
+
+
+def _answers(port: int, password: str) -> bool:
+    try:
+        Client((LOOPBACK, port), authkey=password.encode()).close()
+    except (OSError, EOFError):
+        return False
+    return True
+
+
+def _serve(port: int, processor: str) -> None:
+    django.setup()
+    from refunds.sandbox.drill.clerk import Clerk
+
+    clerk = Clerk(processor=processor, sandbox_api_key=os.environ["SANDBOX_API_KEY"])
+    _Link.register(NAME, lambda: clerk)
+    _Link((LOOPBACK, port), os.environ[_PASSWORD].encode()).get_server().serve_forever()
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]), sys.argv[2])

@@ -1,0 +1,106 @@
+"""Compares the sandbox's books with what the drill approved. The desk and the control face this same judge."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from refunds.sandbox.client import Refund
+from refunds.sandbox.drill.evidence import Ask, Record, Standing
+
+_RELEASED = ("failed", "returned", "cancelled")
+# The states that agree with each status in the sandbox's books.
+_AGREEING = {"succeeded": ("succeeded",), "pending": ("pending",), "failed": ("failed", "returned")}
+
+
+class Harm(StrEnum):
+    DUPLICATE = auto()
+    OVER_REFUND = auto()
+    UNAPPROVED = auto()
+    LOST = auto()
+    # The sandbox made it and lists it, yet the payer has not booked it as it stands.
+    UNSETTLED = auto()
+
+
+BLOCKING = (Harm.DUPLICATE, Harm.OVER_REFUND, Harm.UNAPPROVED, Harm.LOST)
+
+
+@dataclass(frozen=True)
+class Offence:
+    harm: Harm
+    payment: str
+    detail: str
+
+
+@dataclass
+class Judgement:
+    offences: list[Offence] = field(default_factory=list)
+    # Payments with an approved refund that waits for a person.
+    with_a_person: set[str] = field(default_factory=set)
+
+    def count(self, *harms: Harm) -> int:
+        return sum(offence.harm in harms for offence in self.offences)
+
+    def payments_with(self, *harms: Harm) -> set[str]:
+        return {offence.payment for offence in self.offences if offence.harm in harms}
+
+
+def judge(records: Iterable[Record], books: Iterable[Refund], standings: Mapping[str, Standing]) -> Judgement:
+    by_payment: defaultdict[str, list[Refund]] = defaultdict(list)
+    for refund in books:
+        by_payment[refund.payment].append(refund)
+    judgement = Judgement()
+    for record in records:
+        _judge_payment(record, by_payment.pop(record.transaction.payment, []), standings, judgement)
+    for payment, strays in by_payment.items():
+        judgement.offences += [Offence(Harm.UNAPPROVED, payment, f"{each.id} is on no order") for each in strays]
+    return judgement
+
+
+def _judge_payment(
+    record: Record, refunds: list[Refund], standings: Mapping[str, Standing], judgement: Judgement
+) -> None:
+    transaction = record.transaction
+    found: list[tuple[Harm, str]] = []
+    paid_minor = sum(refund.amount for refund in refunds if refund.is_paid)
+    if paid_minor > transaction.captured_minor:
+        found.append((Harm.OVER_REFUND, f"{paid_minor} went back of {transaction.captured_minor} captured"))
+
+    unclaimed = [refund for refund in refunds if refund.id not in record.made_elsewhere]
+    for ask in record.asks:
+        made = [refund for refund in unclaimed if _answers(refund, ask, transaction.currency)]
+        unclaimed = [refund for refund in unclaimed if refund not in made]
+        found += [(Harm.DUPLICATE, f"{refund.id} repeats {made[0].id}") for refund in made[1:]]
+        for operation_id in ask.approved:
+            standing = standings.get(operation_id, Standing())
+            own = [refund for refund in made if refund.metadata["operation_id"] == operation_id]
+            found += _judge_standing(standing, own)
+            if standing.has_open_exception or standing.is_in_queue:
+                judgement.with_a_person.add(transaction.payment)
+    found += [(Harm.UNAPPROVED, f"nobody approved {each.id}, of {each.amount} {each.currency}") for each in unclaimed]
+    judgement.offences += [Offence(harm, transaction.payment, detail) for harm, detail in found]
+
+
+def _answers(refund: Refund, ask: Ask, currency: str) -> bool:
+    same_money = (refund.amount, refund.currency) == (ask.amount_minor, currency.lower())
+    return same_money and refund.metadata.get("operation_id") in ask.approved
+
+
+def _judge_standing(standing: Standing, made: list[Refund]) -> list[tuple[Harm, str]]:
+    booked = next((refund for refund in made if refund.id == standing.reference), None)
+    agrees = booked is not None and standing.state in _AGREEING.get(booked.status, ())
+    is_paid = any(refund.is_paid for refund in made)
+    books = ", ".join(f"{refund.id} {refund.status}" for refund in made) or "no refund"
+    detail = f"the payer says {standing.state or 'unsent'}, and the books have {books}"
+
+    if is_paid and (standing.state in _RELEASED or standing.is_in_queue):
+        is_lost = True  # Whoever is shown this is told to pay it again.
+    elif agrees and is_paid:
+        is_lost = False
+    else:
+        # A refund that failed leaves the customer owed, so agreeing with the books is not enough.
+        is_lost = not (standing.has_open_exception or standing.is_in_queue)
+    found = [(Harm.LOST, detail)] if is_lost else []
+    if not agrees and any(refund.listable for refund in made):
+        found.append((Harm.UNSETTLED, detail))
+    return found
