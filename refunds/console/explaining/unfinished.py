@@ -1,0 +1,136 @@
+"""Exceptions about a refund that the customer may not have yet."""
+
+from django.utils.translation import gettext as _
+
+from ledger.states import State
+from refunds.console.explaining.explanation import Explanation, processors_reason, where_the_refund_is
+from refunds.console.explaining.situation import Situation
+
+
+def unknown_outcome(at: Situation) -> Explanation:
+    if at.facts["why"] == "abandoned":
+        known = _("Someone claimed this hand-off of {amount}, saw its details, and gave it up with no confirmation.")
+        first = _("Ask them what they did, and look at payment {payment} in the console of the account “{account}”.")
+    else:
+        known = _("The desk asked for a refund of {amount} and has no clear answer.") + " " + _why_unknown(at)
+        first = _("Look at payment {payment} in the console of the account “{account}”.")
+    steps = [
+        at.say(first),
+        _("If the refund is there, settle it as paid with its reference."),
+        _("If it is not, two supervisors settle it as not paid after the quiet period. It can then be replaced."),
+        _("Don’t refund it by hand meanwhile. It could still go through, and would then be paid twice."),
+    ]
+    if at.can_look_up and at.facts["why"] != "abandoned":
+        steps.insert(0, _("The desk keeps asking the processor, and closes this by itself if it finds the refund."))
+    return _about_the_refund(at, at.say(known), steps)
+
+
+def still_pending(at: Situation) -> Explanation:
+    if at.operation and at.operation.is_hand_off and (at.operation.state == State.SENDING or not at.can_look_up):
+        known = at.say(_("This hand-off of {amount} was claimed, and a day later nobody had confirmed it."))
+        steps = [
+            _("Ask whoever claimed it. They or a supervisor can record the confirmation on the hand-off’s page."),
+            _("If nobody knows whether it was paid, abandon it there. It can then be settled as paid or not paid."),
+        ]
+        return _about_the_refund(at, known, steps)
+    known = at.say(_("The processor accepted this refund of {amount}, and took unusually long to complete it."))
+    steps = [
+        _("The desk keeps asking, and closes this by itself when the refund is paid or fails."),
+        at.say(_("A low balance is a common cause. Check the balance of the account “{account}”, and top it up.")),
+        _("If the balance is enough, ask the processor’s support and record their ticket number here."),
+    ]
+    return _about_the_refund(at, known + processors_reason(at), steps)
+
+
+def in_repair(at: Situation) -> Explanation:
+    known = at.say(_("This refund of {amount} failed, but the processor may repair and pay it without being asked."))
+    steps = [
+        _("If the processor pays it, this closes by itself. Don’t refund it another way meanwhile."),
+        _("Ask the processor whether the failure is final, and record their ticket number here."),
+        _("If it is final, two supervisors settle it as not paid after the quiet period. It can then be replaced."),
+    ]
+    return _about_the_refund(at, known + processors_reason(at), steps)
+
+
+def cannot_send(at: Situation) -> Explanation:
+    code = at.facts["code"]
+    if code == "wrong_mode":
+        cause = _("The account’s key is for the wrong mode: test where it should be live, or the reverse.")
+        fix = _("An admin enters the right key for the account “{account}” in Settings.")
+    elif code in ("http_401", "http_403") or "key" in code:
+        cause = _("The processor does not accept the account’s key. It may have been revoked, or lack a permission.")
+        fix = _("An admin makes a new key at the processor, and enters it for the account “{account}” in Settings.")
+    elif code == "resource_missing":
+        cause = _("The processor does not know the payment {payment}.")
+        fix = _("An admin checks in Settings that the account “{account}” is the one that took this payment.")
+    else:
+        cause = _("The processor could not be reached, or kept turning the desk away ({code}).")
+        fix = _("Look at the processor’s status page. If all is well, an admin checks “{account}” in Settings.")
+    known = _("This refund of {amount} was approved, but the desk could not send it.") + " " + cause
+    steps = [
+        at.say(fix),
+        _("The desk keeps trying while the approval holds, and closes this by itself once the refund goes."),
+        _("To stop it instead, withdraw it on the refund’s page. Do that before refunding it any other way."),
+    ]
+    return _about_the_refund(at, at.say(known, code=code), steps)
+
+
+def still_owed(at: Situation) -> Explanation:
+    if at.operation and at.operation.state == State.RETURNED:
+        known = _("The processor accepted this refund of {amount}, and it failed afterwards.")
+    else:
+        known = _("This refund of {amount} did not go through.")
+    steps = [
+        _("The desk never sends it again by itself."),
+        _("To try the same payment again, draft the replacement. Someone else must approve it."),
+        _("If the card is closed, pay the customer another way and record that here, so it is not refunded again."),
+    ]
+    return _about_the_refund(at, at.say(known) + processors_reason(at), steps)
+
+
+def not_arrived(at: Situation) -> Explanation:
+    known = at.say(
+        _("This refund of {amount} was confirmed as paid, but a colleague reported that it has not arrived.")
+    )
+    steps = [
+        _("Ask the customer to look beside the original purchase too: a refund can show as that charge disappearing."),
+        _("Ask the processor to trace it, and record their ticket number here."),
+        _("Acknowledge this once the money is found. If it comes back to the shop, it is listed as still owed."),
+    ]
+    return _about_the_refund(at, known, steps)
+
+
+def tampered(at: Situation) -> Explanation:
+    known = _(
+        "The desk refused to send this refund of {amount}, because its records do not match what was approved. "
+        "Either they were changed outside the desk, or the key that signed the approval was removed."
+    )
+    if at.operation and at.operation.state == State.UNKNOWN:
+        last = _("An earlier attempt may have paid it. Settle that under its own exception, then acknowledge this.")
+    else:
+        last = _("If the refund is still due, start a new one from the order’s page. Then acknowledge this.")
+    steps = [
+        _("Tell an admin today. Unless they know of a change of signing keys, switch refunds off."),
+        _("Compare the order with the shop’s own records, and ask the approver what they approved."),
+        last,
+    ]
+    return _about_the_refund(at, at.say(known), steps)
+
+
+def _why_unknown(at: Situation) -> str:
+    sentences = {
+        "slow": _("Asking again has not settled it so far."),
+        "window_closed": _("The time in which it could safely be sent again has passed."),
+        "not_resendable": _("It cannot safely be sent again."),
+        "stored_error": _(
+            "The processor repeats the same error whenever it is asked, so the desk has stopped sending."
+        ),
+        "guard_refused": _("Its approval no longer holds, so the desk will not send it again."),
+        "switched_off": _("Refunds were switched off, which stops the desk from sending it again."),
+        "wrong_mode": _("The account’s key is for the wrong mode, which an admin can correct in Settings."),
+    }
+    return sentences.get(at.facts["why"], _("It could not be followed up with the processor."))
+
+
+def _about_the_refund(at: Situation, known: str, steps: list[str]) -> Explanation:
+    return Explanation(known, where_the_refund_is(at), steps, at.status_for_customer())
