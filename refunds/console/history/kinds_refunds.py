@@ -1,0 +1,282 @@
+"""The records of daily work: orders, and the conversations, authority and money of their refunds."""
+
+from typing import Any
+
+from django.db.models import OuterRef, Subquery
+from django.utils.translation import gettext_lazy as _
+
+from approvals.models import Approval, Proposal, Status, User
+from ledger import models as books
+from ledger.processors.contract import DisputeStatus
+from ledger.states import State
+from ledger.terms import Reason
+from refunds.cases.models import Case, Outcome, Run
+from refunds.console.history import values
+from refunds.console.history.kind import Column, Kind
+from refunds.notices.models import Problem, Receipt, ReceiptState
+
+
+def _of_order(path: str, *more_names: str, page: tuple[str, Any] | None = None) -> dict[str, Any]:
+    """For a record whose order is at this look-up."""
+    return {
+        "shop": f"{path}__shop",
+        "names": (f"{path}__number", *more_names),
+        "named": _("order {name}"),
+        "currency": f"{path}__currency",
+        "page": page or ("console:order", path),
+    }
+
+
+def _money(label: Any) -> Column:
+    return Column(label, values.money)
+
+
+def _customers(field: str) -> Subquery:
+    """History leaves out a customer's details, so that they can be erased."""
+    return Subquery(books.Customer.objects.filter(id=OuterRef("id")).values(field))
+
+
+_AMOUNT = _money(_("Amount"))
+_ITS_PROPOSAL = Subquery(Proposal.objects.filter(operation_id=OuterRef("id")).values("id"))
+_NOTE = Column(_("Note"), via="note__text")
+_REFERENCE = Column(_("Processor’s reference"))
+
+KINDS = [
+    Kind(
+        "proposal",
+        _("Proposal"),
+        Proposal,
+        {
+            "status": Column(_("Status"), values.choice(Status)),
+            "amount_minor": _AMOUNT,
+            "reason": Column(_("Reason"), values.choice(Reason)),
+            "goods_json": Column(_("For"), values.goods),
+            "payment": Column(_("To payment"), via="payment__reference"),
+            "deduction_minor": _money(_("Deduction")),
+            "deduction_note": Column(_("Reason for the deduction"), via="deduction_note__text"),
+            "justification": Column(_("Author’s note (unverified)"), via="justification__text"),
+            "is_computed": Column(_("Computed from the order")),
+            "is_deliberate_repeat": Column(_("Deliberate repeat")),
+            "parcel_received_at": Column(_("Parcel received")),
+            "is_escalated": Column(_("Supervisor asked")),
+            "note": _NOTE,
+            "explanation": Column(_("The desk’s explanation")),
+            "approval_expires_at": Column(_("Approval holds until")),
+        },
+        unshown=(
+            *("group", "leg", "supersedes", "operation", "total_minor", "currency", "fingerprint", "terms_digest"),
+            *("author_kind", "author_id", "writers", "requested_at", "decided_at"),
+        ),
+        **_of_order("order", "id", page=("console:refund", "id")),
+    ),
+    Kind(
+        "approval",
+        _("Approval"),
+        Approval,
+        {
+            "member": Column(_("Approver"), via="member__user__email"),
+            "expires_at": Column(_("Holds until")),
+            "had_fresh_sign_in": Column(_("Password confirmed")),
+            "solo": Column(_("Given in solo mode")),
+            "voided_at": Column(_("Voided")),
+        },
+        unshown=("proposal", "terms_digest", "digest", "signature", "seen_entry_id"),
+        **_of_order("proposal__order", page=("console:refund", "proposal")),
+    ),
+    Kind(
+        "refund",
+        _("Refund"),
+        books.Operation,
+        {
+            "state": Column(_("State"), values.choice(State)),
+            "state_source": Column(_("According to"), values.choice(books.Source)),
+            "amount_minor": _AMOUNT,
+            "paid_minor": _money(_("Amount booked")),
+            "account": Column(_("Account"), via="account__name"),
+            "is_hand_off": Column(_("Hand-off")),
+            "reference": _REFERENCE,
+            "bank_reference": Column(_("Bank’s reference")),
+            "failure_code": Column(_("Failure code")),
+            "attempt_count": Column(_("Attempts")),
+            "may_resend": Column(_("May be sent again")),
+            "claimed_by": Column(
+                _("Claimed by"), via=Subquery(User.objects.filter(id=OuterRef("claimed_by")).values("email"))
+            ),
+            "for_robot": Column(_("Given to a robot")),
+            "robot_took_at": Column(_("Taken by the robot")),
+        },
+        unshown=(
+            *("group", "payment", "currency", "terms_digest", "state_at", "succeeded_at", "admitted_at"),
+            *("first_attempt_at", "last_attempt_at", "lease_ends_at", "unknown_since"),
+        ),
+        **_of_order("order", "id", page=("console:refund", _ITS_PROPOSAL)),
+    ),
+    Kind(
+        "exception",
+        _("Exception"),
+        books.RefundException,
+        {
+            "kind": Column(_("Kind"), values.choice(books.ExceptionKind)),
+            "amount_minor": _AMOUNT,
+            "trace_reference": Column(_("Trace reference")),
+            "resolution": Column(_("Resolution"), values.choice(books.Resolution)),
+            "note": _NOTE,
+        },
+        unshown=("operation_id", "subject", "currency", "facts", "resolved_at"),
+        **_of_order("order", page=("console:exception", "id")),
+    ),
+    Kind(
+        "receipt",
+        _("Receipt"),
+        Receipt,
+        {
+            "state": Column(_("State"), values.choice(ReceiptState)),
+            "sent_count": Column(_("Times sent")),
+            "attempt_count": Column(_("Attempts")),
+            "problem": Column(_("Problem"), values.choice(Problem)),
+            "status": Column(_("Mail server’s status")),
+        },
+        unshown=("operation", "queued_at", "sent_at"),
+        **_of_order("operation__order"),
+    ),
+    Kind(
+        "order",
+        _("Order"),
+        books.Order,
+        {
+            "status": Column(_("Status"), values.choice(books.OrderStatus)),
+            "currency": Column(_("Currency")),
+            "placed_at": Column(_("Placed")),
+            "delivered_at": Column(_("Delivered")),
+            "shipping_minor": _money(_("Shipping")),
+        },
+        unshown=("number", "customer"),
+        names=("number",),
+        currency="currency",
+        page=("console:order", "id"),
+    ),
+    Kind(
+        "line",
+        _("Order line"),
+        books.Line,
+        {
+            "name": Column(_("Item")),
+            "ref": Column(_("Line")),
+            "sku": Column(_("SKU")),
+            "quantity": Column(_("Quantity")),
+            "total_minor": _money(_("Total")),
+            "tax_minor": _money(_("Tax")),
+            "discount_minor": _money(_("Discount")),
+            "opening_quantity": Column(_("Units refunded without the desk")),
+        },
+        unshown=("position",),
+        **_of_order("order"),
+    ),
+    Kind(
+        "payment",
+        _("Payment"),
+        books.Payment,
+        {
+            "account": Column(_("Account"), via="account__name"),
+            "reference": _REFERENCE,
+            "label": Column(_("Paid with")),
+            "captured_minor": _money(_("Captured")),
+            "opening_minor": _money(_("Refunded without the desk")),
+            "reserved_minor": _money(_("Reserved")),
+            "refunded_minor": _money(_("Refunded")),
+            "elsewhere_minor": _money(_("Refunded elsewhere")),
+            "excess_minor": _money(_("Paid beyond what was approved")),
+            "disputed_minor": _money(_("Disputed")),
+            "has_open_dispute": Column(_("Open dispute")),
+        },
+        unshown=("reference_is_unique",),
+        **_of_order("order"),
+    ),
+    Kind(
+        "return",
+        _("Return"),
+        books.Return,
+        {
+            "ref": Column(_("Reference")),
+            "quantities": Column(_("Items"), values.quantities),
+            "received_at": Column(_("Received")),
+        },
+        **_of_order("order"),
+    ),
+    Kind(
+        "claim",
+        _("Items set aside"),
+        books.Claim,
+        {
+            "line": Column(_("Item"), via="line__name"),
+            "quantity": Column(_("Quantity")),
+            "shipping": Column(_("Shipping")),
+            "return_ref": Column(_("Return")),
+            "holders": Column(_("Refunds that hold them"), values.count),
+        },
+        unshown=("group", "first"),
+        **_of_order("order"),
+    ),
+    Kind(
+        "outside_refund",
+        _("Outside refund"),
+        books.OutsideRefund,
+        {
+            "origin": Column(_("Origin"), values.choice(books.Origin)),
+            "amount_minor": _AMOUNT,
+            "reference": _REFERENCE,
+            "is_live": Column(_("Counts against the payment")),
+            "made_at": Column(_("Made")),
+        },
+        unshown=("payment", "operation_id", "currency"),
+        **{**_of_order("payment__order"), "currency": "currency"},
+    ),
+    Kind(
+        "dispute",
+        _("Dispute"),
+        books.Dispute,
+        {"status": Column(_("Status"), values.choice(DisputeStatus)), "amount_minor": _AMOUNT, "reference": _REFERENCE},
+        unshown=("payment",),
+        **_of_order("payment__order"),
+    ),
+    Kind(
+        "customer",
+        _("Customer"),
+        books.Customer,
+        {},
+        names=(_customers("name"), _customers("email"), _customers("external_id")),
+        page=("console:customer", "id"),
+    ),
+    Kind(
+        "case",
+        _("Case"),
+        Case,
+        {
+            "outcome": Column(_("Outcome"), values.choice(Outcome)),
+            "last_message_at": Column(_("Last message")),
+            "question": Column(_("Question to the customer"), via="question__text"),
+            "waiting_since": Column(_("In the inbox since")),
+            "handed_over_at": Column(_("Handed over")),
+            "hand_over_note": Column(_("Hand-over note (unverified)"), via="hand_over_note__text"),
+        },
+        unshown=("customer", "reply_groups"),
+        names=("customer__name", "customer__email"),
+        page=("console:case", "id"),
+    ),
+    Kind(
+        "run",
+        _("Agent’s run"),
+        Run,
+        {
+            "ended_because": Column(_("Stopped because"), values.choice(Run.Ending)),
+            "model": Column(_("Model")),
+            "input_tokens": Column(_("Tokens in")),
+            "output_tokens": Column(_("Tokens out")),
+            "duration_ms": Column(_("Milliseconds taken")),
+        },
+        unshown=("case", "agent_id", "message"),
+        shop="case__shop",
+        names=("case__customer__name", "case__customer__email"),
+        page=("console:case", "case"),
+    ),
+]

@@ -1,0 +1,155 @@
+"""The records that admins keep."""
+
+from django.db.models import OuterRef, Subquery, Value
+from django.db.models.functions import Concat
+from django.utils.translation import gettext_lazy as _
+
+from approvals.models import Member, Policy, Role
+from ledger.models import Account, Caps, Mode, OrderStatus, Shop, Switch
+from refunds.api.models import Caller, Key
+from refunds.api.models import Kind as CallerKind
+from refunds.console.history import values
+from refunds.console.history.kind import Column, Kind
+from refunds.invitations.models import Invitation
+from refunds.notices.models import AlertSettings, AlertTopic, Endpoint, Topic
+
+_ROLES = Column(_("Roles"), values.choice(Role))
+
+KINDS = [
+    Kind(
+        "shop",
+        _("Shop"),
+        Shop,
+        {
+            "name": Column(_("Name")),
+            "slug": Column(_("Short name")),
+            "currency": Column(_("Default currency")),
+            "time_zone": Column(_("Time zone")),
+            "locale": Column(_("Locale")),
+            "support_email": Column(_("Support email")),
+            "unknown_burst_limit": Column(_("Unconfirmed refunds that turn refunds off")),
+        },
+        shop="id",
+    ),
+    Kind(
+        "member",
+        _("Member"),
+        Member,
+        {"roles": _ROLES, "runs_installation": Column(_("Runs the installation"))},
+        unshown=("user",),
+        names=("user__name", "user__email"),
+    ),
+    Kind(
+        "invitation",
+        _("Invitation"),
+        Invitation,
+        {
+            "roles": _ROLES,
+            "expires_at": Column(_("Expires")),
+            "accepted_at": Column(_("Accepted")),
+            "revoked_at": Column(_("Revoked")),
+        },
+        unshown=("invited_by",),
+        names=(Subquery(Invitation.objects.filter(id=OuterRef("id")).values("email")),),
+    ),
+    Kind(
+        "policy",
+        _("Policy"),
+        Policy,
+        {
+            "limits": Column(_("Limits"), values.limits),
+            "return_window_days": Column(_("Return window, in days")),
+            "refuse_late_requests": Column(_("Refuse late requests")),
+            "refused_order_states": Column(_("Order states with no refunds"), values.choice(OrderStatus)),
+            "excluded_skus": Column(_("Excluded items")),
+            "parcel_first": Column(_("Parcel must be back first")),
+            "approval_hours": Column(_("Hours an approval holds")),
+            "solo_mode": Column(_("Solo mode"), values.on_or_off),
+        },
+    ),
+    Kind(
+        "switch",
+        _("Switch"),
+        Switch,
+        {
+            "is_on": Column(_("Refunds"), values.on_or_off, zero_matters=True),
+            "note": Column(_("Reason"), via="note__text"),
+        },
+        unshown=("changed_at", "changed_by_kind", "changed_by_id"),
+        may_be_shared=True,
+        names=("shop__name",),
+        nameless=_("the whole installation"),
+    ),
+    Kind(
+        "account",
+        _("Processor account"),
+        Account,
+        {
+            "name": Column(_("Name")),
+            "processor": Column(_("Processor")),
+            "mode": Column(_("Mode"), values.choice(Mode)),
+            "base_url": Column(_("Processor’s host"), values.host),
+            "requests_per_second": Column(_("Requests a second")),
+        },
+        unshown=("webhook_id",),
+        names=("name",),
+    ),
+    Kind(
+        "caps",
+        _("Caps"),
+        Caps,
+        {
+            "count_per_day": Column(_("Refunds a day"), zero_matters=True),
+            "per_refund_minor": Column(_("Cap on one refund"), values.by_currency),
+            "per_day_minor": Column(_("Cap on a day’s total"), values.by_currency),
+        },
+        unshown=("account",),
+        shop="account__shop",
+        names=("account__name",),
+    ),
+    Kind(
+        "caller",
+        _("Agent or system"),
+        Caller,
+        {
+            "name": Column(_("Name")),
+            "kind": Column(_("Kind"), values.choice(CallerKind)),
+            "is_built_in": Column(_("Built in")),
+            "calls_per_minute": Column(_("Rate limit, in calls a minute")),
+            "is_paused": Column(_("Paused")),
+        },
+        names=("name",),
+    ),
+    Kind(
+        "key",
+        _("Key"),
+        Key,
+        {"revoked_at": Column(_("Revoked"))},
+        unshown=("caller", "hint"),
+        shop="caller__shop",
+        names=(Concat("caller__name", Value(" · "), "hint"),),
+    ),
+    Kind(
+        "endpoint",
+        _("Webhook"),
+        Endpoint,
+        {
+            "name": Column(_("Name")),
+            "host": Column(_("Host")),
+            "topics": Column(_("Events"), values.choice(Topic)),
+            "is_on": Column(_("Deliveries"), values.on_or_off),
+            "old_secret_ends_at": Column(_("Earlier secret works until")),
+            "removed_at": Column(_("Removed")),
+        },
+        names=("name",),
+    ),
+    Kind(
+        "alerts",
+        _("Alerts"),
+        AlertSettings,
+        {
+            "topics": Column(_("Alert when"), values.choice(AlertTopic)),
+            "email_supervisors": Column(_("Email supervisors")),
+        },
+    ),
+]

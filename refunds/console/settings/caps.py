@@ -1,0 +1,115 @@
+"""Caps on what the desk sends by itself from one account."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext_lazy as _
+
+from approvals import controls
+from ledger.caps import PILOT_COUNT_PER_DAY, PILOT_MAJOR_UNITS
+from ledger.models import MANUAL, Account, Caps
+from ledger.money import EXPONENTS
+from refunds.console.access import ConsoleRequest
+from refunds.console.fields import AmountField
+from refunds.console.settings import fields
+from refunds.console.settings.editing import SettingsForm
+from refunds.console.settings.pages import done, settings_view, show
+
+AMOUNTS = {"per_refund_minor": _("Cap on one refund"), "per_day_minor": _("Cap on a day’s total")}
+NEW = "new"
+
+
+class CapsForm(SettingsForm):
+    """Has a pair of amounts for each currency with caps, and one more pair for a currency of the admin's choosing."""
+
+    count_per_day = forms.IntegerField(
+        label=_("Refunds a day"),
+        required=False,
+        min_value=0,
+        max_value=10_000_000,
+        help_text=_("In all currencies together. Any more wait for the next day."),
+    )
+    new_currency = forms.ChoiceField(
+        label=_("Currency"),
+        required=False,
+        choices=lambda: [("", _("Choose…")), *fields.currencies()],
+        widget=fields.LongSelect,
+    )
+
+    def __init__(self, request: ConsoleRequest, account: Account) -> None:
+        caps = _caps_of(account)
+        amounts = {f"{cap}_{code}": amount for cap in AMOUNTS for code, amount in getattr(caps, cap).items()}
+        super().__init__(request, current={"count_per_day": caps.count_per_day, **amounts})
+        # Those posted too, in case a colleague has dropped a currency since the page was drawn.
+        named = {match[1] for name in [*amounts, *self.data] if (match := re.fullmatch(r"per_\w+_([A-Z]{3})", name))}
+        self.currencies = sorted({request.shop.currency, *named} & set(EXPONENTS))
+        for code in [*self.currencies, NEW]:
+            currency = self.data.get("new_currency", "") if code == NEW else code
+            for cap, label in AMOUNTS.items():
+                options = {"label": label, "required": False}
+                self.fields[f"{cap}_{code}"] = (
+                    AmountField(currency=currency, allow_zero=True, **options)
+                    if currency in EXPONENTS
+                    else forms.CharField(widget=AmountField().widget, **options)  # type: ignore[arg-type]
+                )
+
+    def pairs(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [(code, [self[f"{cap}_{code}"] for cap in AMOUNTS]) for code in self.currencies]
+
+    def new_pair(self) -> list[forms.BoundField]:
+        return [self[f"{cap}_{NEW}"] for cap in AMOUNTS]
+
+    def adds_a_currency(self) -> bool:
+        return any(each.data for each in [self["new_currency"], *self.new_pair()])
+
+    def clean(self) -> None:
+        currency = self.cleaned_data.get("new_currency")
+        has_amount = any((each.data or "").strip() for each in self.new_pair())
+        if has_amount and currency == "":
+            self.add_error("new_currency", _("Choose the currency of these amounts."))
+        elif currency in self.currencies:
+            self.add_error("new_currency", _("{currency} has its own fields above.").format(currency=currency))
+        elif currency and not has_amount:
+            self.add_error("new_currency", _("Give {currency} at least one cap.").format(currency=currency))
+
+    def caps(self) -> dict[str, Any]:
+        values = self.cleaned_data
+        codes = {code: code for code in self.currencies} | ({NEW: new} if (new := values["new_currency"]) else {})
+        amounts = {
+            cap: {code: values[f"{cap}_{row}"] for row, code in codes.items() if values[f"{cap}_{row}"] is not None}
+            for cap in AMOUNTS
+        }
+        return {"count_per_day": values["count_per_day"], **amounts}
+
+
+@settings_view
+def caps(request: ConsoleRequest, account_id: int) -> HttpResponse:
+    account = get_object_or_404(request.shop.accounts.exclude(processor=MANUAL), pk=account_id)
+    currency = request.shop.currency
+    pilot_minor = PILOT_MAJOR_UNITS * 10 ** EXPONENTS[currency]
+    pilot = {"count_per_day": PILOT_COUNT_PER_DAY, "per_refund_minor": {currency: pilot_minor}, "per_day_minor": {}}
+
+    def set_caps(values: dict[str, Any]) -> None:
+        controls.set_caps(member=request.member, account=account, **values)
+
+    form = CapsForm(request, account)
+    if form.saves(lambda values: set_caps(form.caps())):
+        return done(request, _("The caps are saved."), "settings_account", account.id)
+    if SettingsForm(request, name="pilot").saves(lambda values: set_caps(pilot)):
+        return done(request, _("The pilot caps are set."), "settings_account", account.id)
+    context = {"pilot_minor": pilot_minor, "pilot_count": PILOT_COUNT_PER_DAY}
+    return show(request, "caps", "settings_accounts", account=account, form=form, **context)
+
+
+def caps_by_currency(account: Account) -> list[tuple[str, int | None, int | None]]:
+    """Each currency, with its caps on one refund and on a day."""
+    found = _caps_of(account)
+    codes = sorted({*found.per_refund_minor, *found.per_day_minor})
+    return [(code, found.per_refund_minor.get(code), found.per_day_minor.get(code)) for code in codes]
+
+
+def _caps_of(account: Account) -> Caps:
+    return getattr(account, "caps", None) or Caps()

@@ -1,0 +1,144 @@
+"""Who belongs to the shop, in which roles, and who has been invited."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+
+from approvals import authority, membership
+from approvals.models import Member, Role
+from ledger.errors import Refusal
+from refunds.console.access import ConsoleRequest, console_view, go, signed_in_at
+from refunds.console.paging import page_of
+from refunds.console.refusals import refuse
+from refunds.console.settings import fields
+from refunds.console.settings.editing import SettingsForm
+from refunds.console.settings.pages import (
+    act,
+    ask_first,
+    done,
+    keep_to_show_once,
+    settings_view,
+    show,
+    take_shown_once,
+    url_of,
+)
+from refunds.invitations import inviting
+from refunds.invitations.mail import send_invitation
+
+SECTION = "settings_members"
+DUTIES = {
+    Role.STAFF: _("Approves refunds within the staff limit."),
+    Role.SUPERVISOR: _("Approves larger refunds, settles exceptions and can turn refunds off."),
+    Role.FINANCE: _("Reads everything, imports and exports. Approves nothing."),
+    Role.ADMIN: _("Changes these settings, and turns refunds off and on. Approves nothing."),
+}
+
+
+class RolesForm(SettingsForm):
+    roles = fields.checkboxes(Role.choices, label=_("Roles"), error_messages={"required": _("Choose at least one.")})
+
+
+class InvitationForm(RolesForm):
+    email = forms.EmailField(label=_("Email"), max_length=254, widget=forms.EmailInput({"autocomplete": "off"}))
+
+    refusal_fields = {"already_member": "email"}
+
+
+@console_view(Role.ADMIN)
+def members(request: ConsoleRequest) -> HttpResponse:
+    unanswered = request.shop.invitations.filter(accepted_at=None, revoked_at=None).select_related("invited_by__user")
+    return show(
+        request,
+        "members",
+        SECTION,
+        members=_current(request).order_by("user__name", "user__email"),
+        invitations=page_of(request, unanswered.annotate(is_usable=_is_usable()), ("-id",)),
+        link=take_shown_once(request),
+        now=timezone.now(),
+    )
+
+
+@console_view(Role.ADMIN)
+def invite(request: ConsoleRequest) -> HttpResponse:
+    """Holds no lock of its own, since it waits for the mail server."""
+    form = InvitationForm(request)
+    if not form.saves(lambda values: inviting.invite(by=request.member, **values)):
+        return show(
+            request, "invite", SECTION, form=form, duties=_duties(), is_solo=authority.is_solo(request.shop.policy)
+        )
+    invitation, token = form.result
+    link = settings.PUBLIC_URL + url_of("invitation", token)
+    keep_to_show_once(request, link, on=url_of(SECTION))
+    if send_invitation(invitation, link=link):
+        return done(request, _("The invitation was emailed to {email}.").format(email=invitation.email), SECTION)
+    sentence = _("The invitation is ready, but the email could not be sent. Give {email} the link yourself.")
+    messages.warning(request, sentence.format(email=invitation.email))
+    return go(request, url_of(SECTION))
+
+
+@settings_view
+@require_POST
+def revoke_invitation(request: ConsoleRequest, invitation_id: int) -> HttpResponse:
+    sentence = _("The invitation is revoked, and its link no longer works.")
+    return act(request, lambda: inviting.revoke(by=request.member, invitation_id=invitation_id), sentence, SECTION)
+
+
+@settings_view
+def member(request: ConsoleRequest, member_id: int) -> HttpResponse:
+    person = get_object_or_404(request.shop.members.select_related("user"), pk=member_id)
+    if not person.roles:
+        messages.warning(request, _("{name} was removed. Invite them to bring them back.").format(name=person.user))
+        return go(request, url_of(SECTION))
+    form = RolesForm(request, current={"roles": person.roles})
+    if form.saves(lambda values: _set_roles(request, person, values["roles"])):
+        sentence = _("The roles of {name} are saved.").format(name=person.user)
+        is_still_admin = person != request.member or form.result.has_role(Role.ADMIN)
+        return done(request, sentence, SECTION if is_still_admin else "preferences")
+    return show(request, "member", SECTION, person=person, form=form, duties=_duties())
+
+
+@settings_view
+def remove_member(request: ConsoleRequest, member_id: int) -> HttpResponse:
+    person = get_object_or_404(request.shop.members.select_related("user"), pk=member_id)
+    if request.method != "POST":
+        return ask_first(
+            request,
+            SECTION,
+            question=_("Remove {name}?").format(name=person.user),
+            consequence=_(
+                "They lose access to this shop at once. Refunds that they approved and that are not yet sent go back "
+                "to the queue, and their open invitations stop working. What they did stays in the history."
+            ),
+            button=_("Remove {name}").format(name=person.user),
+            back=url_of("settings_member", person.id),
+        )
+    try:
+        _set_roles(request, person, [])
+    except Refusal as refusal:
+        return refuse(request, refusal, url_of("settings_member", person.id))
+    sentence = _("{name} is no longer a member.").format(name=person.user)
+    return done(request, sentence, "preferences" if person == request.member else SECTION)
+
+
+def _set_roles(request: ConsoleRequest, person: Member, roles: list[str]) -> Member:
+    return membership.set_roles(by=request.member, member_id=person.id, roles=roles, signed_in_at=signed_in_at(request))
+
+
+def _current(request: ConsoleRequest) -> QuerySet[Member]:
+    return request.shop.members.exclude(roles=[]).select_related("user")
+
+
+def _is_usable() -> Exists:
+    return Exists(inviting.usable().filter(pk=OuterRef("pk")))
+
+
+def _duties() -> list[tuple[str, Any, Any]]:
+    return [(role.value, role.label, duty) for role, duty in DUTIES.items()]

@@ -1,0 +1,46 @@
+"""A shop with at least one record of each kind that has history."""
+
+from approvals import controls
+from ledger import reading
+from ledger.actors import WORKER
+from ledger.models import Source
+from refunds.agent.harness import call_tool
+from refunds.api import callers, keys
+from refunds.cases.inputs import NewCase
+from refunds.cases.intake import open_case
+from refunds.invitations import inviting
+from refunds.notices import alert_settings, endpoints
+from refunds.notices.receipts import resend_receipt
+from tests.support.money_scenes import two_returns
+from tests.support.world import SHOP_SYSTEM
+
+KEYS = [
+    *("shop", "member", "invitation", "policy", "switch", "account", "caps", "caller", "key", "endpoint", "alerts"),
+    *("proposal", "approval", "refund", "exception", "receipt", "order", "line", "payment", "return", "claim"),
+    *("outside_refund", "dispute", "customer", "case", "run"),
+]
+
+
+def make_every_record(world):
+    """Returns the keys of the kinds that it made."""
+    admin, order = world.admin, two_returns(world)
+    resend_receipt(operation=world.operation(world.refunded(order, return_ref="RT-1")), actor=world.staff.actor)
+    for _ in range(4):
+        world.refunded(world.order(1840, "EUR"))
+    payment = world.payment(order)
+    world.sandbox.refund_elsewhere(payment.reference, 1000)
+    world.sandbox.open_dispute(payment.reference, 1000, "usd")
+    reading.read_payment(payment, source=Source.LOOK_UP, actor=WORKER)
+
+    agent = callers.add_caller(shop=world.shop, kind="agent", name="Returns bot", actor=admin.actor)
+    keys.issue_key(caller=agent, actor=admin.actor)
+    case, _ = open_case(shop=world.shop, data=NewCase(customer_id="c1", message="It broke."), actor=SHOP_SYSTEM)
+    call_tool(agent=agent, name="list_orders", arguments={"case_id": str(case.id)})
+
+    inviting.invite(by=admin, email="noor@example.com", roles=["staff"])
+    endpoints.add_endpoint(member=admin, url="https://helpdesk.invalid/hook", name="Helpdesk")
+    alert_settings.set_alerts(member=admin, topics=["switch"], email_supervisors=True)
+    controls.set_caps(
+        member=admin, account=world.stripe, count_per_day=50, per_refund_minor={"USD": 20000}, per_day_minor={}
+    )
+    return KEYS
