@@ -81,7 +81,7 @@ def choose_shop(request: HttpRequest, shop: Shop) -> None:
 
 def signed_in_at(request: HttpRequest) -> datetime | None:
     """When the person last proved who they are in this session."""
-    moments = [record["at"] for record in get_authentication_records(request)]
+    moments = [record["at"] for record in get_authentication_records(request, request.user)]
     return datetime.fromtimestamp(max(moments), UTC) if moments else None
 
 
