@@ -15,8 +15,8 @@ _IDENTIFIERS = frozenset(
 )
 
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
-_PHONE = re.compile(r"(?<![\w#/-])(?<!\d[.,:])\+?\(?\d(?:[ ().\-]{0,2}\d){6,14}(?![\w/]|[-:]\w)")
-_DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d(?: \d{1,2})?|\d\d?[.-]\d\d?[.-]\d{4}|\d+\.\d\d(?:[ (-]+\d+\.\d\d)*")
+_PHONE = re.compile(r"(?<![\w#/-])(?<!\d[.,:])\+?\(?\d(?:[ ()./\-]{0,2}\d){6,14}(?![\w/]|[-:]\w)")
+_DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d(?: \d{1,2})?|\d\d?[./-]\d\d?[./-]\d{4}|\d+\.\d\d(?:[ (-]+\d+\.\d\d)*")
 _NAME = r"(?:[A-ZÀ-Þ\d][\w'’.-]{0,30} ){1,4}"
 _STREET_ALWAYS = r"(?i:street|road|avenue|boulevard|lane|terrace|crescent|highway|parkway)"
 _STREET_IF_CAPITAL = r"(?:St|Rd|Ave|Blvd|Ln|Dr|Drive|Court|Ct|Place|Pl|Square|Way|Close|Gardens|Marg|Nagar)"
@@ -39,7 +39,7 @@ _ADDRESS = re.compile(
 
 class Redactor:
     def __init__(self, order_numbers: Collection[str]) -> None:
-        self._kept = {digits for number in order_numbers for digits in (number, *re.findall(r"\d[\d.-]*\d", number))}
+        self._kept = {digits for number in order_numbers for digits in (number, *re.findall(r"\d[\d./-]*\d", number))}
 
     def text(self, text: str) -> str:
         text = without_card_numbers(text[:MAX_NOTE_LENGTH])

@@ -1,8 +1,10 @@
 """What to call the actors in a list of history rows."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from django.db.models import CharField, F, Value
+from django.db.models import CharField, F, QuerySet, Value
+from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce, NullIf
 
 from approvals.models import User
@@ -14,7 +16,7 @@ from refunds.api.models import Caller
 def names_of(actors: Iterable[Actor]) -> dict[Actor, str]:
     """One query, however many there are. An actor with no record, such as the worker, is named by its kind."""
     actors = set(actors)
-    named = [
+    named: list[tuple[ActorKind, QuerySet[Any], Combinable]] = [
         (ActorKind.PERSON, User.objects.all(), Coalesce(NullIf("name", Value("")), "email", output_field=CharField())),
         (ActorKind.AGENT, Caller.objects.all(), F("name")),
         (ActorKind.INTEGRATION, Caller.objects.all(), F("name")),

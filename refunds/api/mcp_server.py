@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-import mcp_types as types
 from django.conf import settings
+from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager

@@ -13,10 +13,11 @@ from ledger.inputs import LineQuantity
 from ledger.models import Operation, Order, Payment
 from ledger.money import plain_amount
 from ledger.states import State
+from ledger.terms import Reason
 from refunds.api import outputs
 from refunds.api.addresses import review_url
 from refunds.cases import lookup, replies
-from refunds.cases.models import Case
+from refunds.cases.models import Case, Outcome
 
 
 def show_proposal(proposal: Proposal, *, replayed: bool = False) -> outputs.Proposal:
@@ -99,7 +100,7 @@ def show_case(case: Case) -> outputs.Case:
             for each in case.messages.all()
         ],
         proposals=[show_linked(legs) for legs in lookup.proposals_of(case)],
-        outcome=case.outcome if is_drafted else None,
+        outcome=Outcome(case.outcome) if is_drafted else None,
         reply=(case.reply or None) if is_drafted else None,
         closes_to_agents_at=lookup.closes_to_agents_at(case),
     )
@@ -123,11 +124,11 @@ def _proposal(proposal: Proposal, *, about: Sequence[Proposal], replayed: bool) 
     return outputs.Proposal(
         id=proposal.id,
         order=proposal.order.number,
-        status=proposal.status,
+        status=Status(proposal.status),
         amount_minor=proposal.amount_minor,
         total_minor=proposal.total_minor,
         currency=proposal.currency,
-        reason=proposal.reason,
+        reason=Reason(proposal.reason),
         lines=_quantities(goods.quantities()),
         shipping=bool(goods.shipping_minor),
         return_ref=goods.return_ref or None,
@@ -136,7 +137,7 @@ def _proposal(proposal: Proposal, *, about: Sequence[Proposal], replayed: bool) 
         linked=[],
         superseded_by=None,
         review_url=review_url(proposal),
-        refund=outputs.Refund(state=refund.state, reference=refund.reference or None) if refund else None,
+        refund=outputs.Refund(state=State(refund.state), reference=refund.reference or None) if refund else None,
         money_moved=wording.money_moved(about),
         customer_message=wording.customer_message(about),
     )

@@ -59,7 +59,7 @@ def problem_of(refusal: Refusal) -> Problem:
         status for kind, status in _STATUS_BY_CLASS.items() if isinstance(refusal, kind)
     )
     members = {"title": HTTPStatus(status).phrase, "status": status, "code": refusal.code, "detail": refusal.message}
-    return Problem(**refusal.details | members)
+    return Problem.model_validate(refusal.details | members)
 
 
 def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:

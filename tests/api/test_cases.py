@@ -1,16 +1,14 @@
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from threading import Barrier
 
 import pytest
 import time_machine
-from django.db import connection
 from django.utils import timezone
 
 from ledger.errors import Forbidden, NotFound
 from refunds.cases import inbox, intake, lookup, outcomes
 from refunds.cases.models import Case, Message
 from tests.support.api import Api, refusal
+from tests.support.money_scenes import together
 from tests.support.world import AGENT, World
 
 
@@ -55,17 +53,9 @@ def test_a_case_needs_a_customer_with_an_order(api, order):
 
 
 def test_a_case_sent_several_times_at_once_is_stored_once(api, order):
-    barrier = Barrier(4)
+    body = {"customer_id": "c1", "message": "Hi", "external_id": "T-1"}
 
-    def send(_):
-        barrier.wait()
-        try:
-            return api.shop.post("/cases", {"customer_id": "c1", "message": "Hi", "external_id": "T-1"})
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(4) as pool:
-        responses = list(pool.map(send, range(4)))
+    responses = together(*[lambda: api.shop.post("/cases", body)] * 4)
 
     assert sorted(each.status_code for each in responses) == [200, 200, 200, 201]
     assert {each.json()["id"] for each in responses} == {str(Message.objects.get().case_id)}

@@ -15,9 +15,7 @@ def robot(world):
 
 def claimed(world, *, for_robot):
     order = world.order(1840, payments=[{"account": "manual", "reference": "PAY-1", "captured_minor": 1840}])
-    operation = world.refunded(order).refund
-    execution.claim_hand_off(proposal_id=operation.proposal.id, member=world.staff, for_robot=for_robot)
-    return operation
+    return execution.claim_hand_off(proposal_id=world.refunded(order).id, member=world.staff, for_robot=for_robot)
 
 
 def test_a_robot_takes_a_hand_off_once_and_its_word_settles_nothing(world, robot):
@@ -36,7 +34,10 @@ def test_a_robot_takes_a_hand_off_once_and_its_word_settles_nothing(world, robot
 
 
 def test_a_robot_cannot_reach_a_persons_hand_off_or_another_shops(world, robot, sandbox):
-    for operation in (claimed(world, for_robot=False), claimed(World(sandbox, "other"), for_robot=True)):
-        assert refusal(robot.post(f"/hand-offs/{operation.id}/take")) == (404, "hand_off_not_found")
-        assert refusal(robot.post(f"/hand-offs/{operation.id}/confirmations", PAID)) == (404, "hand_off_not_found")
+    for operation, expected in [
+        (claimed(world, for_robot=False), (409, "not_for_robot")),
+        (claimed(World(sandbox, "other"), for_robot=True), (404, "hand_off_not_found")),
+    ]:
+        assert refusal(robot.post(f"/hand-offs/{operation.id}/take")) == expected
+        assert refusal(robot.post(f"/hand-offs/{operation.id}/confirmations", PAID)) == expected
     assert robot.get("/hand-offs").json() == {"hand_offs": []}

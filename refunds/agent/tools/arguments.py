@@ -14,12 +14,14 @@ Words = Annotated[str, Field(max_length=MAX_NOTE_LENGTH), Storable]
 
 class Arguments(Input):
     run_id: LongRef | None = Field(
-        None, description="Your own id for this run. Without one, a run is your work on the latest message."
+        default=None, description="Your own id for this run. Without one, a run is your work on the latest message."
     )
 
 
 class Reasoned(Arguments):
-    reason: Words | None = Field(None, description="Why, in a sentence or two for staff. The customer never sees it.")
+    reason: Words | None = Field(
+        default=None, description="Why, in a sentence or two for staff. The customer never sees it."
+    )
 
 
 class OrderSearch(Arguments):
