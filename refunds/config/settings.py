@@ -61,7 +61,6 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -96,10 +95,9 @@ TEMPLATES = [
 # The refund form has a field for each of an order's lines, of which there may be 1,000.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 1100
 
+# refunds.console.assets serves these straight from the package, so no install needs a collectstatic step.
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSET_ROOT / "static"]
-# Served straight from the package, so that no install needs a collectstatic step.
-WHITENOISE_USE_FINDERS = True
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
