@@ -59,7 +59,7 @@ htmx.config.responseHandling = [{ code: "204", swap: false }, { code: "[234]..",
 function isBeingEdited(region) {
   const isChanged = (field) =>
     field.matches("[type=checkbox], [type=radio]") ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
-  const inUse = one("dialog[open], input:focus, textarea:focus, select:focus", region);
+  const inUse = one("dialog[open], input:focus, textarea:focus, select:focus, .pager :focus", region);
   return Boolean(inUse) || all("input, textarea", region).some(isChanged);
 }
 
