@@ -11,5 +11,6 @@ urlpatterns = [
     path("", include("refunds.console.queue_urls")),
     path("", include("refunds.console.supervisor_urls")),
     path("", include("refunds.console.records.urls")),
+    path("", include("refunds.console.demo.customer_urls")),
     path("", include("refunds.console.settings.urls")),
 ]
