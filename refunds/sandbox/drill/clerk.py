@@ -2,17 +2,13 @@
 
 import secrets
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
-from threading import Barrier
-from typing import TypeVar
 
 from django.conf import settings
-from django.db import Error as DatabaseError
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import transaction
 from django.utils import timezone
 from kombu.exceptions import KombuError
 from redis import RedisError
@@ -24,14 +20,16 @@ from approvals.repeats import AlreadyRefunded
 from approvals.review import digest_of
 from ledger import accounts, history, switch
 from ledger.actors import Actor, ActorKind
-from ledger.errors import Conflict
+from ledger.errors import Conflict, Refusal
 from ledger.inputs import OrderData, RefundRequest
 from ledger.models import Operation, Order
 from ledger.money import plain_amount
 from ledger.states import State
 from refunds.config import celery
+from refunds.local.errors import SetupError
 from refunds.sandbox.client import SandboxClient
 from refunds.sandbox.drill import standings
+from refunds.sandbox.drill.calling import at_once, patiently
 from refunds.sandbox.drill.evidence import Ask, Record, Standing
 from refunds.sandbox.drill.plan import UNITS_BOUGHT, Transaction
 from refunds.sandbox.drill.scenarios import Crash, Race
@@ -40,9 +38,8 @@ DRILL = Actor(ActorKind.OPERATOR, "drill")
 AGENT = Actor(ActorKind.AGENT, "drill")
 # The limiter still runs, but is never what holds the drill up.
 REQUESTS_PER_SECOND = 2000
-PATIENCE_SECONDS = 120
-
-Result = TypeVar("Result")
+# From well before the guard to about the send, on fast machines and on slow ones.
+WITHDRAWAL_DELAYS_SECONDS = (0, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 class Clerk:
@@ -63,6 +60,30 @@ class Clerk:
 
     def play(self, deal: Transaction) -> Record:
         """Take one transaction from its order to the last thing that a person does about it."""
+        with _expecting_no_refusal(deal):
+            return self._play(deal)
+
+    def approve_target(self, deal: Transaction) -> Record:
+        """A crash's target is left waiting by `play`, so that its approval can be timed."""
+        record, proposal = self._waiting.pop(deal.number)
+        with _expecting_no_refusal(deal):
+            self._approve(proposal, record.asks[0])
+        return record
+
+    def queued_tasks(self) -> int | None:
+        """None while Redis is down."""
+        try:
+            return sum(celery.queue_lengths().values())
+        except (KombuError, RedisError):
+            return None
+
+    def standings(self) -> dict[str, Standing]:
+        return patiently(standings.read_standings)
+
+    def is_switched_on(self) -> bool:
+        return patiently(partial(switch.is_on, self._shop.id))
+
+    def _play(self, deal: Transaction) -> Record:
         record, order = Record(deal), self._store_order(deal)
         if deal.scenario is Race.COMPETING_PROPOSALS:
             self._compete(record, order)
@@ -80,36 +101,17 @@ class Clerk:
                 self._decide(record, proposal)
         return record
 
-    def approve_target(self, deal: Transaction) -> Record:
-        """A crash's target is left waiting by `play`, so that its approval can be timed."""
-        record, proposal = self._waiting.pop(deal.number)
-        self._approve(proposal, record.asks[0])
-        return record
-
-    def queued_tasks(self) -> int | None:
-        """None while Redis is down."""
-        try:
-            return sum(celery.queue_lengths().values())
-        except (KombuError, RedisError):
-            return None
-
-    def standings(self) -> dict[str, Standing]:
-        return _patiently(standings.read_standings)
-
-    def is_switched_on(self) -> bool:
-        return _patiently(partial(switch.is_on, self._shop.id))
-
     def _decide(self, record: Record, proposal: Proposal) -> None:
         deal, ask = record.transaction, record.asks[0]
         match deal.scenario:
             case Race.DOUBLE_APPROVAL:
-                record.was_staged = _at_once(*(partial(self._approve, proposal, ask, by) for by in self._staff))
+                record.was_staged = at_once(*(partial(self._approve, proposal, ask, by) for by in self._staff))
             case Race.TASK_REPEATED:
                 self._approve(proposal, ask)
                 record.was_staged = _publish_again(proposal, times=3)
             case Race.WITHDRAWN_AT_SEND:
                 self._approve(proposal, ask)
-                time.sleep(deal.occurrence % 5 * 0.04)  # From well before the guard to about the send.
+                time.sleep(WITHDRAWAL_DELAYS_SECONDS[deal.occurrence % len(WITHDRAWAL_DELAYS_SECONDS)])
                 record.was_staged = self._withdraw(proposal, ask)
             case Race.REFUNDED_ELSEWHERE:
                 # It leaves too little for ours. With no webhook, only a read of the payment can tell the desk.
@@ -131,7 +133,7 @@ class Clerk:
             partial(self._approve_if_allowed, self._propose(order, _for_amount(deal, ask.amount_minor), ask), ask, by)
             for ask, by in zip(record.asks, self._staff, strict=True)
         ]
-        record.was_staged = _at_once(*approvals)
+        record.was_staged = at_once(*approvals)
 
     def _repeat_proposal(self, record: Record, order: Order) -> None:
         """A bare amount that fits three times, so that nothing but the fingerprint stops a repeat."""
@@ -143,7 +145,7 @@ class Clerk:
             with suppress(AlreadyRefunded):
                 self._approve(self._propose(order, _for_amount(deal, ask.amount_minor), ask), ask)
 
-        record.was_staged = _at_once(propose_and_approve, propose_and_approve)
+        record.was_staged = at_once(propose_and_approve, propose_and_approve)
         propose_and_approve()
 
     def _hire(self, name: str) -> Member:
@@ -165,17 +167,17 @@ class Clerk:
                 "payments": [payment],
             }
         )
-        return _patiently(partial(put_order, shop=self._shop, number=str(deal.number), data=data, actor=DRILL))[0]
+        return patiently(partial(put_order, shop=self._shop, number=str(deal.number), data=data, actor=DRILL))[0]
 
     def _propose(self, order: Order, request: RefundRequest, ask: Ask) -> Proposal:
-        proposal = _patiently(partial(proposing.propose, order=order, request=request, actor=AGENT)).proposal
+        proposal = patiently(partial(proposing.propose, order=order, request=request, actor=AGENT)).proposal
         ask.proposed.append(str(proposal.operation_id))
         return proposal
 
     def _approve(self, proposal: Proposal, ask: Ask, member: Member | None = None) -> None:
-        digest, member = _patiently(partial(digest_of, [proposal])), member or self._staff[0]
+        digest, member = patiently(partial(digest_of, [proposal])), member or self._staff[0]
         try:
-            _patiently(partial(approving.approve, proposal_id=proposal.id, member=member, shown_digest=digest))
+            patiently(partial(approving.approve, proposal_id=proposal.id, member=member, shown_digest=digest))
         except Conflict as refusal:
             # By the colleague in a race, or by our own try whose answer a crash cut off.
             if refusal.code != "already_approved":
@@ -192,7 +194,7 @@ class Clerk:
 
     def _reject(self, proposal: Proposal) -> None:
         try:
-            _patiently(partial(deciding.reject, proposal_id=proposal.id, member=self._staff[0], reason="Not owed."))
+            patiently(partial(deciding.reject, proposal_id=proposal.id, member=self._staff[0], reason="Not owed."))
         except Conflict as refusal:
             if refusal.code != "proposal_closed":  # By our own try whose answer a crash cut off.
                 raise
@@ -200,11 +202,11 @@ class Clerk:
     def _withdraw(self, proposal: Proposal, ask: Ask) -> bool:
         """Whether it met the refund on its way, and not after it had settled."""
         try:
-            _patiently(partial(deciding.withdraw, shop=self._shop, proposal_id=proposal.id, actor=AGENT))
+            patiently(partial(deciding.withdraw, shop=self._shop, proposal_id=proposal.id, actor=AGENT))
         except Conflict as refusal:
             if refusal.code != "already_sent":
                 raise
-            return _patiently(Operation.objects.filter(pk=proposal.operation_id, state=State.SENDING).exists)
+            return patiently(Operation.objects.filter(pk=proposal.operation_id, state=State.SENDING).exists)
         ask.approved = []
         return True
 
@@ -228,39 +230,10 @@ def _publish_again(proposal: Proposal, *, times: int) -> bool:
     return True
 
 
-def _at_once(*actions: Callable[[], object]) -> bool:
-    """Run them from a barrier, each on its own connection, and say whether they overlapped."""
-    barrier = Barrier(len(actions))
-
-    def run(action: Callable[[], object]) -> tuple[float, float]:
-        try:
-            _patiently(lambda: connection.ensure_connection())
-            barrier.wait(PATIENCE_SECONDS)
-            began = time.monotonic()
-            action()
-            return began, time.monotonic()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(actions)) as threads:
-        beginnings, ends = zip(*threads.map(run, actions), strict=True)
-    return bool(max(beginnings) < min(ends))
-
-
-def _patiently(call: Callable[[], Result]) -> Result:
-    """Try again while the database is away, as a client would. Any other error, a deadlock included, is raised."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while True:
-        try:
-            return call()
-        except DatabaseError as error:
-            if not _is_disconnection(error) or time.monotonic() > deadline:
-                raise
-            connection.close()
-            time.sleep(0.25)
-
-
-def _is_disconnection(error: DatabaseError) -> bool:
-    if sqlstate := getattr(error.__cause__, "sqlstate", None):
-        return bool(sqlstate.startswith(("08", "57P")))  # A connection failure, or a server that is stopping.
-    return isinstance(error, OperationalError | InterfaceError)
+@contextmanager
+def _expecting_no_refusal(deal: Transaction) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        sentence = f"The drill cannot go on: the desk refused transaction {deal.number} ({deal.scenario}). {refusal}"
+        raise SetupError(sentence) from refusal
