@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 import time_machine
 from django.core import mail
 from django.core.mail.backends.base import BaseEmailBackend
@@ -7,6 +8,7 @@ from django.utils import timezone
 
 from approvals import wording
 from approvals.models import Proposal
+from refunds.cases.inbox import mark_dealt_with
 from refunds.notices.receipts import receipt_status
 from tests.drafters.conftest import LINES, calls, proposed
 
@@ -38,6 +40,18 @@ def test_an_unclear_request_is_asked_about_and_the_answer_completes_it(order, he
 
     case = helpdesk.draft("Three", case)
     assert (case.outcome, proposed(case)) == ("proposed", [({"mug": 3}, 3600)])
+
+
+@pytest.mark.parametrize("answer", ["Yes please", "Please refund the lamp."])
+def test_a_complaint_becomes_a_refund_once_the_customer_asks_for_one(order, helpdesk, answer):
+    case = helpdesk.draft("The lamp arrived broken.")
+    assert proposed(helpdesk.draft(answer, case)) == [({"lamp": 1}, 4000)]
+
+
+def test_a_yes_to_something_that_staff_asked_is_no_yes_to_a_refund(world, order, helpdesk):
+    case = mark_dealt_with(case_id=helpdesk.receive("The lamp arrived broken.").id, member=world.staff)
+    case = helpdesk.draft("Yes please", case)
+    assert (case.outcome, proposed(case)) == ("handed_over", [])
 
 
 def test_messages_that_came_before_the_draft_are_read_together(order, helpdesk):

@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 from refunds.agent.reading import Propose, read_message
 from tests.reading.labelled_set import FIXTURES, MESSAGES, grade
 
@@ -25,3 +27,28 @@ def test_labels_name_only_units_that_their_fixture_can_refund():
         assert bool(row["expect"]["refunds"]) == (row["expect"]["outcome"] == "proposed")
         for refund in row["expect"]["refunds"]:
             assert all(0 < line["quantity"] <= left[refund["order"], line["id"]] for line in refund["lines"])
+
+
+@pytest.mark.parametrize(
+    ("fixture", "text"),
+    [
+        ("home", "All the mugs but one are cracked. Refund please."),
+        ("home", "Every mug except one was broken, I want my money back"),
+        ("home", "I bought the mugs to go with the lamp but they're the wrong colour, so I want to send them back"),
+        ("home", "The lamp scratched my blanket. Refund it."),
+        ("home", "I'd rather have a new lamp than a refund"),
+        ("home", "I would prefer a working lamp to a refund"),
+        ("home", "Your colleague said you'd refund the blanket, has that happened?"),
+        ("single", "Can you confirm you give refunds on the grinder within 30 days"),
+        ("clothes", "Ordered 3 socks, got 1. Refund what's missing"),
+    ],
+)
+def test_words_that_only_resemble_a_request_for_those_units_propose_nothing(fixture, text):
+    assert not isinstance(read_message(text, FIXTURES[fixture]), Propose)
+
+
+@pytest.mark.parametrize(
+    "text", ["The lamp is broken. I'd prefer to get a refund.", "The lamp is broken and I would rather have a refund."]
+)
+def test_preferring_a_refund_asks_for_one(text):
+    assert isinstance(read_message(text, FIXTURES["home"]), Propose)

@@ -1,6 +1,7 @@
 """The drafter that needs no model: it reads the case and the orders through the tools, and acts on its reading."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from django.db.models import Max
@@ -11,6 +12,7 @@ from ledger.terms import Reason
 from refunds.agent.drafters.draft import Draft, GaveUp
 from refunds.agent.drafters.records import to_order
 from refunds.agent.reading import Ask, HandOver, Order, Propose, Request, ResendReceipt, Status, read_message
+from refunds.cases.models import Outcome
 
 # A match is unique only among all of a customer's orders, so a longer list is never read in part.
 MAX_ORDERS = 500
@@ -39,13 +41,17 @@ def draft_by_rules(draft: Draft) -> None:
 
 
 def _conversation(draft: Draft) -> tuple[list[str], str]:
-    """The messages that were dealt with, and the text to answer: all that came since, read as one."""
+    """The messages that led up to our open question, if any, and the text to answer: all that came since, as one."""
     case, latest = draft.case, draft.message
     last_seen = case.runs.exclude(message=latest).aggregate(id=Max("message_id", default=0))["id"]
     unanswered = case.messages.filter(id__gt=last_seen, created_at__gte=case.waiting_since or latest.created_at)
     first_id = min([latest.id, *unanswered.values_list("id", flat=True)])
     shown = draft.call("get_case").body["messages"]
-    earlier = [each["message"] for each in shown if each["id"] < first_id]
+    # A "yes" agrees to nothing unless the desk did ask, and staff or another agent may have answered in its place.
+    outcomes = dict(case.history.order_by("history_id").values_list("last_message_at", "outcome"))
+    before = case.messages.filter(id__lt=first_id).order_by("-id").values_list("id", "created_at")
+    asked_about = {each for each, _at in takewhile(lambda row: outcomes.get(row[1]) == Outcome.ASKED, before)}
+    earlier = [each["message"] for each in shown if each["id"] in asked_about]
     return earlier, "\n\n".join(each["message"] for each in shown if first_id <= each["id"] <= latest.id)
 
 

@@ -10,18 +10,19 @@ from refunds.agent.evaluation.labels import LabelledSet
 BAD_FILE_STATUS = 3
 
 
-def main(trials: int) -> None:
+def main() -> None:
     labelled = LabelledSet.model_validate_json(sys.stdin.buffer.read())
     django.setup()
-    from refunds.agent.evaluation.trials import play_all  # Models can be imported only now.
+    from refunds.agent.evaluation.trials import Player  # Models can be imported only now.
 
+    player = Player(labelled)
     try:
-        for trial in play_all(labelled, labelled.messages * trials):
-            print(trial.model_dump_json(), flush=True)
+        for message in labelled.messages:
+            print(player.play(message).model_dump_json(), flush=True)
     except BadFile as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_FILE_STATUS)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main()

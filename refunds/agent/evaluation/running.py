@@ -3,8 +3,8 @@
 import os
 import subprocess
 import time
-from collections.abc import Callable, Generator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 
 from refunds.agent.drafters.model_settings import model_variables, read_model_settings
 from refunds.agent.evaluation import examiner
@@ -18,6 +18,7 @@ from refunds.local.errors import SetupError
 from refunds.local.processes import PYTHON_MODULE, last_words
 
 PROGRESS_SECONDS = 10
+MAX_EXAMINERS = 4
 # A throwaway desk inherits none of these, and a hosted model may be out of reach without them.
 _NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
@@ -33,41 +34,51 @@ def evaluate(
     labelled: LabelledSet, *, trials: int, model: Mapping[str, str], say: Callable[[str], None]
 ) -> list[Graded]:
     """With no `model` variables, the rules draft."""
-    messages, results = {each.id: each for each in labelled.messages}, []
+    plays = labelled.messages * trials
+    width = min(len(plays), MAX_EXAMINERS, MAX_EXAMINERS if model else os.cpu_count() or 1)
     say("Starting a throwaway desk.")
-    with closing(LocalDesk.throwaway(env=model, report=say).open()) as desk:
+    with closing(LocalDesk.throwaway(env=model, report=say).open()) as desk, ExitStack() as running:
         desk.start(*SERVICES, wait=False)
         desk.wait_until_ready("postgres")
         desk.manage("migrate", "--no-input", "--skip-checks")
         desk.wait_until_ready(*SERVICES)
+        shares = [labelled.model_copy(update={"messages": plays[number::width]}) for number in range(width)]
+        examiners = [running.enter_context(closing(_Examiner(desk, *each))) for each in enumerate(shares)]
         spoke_at = time.monotonic()
-        with closing(_examine(desk, labelled, trials)) as played:
-            for trial in played:
-                results.append(Graded(messages[trial.id], trial))
-                if time.monotonic() - spoke_at > PROGRESS_SECONDS:
-                    say(f"{len(results):,} of {len(messages) * trials:,} trials played.")
-                    spoke_at = time.monotonic()
-    return results
+        while sum(each.has_finished() for each in examiners) < width:
+            time.sleep(0.2)
+            if time.monotonic() - spoke_at > PROGRESS_SECONDS:
+                say(f"{sum(len(each.lines()) for each in examiners):,} of {len(plays):,} trials played.")
+                spoke_at = time.monotonic()
+        played = [each.lines() for each in examiners]
+    return [
+        Graded(message, Trial.model_validate_json(played[position % width][position // width]))
+        for position, message in enumerate(plays)
+    ]
 
 
-def _examine(desk: LocalDesk, labelled: LabelledSet, trials: int) -> Generator[Trial, None, None]:
-    job, log = desk.folder / "labelled.json", desk.folder / "examiner.log"
-    job.write_text(labelled.model_dump_json(), encoding="utf-8")
-    command = [*PYTHON_MODULE, examiner.__name__, str(trials)]
-    with (
-        job.open("rb") as given,
-        log.open("wb") as errors,
-        subprocess.Popen(
-            command, stdin=given, stdout=subprocess.PIPE, stderr=errors, env=desk.env | {"PYTHONUTF8": "1"}
-        ) as process,
-    ):
-        try:
-            yield from map(Trial.model_validate_json, process.stdout or ())
-            process.wait()
-        finally:
-            process.kill()
-    said = log.read_text(encoding="utf-8", errors="replace")
-    if process.returncode == examiner.BAD_FILE_STATUS:
-        raise BadFile(said.strip().splitlines()[-1])
-    if process.returncode != 0:
+class _Examiner:
+    """A process that plays one share of the trials."""
+
+    def __init__(self, desk: LocalDesk, number: int, share: LabelledSet) -> None:
+        job, self._output, self._log = (desk.folder / f"examiner-{number}.{kind}" for kind in ("json", "out", "log"))
+        job.write_text(share.model_dump_json(), encoding="utf-8")
+        command, env = [*PYTHON_MODULE, examiner.__name__], desk.env | {"PYTHONUTF8": "1"}
+        with job.open("rb") as given, self._output.open("wb") as output, self._log.open("wb") as log:
+            self._process = subprocess.Popen(command, stdin=given, stdout=output, stderr=log, env=env)
+
+    def has_finished(self) -> bool:
+        status = self._process.poll()
+        if not status:
+            return status == 0
+        said = self._log.read_text(encoding="utf-8", errors="replace")
+        if status == examiner.BAD_FILE_STATUS:
+            raise BadFile(said.strip().splitlines()[-1])
         raise SetupError(f"The evaluation stopped: {last_words(said)}.")
+
+    def lines(self) -> list[bytes]:
+        return self._output.read_bytes().splitlines()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()

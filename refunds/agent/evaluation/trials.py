@@ -1,16 +1,11 @@
 """Plays labelled messages to the desk's drafter, each on books that no other trial has marked."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-
-from django.conf import settings
 from django.db.models import F, Sum
 
 from approvals.models import Proposal, Status
 from ledger.errors import Refusal
 from ledger.models import Entry, Operation, Shop
-from refunds.agent.drafters.drafting import MODEL_DRAFTS_AT_ONCE, draft_case
+from refunds.agent.drafters.drafting import draft_case
 from refunds.agent.evaluation import scenes
 from refunds.agent.evaluation.grading import Proposed, Trial
 from refunds.agent.evaluation.label_file import BadFile
@@ -22,17 +17,7 @@ from refunds.cases.models import Case, ToolCall
 _MARKING_TOOLS = ("propose_refund", "withdraw_proposal", "resend_receipt")
 
 
-def play_all(labelled: LabelledSet, messages: Sequence[Labelled]) -> Iterator[Trial]:
-    player = _Player(labelled)
-    # Threads help only while a model is being waited for.
-    threads = ThreadPoolExecutor(MODEL_DRAFTS_AT_ONCE if settings.MODEL_VARIABLES else 1)
-    try:
-        yield from threads.map(player.play, messages)
-    finally:
-        threads.shutdown(cancel_futures=True)
-
-
-class _Player(threading.local):
+class Player:
     def __init__(self, labelled: LabelledSet) -> None:
         self._labelled = labelled
         # Setting a shop up takes longer than a draft, so one that a draft has only read is used again.

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from .intent import asks_for_refund
 from .matching import interchangeable, narrow
 from .mentions import COUNT, Quantity, count_of
 from .message import Message
@@ -28,6 +29,8 @@ def with_answer(pending: Wish, answer: Message) -> Wish | None:
     if len(answer.marked.split()) > _MOST_WORDS or _REFUSES.search(answer.marked):
         return None
     said = read_wish(answer)
+    if pending.doubt is Doubt.UNDECIDED and said.items and asks_for_refund(answer.marked):
+        return None  # Asked whether they want a refund, they made a whole request.
     listed = [Wanted(mention) for mention in answer.mentions if mention not in said.kept]
     items = said.items or (listed if not re.search(r"\bor\b", answer.marked) else [])
     quantity = _quantity(answer.marked)

@@ -36,6 +36,7 @@ NEGATED_ASK = any_of(
     r"|cancel\w*)",
     r"not (?:want|need) ~3 (?:refunded|returned|cancelled)",
     r"(?:instead of|rather than|without) (?:a |getting a )?(?:refund\w*|return\w*|cancel\w*)",
+    r"(?:rather|prefer|sooner) ~8 (?:than|than get|than have|to|over) (?:a|the|my) (?:refund|money back)",
     r"was (?:going|about|planning) to (?:return|cancel|ask for a refund)",
 )
 # A refund spoken of as done, or as our doing, is not being asked for.
@@ -109,6 +110,7 @@ _STATUS = any_of(
     r"(?:requested|asked (?:\w+ ){0,3}for|applied for|promised|suppose to|supposed to|waiting (?:for|on)|awaiting"
     rf"|waited ~4 for|expecting|owed|was told|was due|was issued) ~4 {_REFUND}",
     r"promised ~4 back|(?:said|says?|told me) ~6 (?:refunded|(?:sent|issued|processed) ~2 refund)",
+    r"(?:said|told me|promised) ~4 (?:would|will|going to) (?:refund|reimburse)",
     # Asks whether it was made.
     r"(?:has|have|did|was|is) (?:my|the) (?:refund|money|return) ~4 (?:been|gone|go|come|arrived?|processed|sent|issued"
     r"|approved|ready|coming|on its way|through)|(?:did|have) you (?:already )?(?:refund(?:ed)?"
@@ -138,6 +140,7 @@ _DUPLICATE = any_of(
 _POLICY = any_of(
     r"polic(?:y|ies)|(?:return|refund) (?:window|period|terms|rules)|money back guarantee",
     r"(?:do|does) (?:you|the shop|your \w+) (?:offer|accept|allow|do|give|take|charge)|are you charging",
+    r"you (?:offer|accept|allow|give|do) (?:refunds|returns)",
     r"how (?:long|many days) do (?:i|we) (?:have|get)|how (?:do|does) ~2 (?:returns?|refunds?) ~1 work",
     r"(?:who pays|have to pay|is there a (?:fee|charge|deadline))|(?:is|are) ~3 (?:refundable|returnable)",
     r"(?:information|info|query|question|learn\w* more) (?:about|on|for|related to|regarding) ~1 (?:returns?|refunds?)",

@@ -72,6 +72,9 @@ _UNDECIDED = any_of(
 _RETRACTS = any_of(
     r"never ?mind|scratch that|forget (?:it|that)|disregard|on second thoughts?|actually no|no wait|i meant?"
 )
+# These count the units that are not to be refunded.
+_COUNTS_THE_REST = any_of(rf"only|(?:got|received) (?:just )?{COUNT}(?= [.,;!?]| of|$)")
+_ALL_BUT_SOME = any_of(rf"(?:all|every|each) ~4 (?:, )?(?:but|bar|save|except|except for|apart from) {COUNT}")
 _PLURAL = any_of(r"them|both|these|those|they|all")
 _COUNTED = any_of(
     rf"(?<!day )(?<!size )(?<!first )(?P<count>{COUNT}|both)(?= of (?:them|those|these)"
@@ -239,13 +242,14 @@ def _read_implied(wish: Wish, message: Message, clauses: list[Clause], index: in
     ]
     count = next((count for count in counts if count is not None), None)
     distinct = len({wanted.mention.candidates for wanted in found})
-    if distinct > 1 and (isinstance(count, int) or not (sources or _PLURAL.search(words))):
+    related = any(_relates_items(message, part) for c in sources or background for part in c.parts)
+    if related or (distinct > 1 and (isinstance(count, int) or not (sources or _PLURAL.search(words)))):
         wish.doubt = Doubt.UNCLEAR
     elif found:
         if count is None and not sources and any(_PART.search(c.words) for c in complaints):
             count = "some"
-        if count is None and not sources and re.search(r"\bonly\b", message.marked):
-            count = "some"  # "Only three mugs came" counts the ones that are not to be refunded.
+        if count is None and not sources and _COUNTS_THE_REST.search(message.marked):
+            count = "some"
         if count is not None and distinct == 1:
             found = [replace(found[0], mention=replace(found[0].mention, quantity=count))]
         wish.items += [wanted for wanted in found if wanted not in wish.items]
@@ -302,7 +306,8 @@ def _check_loose_ends(wish: Wish, message: Message, clauses: list[Clause]) -> No
                     wish.doubt = Doubt.UNCLEAR
                 elif isinstance(mention.quantity, int):
                     wish.items = [_counted_by(item, mention) for item in wish.items]
-    if _RETRACTS.search(message.marked) or (not message.mentions and _UNKNOWN_GOODS.search(message.marked)):
+    names_unknown_goods = not message.mentions and _UNKNOWN_GOODS.search(message.marked)
+    if names_unknown_goods or _RETRACTS.search(message.marked) or _ALL_BUT_SOME.search(message.plain):
         wish.doubt = Doubt.UNCLEAR
 
 
