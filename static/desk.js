@@ -28,7 +28,8 @@ function showNotice(source, kind, text) {
   notice.fromPoll = isPoll(source);
   one("span", notice).textContent = text ?? notice.dataset[kind];
   one("a", notice).href = source.closest("[data-record]")?.dataset.record ?? location.pathname + location.search;
-  all("dialog[open]").filter((dialog) => dialog.contains(source)).forEach((dialog) => dialog.close());
+  // An open dialog would cover the notice. What was typed in it stays there.
+  if (!notice.fromPoll) all("dialog[open]").forEach((dialog) => dialog.close());
   notice.hidden = false;
 }
 
@@ -136,7 +137,7 @@ document.addEventListener("keydown", (event) => {
   const isTyping = event.target.closest?.("textarea, select, input:not([type=checkbox], [type=radio])");
   if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey || one("dialog[open]")) return;
   if (document.cookie.split("; ").includes("shortcuts=off")) return;
-  const target = all("[data-key]").find((element) => element.dataset.key === event.key);
+  const target = all("[data-key]").find((element) => element.dataset.key === event.key?.toLowerCase());
   if (!target) return;
   event.preventDefault();
   if (target.matches("input[type=search]")) target.focus();

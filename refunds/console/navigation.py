@@ -10,13 +10,13 @@ from django.utils.translation import gettext as _
 
 from approvals.hand_offs import open_hand_offs
 from approvals.models import APPROVERS, WAITING, Role
-from ledger.models import Mode, Shop
+from ledger.models import MANUAL, Mode, Shop
 from ledger.switch import switches_off
 from refunds.cases.inbox import inbox
 from refunds.console.access import ConsoleRequest
 
 # Pages that lie under another address than their section's.
-_SECTIONS = {"/proposals/": "queue", "/cases/": "inbox", "/customers/": "orders"}
+_SECTIONS = {"/queue/": "queue", "/proposals/": "queue", "/cases/": "inbox", "/customers/": "orders"}
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,10 @@ def navigation_for(request: ConsoleRequest) -> Navigation:
 def _read(request: ConsoleRequest) -> Navigation:
     shop = request.shop
     counted = {name: _count(rows) for name, rows in _waiting_work(shop).items()}
-    is_off, has_live, *numbers = (
-        Shop.objects.filter(pk=shop.pk)
-        .values_list(Exists(switches_off(shop.id)), Exists(shop.accounts.filter(mode=Mode.LIVE)), *counted.values())
-        .get()
-    )
+    automatic = shop.accounts.exclude(processor=MANUAL)
+    facts = [switches_off(shop.id), automatic.filter(mode=Mode.TEST), automatic.filter(mode=Mode.LIVE)]
+    row = Shop.objects.filter(pk=shop.pk).values_list(*map(Exists, facts), *counted.values()).get()
+    is_off, has_test, has_live, *numbers = row
     counts = dict(zip(counted, numbers, strict=True))
     section = next((name for prefix, name in _SECTIONS.items() if request.path.startswith(prefix)), None)
     links = []
@@ -58,7 +57,7 @@ def _read(request: ConsoleRequest) -> Navigation:
         if request.member.has_role(*roles) and (url := _url(name)):
             is_current = name == section or request.path == url or (url != "/" and request.path.startswith(url))
             links.append(Link(name, label, url, is_current, counts.get(name)))
-    return Navigation(links, counts, is_switched_off=is_off, is_test_mode=not has_live)
+    return Navigation(links, counts, is_switched_off=is_off, is_test_mode=has_test and not has_live)
 
 
 def _waiting_work(shop: Shop) -> dict[str, QuerySet[Any]]:

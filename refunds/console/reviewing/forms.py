@@ -20,7 +20,7 @@ def _words(label: Any, help_text: Any, *, required: bool) -> forms.CharField:
         required=required,
         max_length=MAX_NOTE_LENGTH,
         widget=forms.Textarea({"rows": 3}),
-        error_messages={"required": _("Give a reason. It is kept with the record.")},
+        error_messages={"required": _("Give a reason, so that colleagues can see why.")},
     )
 
 

@@ -1,12 +1,13 @@
 """Tags and filters for every console template. They are built in, so no template loads them."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
 from django.forms import BaseForm, BoundField
 from django.template import Context
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext as _
 
@@ -92,7 +93,8 @@ def time(value: datetime | None) -> str:
 def ago(value: datetime | None) -> str:
     if not value:
         return ""
-    text = _("{age} ago").format(age=formats.age(value))
+    is_recent = timezone.now() - value < timedelta(minutes=1)
+    text = _("just now") if is_recent else _("{age} ago").format(age=formats.age(value))
     return format_html('<time datetime="{}" title="{}">{}</time>', value.isoformat(), formats.moment(value), text)
 
 
