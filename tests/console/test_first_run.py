@@ -64,7 +64,7 @@ def test_the_trial_refund_is_paid_and_the_checklist_goes_away(world, client_for,
     proposal = Proposal.objects.get(pk=paste(client, web, PAYMENT="pi_trial", **make_keys(client))["id"])
     world.approve(proposal)
     world.execute(proposal)
-    assert world.sandbox.paid("pi_trial") == 1000
+    assert world.sandbox.paid("pi_trial") == [1000]
     assert "Get to your first refund" not in text_of(client.get("/settings/"))
 
 

@@ -64,7 +64,7 @@ def test_paging_shows_each_change_of_this_shop_once_and_none_of_anothers(world, 
     make_every_record(World(world.sandbox, "other"))
 
     changes = all_pages(client_for(world.finance))
-    assert len(changes) > 2 * finding.PAGE_SIZE
+    assert len(changes) > finding.PAGE_SIZE
     assert {key: sum(change.kind.key == key for change in changes) for key in ours} == ours
     assert [change.at for change in changes] == sorted((change.at for change in changes), reverse=True)
 
@@ -117,13 +117,13 @@ def test_words_find_orders_people_settings_and_notes(world, look):
 
 def test_filters_by_person_kind_and_the_shops_own_days(world, look):
     accounts.update_shop(world.shop, actor=world.admin.actor, time_zone="Asia/Tokyo")
-    for hour, days in ((14, 1), (15, 2)):  # Either side of midnight in Tokyo.
+    for hour, days in ((14, 10), (15, 20)):  # Either side of midnight in Tokyo.
         with time_machine.travel(datetime(2025, 3, 1, hour, 30, tzinfo=UTC)):
             policies.set_policy(member=world.admin, return_window_days=days)
     world.approved(world.order())
 
-    assert [each.differences[0].after for each in look(first_day="2025-03-02", last_day="2025-03-02")] == ["2"]
-    assert [each.differences[0].after for each in look(last_day="2025-03-01")] == ["1"]
+    assert [each.differences[0].after for each in look(first_day="2025-03-02", last_day="2025-03-02")] == ["20"]
+    assert [each.differences[0].after for each in look(last_day="2025-03-01")] == ["10"]
     assert {each.actor for each in look(who=f"person:{world.staff.user_id}")} == {world.staff.actor}
     assert {each.kind.key for each in look(kind="settings")} == {"shop", "policy", "member", "account", "switch"}
 

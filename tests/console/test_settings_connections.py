@@ -2,10 +2,10 @@
 
 import pytest
 from django.urls import reverse
+from requests.adapters import HTTPAdapter
 
 from ledger.encryption import decrypt
 from ledger.models import Account, Caps
-from ledger.processors.stripe import Stripe
 from refunds.api.addresses import webhook_url
 from refunds.api.keys import find_key
 from refunds.api.models import Caller
@@ -22,15 +22,15 @@ LIVE_KEY = "rk_live_madeUpForTests"
 
 @pytest.fixture(autouse=True)
 def only_the_sandbox(monkeypatch, sandbox):
-    """An account added through the form has no address of its own, and would call the real Stripe."""
-    connect = Stripe._client
+    """An account added through the form has no address of its own, and would call the real processor."""
+    send = HTTPAdapter.send
 
-    def checked(adapter):
-        if adapter.credentials.base_url != sandbox.url:
-            pytest.fail("A Stripe account that is not on the sandbox was about to make a request.")
-        return connect(adapter)
+    def checked(adapter, request, **options):
+        if not request.url.startswith(sandbox.url + "/"):
+            pytest.fail("A request was about to leave for somewhere other than the sandbox.")
+        return send(adapter, request, **options)
 
-    monkeypatch.setattr(Stripe, "_client", checked)
+    monkeypatch.setattr(HTTPAdapter, "send", checked)
 
 
 @pytest.fixture

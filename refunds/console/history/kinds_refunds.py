@@ -98,6 +98,7 @@ KINDS = [
             "bank_reference": Column(_("Bank’s reference")),
             "failure_code": Column(_("Failure code")),
             "attempt_count": Column(_("Attempts")),
+            "has_stray_refund": Column(_("Another refund bears its id")),
             "may_resend": Column(_("May be sent again")),
             "claimed_by": Column(
                 _("Claimed by"), via=Subquery(User.objects.filter(id=OuterRef("claimed_by")).values("email"))
@@ -187,6 +188,7 @@ KINDS = [
             "elsewhere_minor": _money(_("Refunded elsewhere")),
             "excess_minor": _money(_("Paid beyond what was approved")),
             "disputed_minor": _money(_("Disputed")),
+            "processor_check": Column(_("Check with the processor"), values.choice(books.PaymentCheck)),
             "has_open_dispute": Column(_("Open dispute")),
         },
         unshown=("reference_is_unique",),

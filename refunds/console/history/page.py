@@ -109,7 +109,9 @@ def history(request: ConsoleRequest) -> HttpResponse:
 def _actors(shop: Shop) -> list[Any]:
     """Removed members too: what they did is still here."""
     members = shop.members.select_related("user").order_by("user__name", "user__email")
-    people = [(f"{ActorKind.PERSON}:{each.user_id}", f"{each.user.name} ({each.user.email})") for each in members]
+    people = [
+        (f"{ActorKind.PERSON}:{each.user_id}", f"{each.user.name} · {each.user.email}".lstrip(" ·")) for each in members
+    ]
     programs = [(f"{each.actor.kind}:{each.actor.id}", each.name) for each in shop.callers.all()]
     others = [(ActorKind.WORKER.value, _("Refund Desk"))]
     others += [(kind.value, kind.label) for kind in (ActorKind.PROCESSOR, ActorKind.OPERATOR)]

@@ -131,7 +131,7 @@ def _steps(shop: Shop, has: dict[str, bool]) -> list[Step]:
         step(
             "account",
             _("Connect a processor account"),
-            _("Start with a Stripe test key, or with a manual account for refunds that you pay by hand."),
+            _("Start with a test key, or with a manual account for refunds that you pay by hand."),
             url_of("settings_accounts"),
             _("Add an account"),
         ),
