@@ -1,4 +1,4 @@
-"""What the search box finds. Every query here is answered from an index, and reads a bounded number of rows."""
+"""What the search box finds. Each query has an index behind it, and returns a bounded number of rows."""
 
 import re
 from dataclasses import dataclass, field
@@ -80,7 +80,8 @@ def _customers(shop: Shop, text: str) -> list[Customer]:
     if len(text) >= _SHORTEST_PREFIX:
         searches.append(customers.filter(email__istartswith=text))
     if "@" not in text:
-        names = customers.alias(words=SearchVector("name", config="simple"))
+        # With a limit and no order, PostgreSQL would bet on an early match, and read every customer for a typo.
+        names = customers.alias(words=SearchVector("name", config="simple")).order_by("name")
         searches.append(names.filter(words=SearchQuery(text, config="simple")))
         if words := re.findall(r"[^\W_]+", text):
             prefixes = " & ".join(word + (":*" if len(text) >= _SHORTEST_PREFIX else "") for word in words)

@@ -69,7 +69,7 @@ def answer_for(proposal: Proposal, outside: Sequence[OutsideRefund]) -> MoneyAns
         look,
         headline.format(**values),
         detail.format(**values),
-        source=operation.get_state_source_display(),
+        source=_source(operation),
         as_of=operation.state_at,
         reserved_minor=operation.amount_minor if operation.state in RESERVING else 0,
         can_check=is_looked_up,
@@ -109,6 +109,13 @@ def _values(proposal: Proposal) -> dict[str, str]:
         "approved": format_money(proposal.amount_minor, proposal.currency),
         "destination": payment.label or _("the original payment"),
     }
+
+
+def _source(operation: Operation) -> str:
+    # Often there was no reply at all, which is why the outcome is unknown.
+    if operation.state == State.UNKNOWN and operation.state_source == Source.REPLY:
+        return _("the last attempt to send it")
+    return operation.get_state_source_display()
 
 
 def _unsent(proposal: Proposal) -> tuple[Look, str, str]:

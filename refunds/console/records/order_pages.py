@@ -32,6 +32,7 @@ def order(request: ConsoleRequest, order_id: int) -> HttpResponse:
         "order": found,
         "totals": {**totals, "net": totals["captured"] - totals["paid_back"] - totals["disputed"]},
         "lines": [(line, line.quantity - taken.free_quantity(line)) for line in found.lines.all()],
+        "has_free_items": any(taken.free_quantity(line) for line in found.lines.all()),
         "is_shipping_taken": taken.shipping,
         "total_minor": sum(line.total_minor for line in found.lines.all()) + found.shipping_minor,
         "returns": [
