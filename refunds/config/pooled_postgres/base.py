@@ -12,6 +12,8 @@ from psycopg_pool import ConnectionPool
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    pool: ConnectionPool | None  # Django's property, which its type stubs leave out.
+
     def get_new_connection(self, conn_params: Any) -> Any:
         if not (pool := self.pool):
             return super().get_new_connection(conn_params)

@@ -206,7 +206,7 @@ class Clerk:
         except Conflict as refusal:
             if refusal.code != "already_sent":
                 raise
-            return patiently(Operation.objects.filter(pk=proposal.operation_id, state=State.SENDING).exists)
+            return patiently(Operation.objects.filter(proposal=proposal, state=State.SENDING).exists)
         ask.approved = []
         return True
 
@@ -217,8 +217,8 @@ def _for_units(deal: Transaction) -> RefundRequest:
 
 
 def _for_amount(deal: Transaction, amount_minor: int) -> RefundRequest:
-    amount = plain_amount(amount_minor, deal.currency)
-    return RefundRequest(order=str(deal.number), reason="goodwill", amount=amount, currency=deal.currency)
+    money = {"amount": plain_amount(amount_minor, deal.currency), "currency": deal.currency}
+    return RefundRequest.model_validate({"order": str(deal.number), "reason": "goodwill", **money})
 
 
 def _publish_again(proposal: Proposal, *, times: int) -> bool:

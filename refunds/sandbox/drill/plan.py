@@ -13,7 +13,8 @@ MAX_TRANSACTIONS = 100_000
 UNITS_BOUGHT = 4
 
 _DECK: tuple[Scenario, ...] = (*Fault, *Race, *[Calm.NO_FAULT] * 3)
-_CRASHES = (*Crash, Crash.WORKER_KILLED)
+# Those that must meet an attempt in flight come twice, since on a busy machine one can miss.
+_CRASHES = (*Crash, Crash.WORKER_KILLED, Crash.WORKER_FROZEN, Crash.POSTGRES_RESTARTED)
 _CURRENCIES = ("USD", "EUR", "JPY")
 
 
