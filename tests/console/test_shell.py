@@ -11,10 +11,11 @@ from django.test import Client, RequestFactory
 from django.utils import timezone, translation
 
 from approvals import controls, membership
-from ledger.models import Order
+from ledger.models import Operation, Order
 from refunds.console import error_pages, formats
 from refunds.console.fields import AmountField
 from refunds.console.paging import page_of
+from refunds.console.templatetags.desk import status_tag
 from tests.console.review_scenes import approve_form, review_path, split_payment
 from tests.support.console import check_page, text_of
 from tests.support.money_scenes import tamper
@@ -122,6 +123,19 @@ def test_amounts_follow_the_person_and_times_the_shop(database, sandbox, client_
     text = text_of(client_for(world.staff).get(review_path(world.propose(world.order(261450, "EUR")))))
     assert "2.614,50 €" in text
     assert re.search(r"\d\d:\d\d JST", text)
+
+
+@pytest.mark.parametrize(
+    ("facts", "tag"),
+    [
+        ({"state": "succeeded"}, 'good">Refunded'),
+        ({"state": "pending"}, 'info">With the processor'),
+        ({"state": "unknown"}, 'unsure">Not confirmed'),
+        ({"state": "failed", "has_stray_refund": True}, 'good">Paid after all'),
+    ],
+)
+def test_only_money_that_left_is_tagged_green(facts, tag):
+    assert tag in status_tag(Operation(**facts))
 
 
 def test_a_zone_with_no_name_shows_its_offset():

@@ -105,6 +105,8 @@ def status_tag(record: Proposal | Operation) -> str:
         record = record.refund or record
     if isinstance(record, Proposal):
         value, label = record.status, record.get_status_display()
+    elif record.was_paid_anyway:
+        value, label = State.SUCCEEDED, _("Paid after all")
     else:
         value, label = record.state, record.get_state_display()
         if record.is_hand_off:
