@@ -36,13 +36,13 @@ def withdraw(*, shop: Shop, proposal_id: UUID, actor: Actor, reason: str = "") -
     require_of_person(actor, shop.id, *APPROVERS)
     records, proposal = lock_proposal(shop, proposal_id)
     legs = records.legs(proposal.group)
-    if proposal.status == Status.WITHDRAWN:
+    if any(leg.status == Status.WITHDRAWN for leg in legs) and not any(leg.is_unsent for leg in legs):
         return legs
     if proposal.status == Status.SUPERSEDED:
         raise Conflict("stale_proposal", _("This proposal has been replaced. Withdraw the newer one."))
-    if not proposal.is_live:
+    if not any(leg.is_live for leg in legs):
         raise Conflict("proposal_closed", _("This proposal is closed, so there is nothing to withdraw."))
-    if not proposal.is_unsent:
+    if not any(leg.is_unsent for leg in legs):
         raise Conflict("already_sent", _("This refund has been sent, so it can no longer be withdrawn."))
     note = optional_note(reason, customer_id=records.order.customer_id)
     for leg in legs:

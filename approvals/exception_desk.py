@@ -11,8 +11,8 @@ from approvals import authority, lifecycle, replacing
 from approvals.models import APPROVERS, Member, Proposal, Role
 from approvals.records import lock_records
 from approvals.review import refresh_flags
-from ledger import exceptions, history, locks, outside, reading, vouching
-from ledger.errors import Conflict, Invalid, NotFound
+from ledger import exceptions, history, locks, outside, reading, transitions, vouching
+from ledger.errors import Conflict, Forbidden, Invalid, NotFound
 from ledger.models import ExceptionKind, Operation, RefundException, Resolution
 from ledger.notes import optional_note, write_note
 from ledger.processors.contract import ReadFailed
@@ -37,7 +37,7 @@ REMEDIES: dict[str, tuple[Resolution, ...]] = {
     ExceptionKind.DUPLICATE: _OVERPAYMENT,
     ExceptionKind.AFTER_RELEASE: _OVERPAYMENT,
     ExceptionKind.OVERPAID: _OVERPAYMENT,
-    ExceptionKind.MISMATCH: _OVERPAYMENT,
+    ExceptionKind.MISMATCH: (*_OVERPAYMENT, Resolution.MISTYPED),
     ExceptionKind.SEVERAL_REFUNDS: (Resolution.RECOVERED, Resolution.WRITTEN_OFF),
     ExceptionKind.WRONG_REFUND: _OVERPAYMENT,
 }
@@ -54,7 +54,7 @@ _ACTIONS: dict[str, tuple[Action, ...]] = {
     ExceptionKind.IN_REPAIR: (Action.CHECK_NOW, Action.SETTLE_AS_NOT_PAID, Action.RECORD_TRACE),
     ExceptionKind.CANNOT_SEND: (Action.CHECK_NOW,),
     ExceptionKind.STILL_OWED: (Action.DRAFT_REPLACEMENT, Action.RECORD_REMEDY, Action.CHECK_NOW),
-    ExceptionKind.NOT_ARRIVED: (Action.CHECK_NOW, Action.RECORD_TRACE, Action.ACKNOWLEDGE),
+    ExceptionKind.NOT_ARRIVED: (Action.CHECK_NOW, Action.RECORD_TRACE, Action.SETTLE_AS_NOT_PAID, Action.ACKNOWLEDGE),
     ExceptionKind.MADE_ELSEWHERE: (Action.ACKNOWLEDGE,),
     ExceptionKind.DISPUTE: (Action.ACKNOWLEDGE, Action.CHECK_NOW),
     ExceptionKind.OVERPAID: (Action.RECORD_REMEDY, Action.CHECK_NOW),
@@ -73,7 +73,10 @@ def actions_for(exception: RefundException) -> list[Action]:
     can_ask = any(
         guarantees_of(each.account).can_look_up for each in exception.order.payments.select_related("account")
     )
-    return [action for action in _ACTIONS[exception.kind] if can_ask or action != Action.CHECK_NOW]
+    withheld = set() if can_ask else {Action.CHECK_NOW}
+    if exception.kind == ExceptionKind.NOT_ARRIVED and guarantees_of(_operation(exception).account).can_look_up:
+        withheld.add(Action.SETTLE_AS_NOT_PAID)  # The processor will say so itself if the money comes back.
+    return [action for action in _ACTIONS[exception.kind] if action not in withheld]
 
 
 def check_now(*, member: Member, order_id: int) -> None:
@@ -133,6 +136,7 @@ def draft_replacement(*, exception_id: UUID, member: Member) -> Proposal:
     exception = _lock(exception_id, member, Action.DRAFT_REPLACEMENT)
     records = lock_records(exception.order_id)
     failed = next(each for each in records.proposals if each.operation_id == exception.operation_id)
+    failed = replacing.latest_try(records, failed)
     replacing.refuse_unless_still_owed(records, failed)
     replacement = lifecycle.reissue(
         records,
@@ -158,17 +162,28 @@ def record_trace(*, exception_id: UUID, member: Member, reference: str, note: st
 
 
 @transaction.atomic
-def record_remedy(*, exception_id: UUID, member: Member, remedy: str, note: str, reference: str = "") -> None:
+def record_remedy(
+    *,
+    exception_id: UUID,
+    member: Member,
+    remedy: str,
+    note: str,
+    reference: str = "",
+    signed_in_at: datetime | None = None,
+) -> None:
     """Record what was done outside the desk. Paying the customer by other means uses up the refund's goods."""
     exception = _lock(exception_id, member, Action.RECORD_REMEDY)
     if remedy not in REMEDIES[exception.kind]:
         raise Invalid("unknown_remedy", _("Choose what was done."))
     text = write_note(note, customer_id=exception.order.customer_id)
+    # First, since booking a payment would close it as settled by evidence.
+    exceptions.resolve(exception, Resolution(remedy), actor=member.actor, note=text)
+    if remedy == Resolution.MISTYPED:
+        _correct_confirmation(exception, member, signed_in_at)
     if remedy == Resolution.PAID_OTHERWISE:
         outside.book_other_means(
             _operation(exception), reference=vouching.clean_reference(reference), actor=member.actor
         )
-    exceptions.resolve(exception, Resolution(remedy), actor=member.actor, note=text)
 
 
 @transaction.atomic
@@ -191,6 +206,18 @@ def report_refund(*, operation_id: UUID, member: Member, kind: ExceptionKind, no
     if text := optional_note(note, customer_id=operation.order.customer_id):
         history.change(exception, actor=member.actor, reason="Described", note=text)
     return exception
+
+
+def _correct_confirmation(exception: RefundException, member: Member, signed_in_at: datetime | None) -> None:
+    """The approved amount was paid, and typed wrongly. It takes a second person to say so."""
+    operation = _operation(exception)
+    if guarantees_of(operation.account).can_look_up:
+        raise Conflict("processor_knows", _("These are the processor’s own figures, so they were not mistyped."))
+    if operation.confirmations.filter(**member.actor.columns()).exists():
+        if not authority.is_solo(operation.shop.policy):
+            raise Forbidden("second_person_needed", _("You recorded this payment. Another supervisor must correct it."))
+        authority.require_fresh(signed_in_at)
+    transitions.correct_to_approved_amount(operation, actor=member.actor)
 
 
 def _find(exception_id: UUID, member: Member, action: Action) -> RefundException:

@@ -104,7 +104,7 @@ def _guard(seen: Proposal, read: _Read, *, claimant: Actor | None = None, for_ro
     delay = (
         (None if is_on else holding.switched_off()) or _wrong_mode(proposal.payment.account) or read.reason_to_wait()
     )
-    if delay:
+    if delay := delay or _unexplained_refund(proposal):
         holding.hold(proposal, delay)
         return delay.sentence
     if operation and (claimant or operation.state == State.UNKNOWN):
@@ -185,15 +185,28 @@ def _with_slot(account: Account, read: _Read) -> _Read:
     return read if read.delay or accounts.wait_for_slot(account) else _Read(holding.busy(), read.finished_at)
 
 
+def _unexplained_refund(proposal: Proposal) -> Delay | None:
+    """A parked refund has no entry yet, and may turn out to be this very refund, made in the dashboard."""
+    payment, operation = proposal.payment, proposal.refund
+    others_in_flight = payment.reserved_minor > (operation.amount_minor if operation else 0)
+    if others_in_flight and payment.outside_refunds.parked().exists():
+        return Delay("hand_off_open", _("It waits until the hand-off on the same payment is confirmed."))
+    return None
+
+
 def _wrong_mode(account: Account) -> Delay | None:
     try:
         if account.is_manual or adapter_for(account).mode() == account.mode:
             return None
+    except ReadFailed as error:
+        return holding.read_failed(error)
     except Invalid:
         pass
     return Delay("wrong_mode", _("The account’s key is not a {mode} key.").format(mode=account.mode), is_fault=True)
 
 
 def _load(proposal_id: UUID) -> Proposal | None:
-    related = ("payment__account", "operation__account", "operation__payment__account")
-    return Proposal.objects.select_related(*related).filter(pk=proposal_id).first()
+    proposal = Proposal.objects.select_related("payment__account", "operation").filter(pk=proposal_id).first()
+    if proposal and (operation := proposal.refund) and operation.payment_id == proposal.payment_id:
+        operation.payment, operation.account = proposal.payment, proposal.payment.account
+    return proposal

@@ -8,7 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.authority import require
+from approvals.checks import objection_to
 from approvals.models import APPROVERS, Member, Role
+from approvals.records import lock_records
 from ledger import history, locks, switch, vouching, waiting
 from ledger.actors import Actor
 from ledger.errors import Conflict, Forbidden, NotFound
@@ -60,6 +62,10 @@ def take_for_robot(*, shop: Shop, operation_id: UUID, actor: Actor) -> Operation
         raise _not_claimed()
     if operation.robot_took_at:
         raise Conflict("already_taken", _("This hand-off was taken before, and may have been paid. Don’t pay it."))
+    # The claim may be old by now, and nobody is watching when the robot acts on it.
+    records = lock_records(operation.order_id)
+    if objection := objection_to(records, records.get(operation.proposal.id)):
+        raise Conflict("not_claimed", _("Don’t pay this. {why}"), why=objection.sentence)
     history.change(operation, actor=actor, reason="Taken by the robot", robot_took_at=timezone.now())
     return operation
 

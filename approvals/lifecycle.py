@@ -14,7 +14,7 @@ from approvals.rules import Answer, assess
 from ledger import claims, exceptions, history
 from ledger.actors import Actor
 from ledger.events import announce
-from ledger.models import ExceptionKind, OutsideRefund, Source
+from ledger.models import ExceptionKind, OutsideRefund, Resolution, Source
 from ledger.states import State
 from ledger.transitions import move
 
@@ -23,8 +23,9 @@ NEXT_STATUSES: dict[str, set[Status]] = {
     Status.AWAITING_RETURN: {Status.AWAITING_APPROVAL, *_ENDS},
     Status.AWAITING_APPROVAL: {Status.AWAITING_RETURN, Status.APPROVED, *_ENDS},
     Status.APPROVED: {*WAITING, Status.WITHDRAWN, Status.SUPERSEDED},
-    Status.REJECTED: set(),
-    Status.WITHDRAWN: set(),
+    # Only a replacement for a failed refund is ever drafted again from one that was turned down.
+    Status.REJECTED: {Status.SUPERSEDED},
+    Status.WITHDRAWN: {Status.SUPERSEDED},
     Status.SUPERSEDED: set(),
 }
 
@@ -68,10 +69,12 @@ def end(proposal: Proposal, status: Status, *, actor: Actor, reason: str, **valu
     elif operation and proposal.is_live:
         raise ValueError("A refund that may have been sent cannot be ended.")
     # A refund that bears our id keeps its units, however it came to be.
-    elif not operation and not OutsideRefund.objects.filter(operation_id=operation_id, is_live=True).exists():
+    elif not operation and not OutsideRefund.objects.bearing(operation_id).exists():
         claims.let_go(group=proposal.group, operation_id=operation_id, actor=actor)
     _drop_authority(proposal, actor, reason)
     set_status(proposal, status, actor=actor, reason=reason, decided_at=timezone.now(), due_at=None, **values)
+    if status != Status.SUPERSEDED:
+        _reopen_what_it_replaced(proposal, actor)
 
 
 def send_back(records: Records, proposal: Proposal, *, explanation: str, actor: Actor) -> None:
@@ -92,6 +95,7 @@ def reissue(records: Records, proposal: Proposal, *, explanation: str, actor: Ac
     successor.id, successor.operation_id, successor.supersedes = uuid4(), uuid4(), proposal
     Proposal.operation.field.set_cached_value(successor, None)
     successor.created_at, successor.explanation = timezone.now(), explanation
+    successor.note = None
     successor.decided_at = successor.approval_expires_at = successor.due_at = None
     for name, value in values.items():
         setattr(successor, name, value)
@@ -99,6 +103,20 @@ def reissue(records: Records, proposal: Proposal, *, explanation: str, actor: Ac
     open_proposals(records, [successor], actor=actor, reason="Reissued")
     end(proposal, Status.SUPERSEDED, actor=actor, reason="Reissued", explanation=explanation)
     return successor
+
+
+def _reopen_what_it_replaced(proposal: Proposal, actor: Actor) -> None:
+    """Drafting a replacement closes "still owed". If the replacement comes to nothing, the customer still is."""
+    closed = proposal.order.exceptions.filter(kind=ExceptionKind.STILL_OWED).order_by("created_at")
+    last_resolution = dict(closed.values_list("operation_id", "resolution"))
+    replaced = [each for each, resolution in last_resolution.items() if resolution == Resolution.REPLACED]
+    if not replaced:
+        return
+    fingerprints = Proposal.objects.filter(group=proposal.group).values("fingerprint")
+    failed = Proposal.objects.filter(operation_id__in=replaced, fingerprint__in=fingerprints).order_by("created_at")
+    latest = failed.filter(payment_id=proposal.payment_id).last() or failed.last()
+    if latest and latest.refund:
+        exceptions.follow_what_is_owed(latest.refund, actor=actor)
 
 
 def _drop_authority(proposal: Proposal, actor: Actor, reason: str) -> None:

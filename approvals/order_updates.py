@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from approvals import lifecycle
 from approvals.models import WAITING, Status
 from approvals.records import Records, lock_records
+from approvals.repeats import return_taken_up_by
 from approvals.review import refresh_flags
 from ledger import orders
 from ledger.actors import Actor
@@ -34,15 +35,9 @@ def put_order(*, shop: Shop, number: str, data: OrderData, actor: Actor) -> tupl
 
 
 def _pass_on_received_parcels(records: Records, actor: Actor) -> None:
-    named = {each.goods.return_ref for each in records.proposals if each.is_live}
+    returns = {each.ref: each for each in records.order.returns.all()}
     for proposal in records.proposals:
-        if proposal.status not in WAITING or proposal.parcel_received_at:
-            continue
-        goods = proposal.goods
-        for parcel in records.order.returns.all():
-            # The customer often writes before the shop has recorded the return.
-            is_unnamed_match = (
-                not goods.return_ref and parcel.ref not in named and parcel.quantities == goods.quantities()
-            )
-            if parcel.received_at and (parcel.ref == goods.return_ref or is_unnamed_match):
+        if proposal.status in WAITING and not proposal.parcel_received_at:
+            parcel = returns.get(proposal.goods.return_ref) or return_taken_up_by(records, proposal)
+            if parcel and parcel.received_at:
                 lifecycle.receive_parcel(proposal, received_at=parcel.received_at, actor=actor)

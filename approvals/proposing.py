@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid4, uuid5
@@ -55,8 +55,8 @@ def quote(
 ) -> Quote:
     """What `propose` would do. It changes nothing, and reports the policy's refusal instead of raising it."""
     records = load_records(Order.objects.select_related("shop__policy").get(pk=order.pk))
-    wanted = quotes.read_request(records.order, request)
     old = records.legs(records.get(supersedes).group) if supersedes else []
+    wanted = _wanted(records, request, old)
     if not deliberate_repeat and (existing := _repeated(records, wanted, old)):
         return Quote(review(records, existing), is_repeat=True)
     legs = _draft(records, request, wanted, old, old[0].group if old else uuid4(), payment_id, deliberate_repeat)
@@ -94,9 +94,9 @@ def propose_as_read(
     if not is_person and (payment_id or deliberate_repeat):
         raise Forbidden("staff_only", _("Only staff can choose the payment, or repeat a refund on purpose."))
     records = lock_records(order.id)
-    wanted = quotes.read_request(records.order, request)
     edited = records.get(supersedes) if supersedes else None
     old = records.legs(edited.group) if edited else []
+    wanted = _wanted(records, request, old)
     if edited and _is_edit_already_made(edited, old, request, wanted, payment_id):
         return Proposed(repeats.current_or_paid(records, [edited.group]) or old, replayed=True)
     if edited:
@@ -120,6 +120,17 @@ def read_payments(order: Order) -> None:
     with suppress(ReadFailed):
         for payment in order.payments.select_related("account"):
             reading.read_payment(payment)
+
+
+def _wanted(records: Records, request: RefundRequest, old: list[Proposal]) -> Wanted:
+    wanted = quotes.read_request(records.order, request)
+    if not old or wanted.bare_minor is None or wanted.return_ref:
+        return wanted
+    # Settling a refund at another amount is still a refund of those goods, which must not come free.
+    goods = old[0].goods
+    return replace(
+        wanted, quantities=goods.quantities(), shipping=bool(goods.shipping_minor), return_ref=goods.return_ref
+    )
 
 
 def _repeated(records: Records, wanted: Wanted, old: list[Proposal]) -> list[Proposal]:
@@ -245,6 +256,7 @@ def _writers(legs: list[Proposal], old: list[Proposal], actor: Actor) -> list[in
         bool(old)
         and legs[0].total_minor < old[0].total_minor
         and legs[0].reason == old[0].reason
+        and legs[0].goods.is_within(old[0].goods)
         and {leg.payment_id for leg in legs} <= {leg.payment_id for leg in old}
     )
     if actor.kind == ActorKind.PERSON and (earlier or not only_lowers):

@@ -6,20 +6,26 @@ from django.utils.translation import gettext as _
 
 from approvals.models import Proposal, Status
 from approvals.records import Records
-from ledger import claims, signing
+from ledger import signing
 from ledger.actors import ActorKind
 from ledger.errors import Conflict
+from ledger.models import Return
 from ledger.money import format_money
 from ledger.quotes import Wanted
-from ledger.states import State
+from ledger.terms import Reason
 
 
 class AlreadyRefunded(Conflict):
     """`proposals` are the ones that were paid, from which a receipt can be given."""
 
     def __init__(self, proposals: list[Proposal]) -> None:
-        amount = format_money(sum(each.amount_minor for each in proposals), proposals[0].currency)
-        super().__init__("already_refunded", _("This was already refunded: {amount}."), amount=amount)
+        first = proposals[0]
+        paid_minor = sum(each.refund.paid_minor for each in proposals if each.refund)
+        sentence = _("This was already refunded: {amount}.")
+        if paid_minor < first.total_minor:
+            sentence = _("{amount} of {total} was already refunded. Only staff can see to the rest.")
+        amount, total = (format_money(each, first.currency) for each in (paid_minor, first.total_minor))
+        super().__init__("already_refunded", sentence, amount=amount, total=total)
         self.proposals = proposals
 
 
@@ -40,27 +46,31 @@ def find_repeat(records: Records, wanted: Wanted, *, ignoring_group: UUID | None
 
 
 def current_or_paid(records: Records, groups: list[UUID]) -> list[Proposal]:
-    if not groups:
-        return []
     for group in groups:
         legs = records.legs(group)
-        if any(leg.is_live and not _is_paid(leg) for leg in legs):
+        if any(leg.is_live and not leg.is_paid for leg in legs):
             return legs
-    paid_anyway = set(claims.paid_anyway(records.order).values_list("id", flat=True))
     for group in groups:
-        versions = (each for each in records.proposals if each.group == group)
-        if paid := [each for each in versions if _is_paid(each) or each.operation_id in paid_anyway]:
+        if paid := [each for each in records.proposals if each.group == group and each.is_paid]:
             raise AlreadyRefunded(paid)
     return []
 
 
-def _is_paid(proposal: Proposal) -> bool:
-    return proposal.refund is not None and proposal.refund.state == State.SUCCEEDED
+def return_taken_up_by(records: Records, proposal: Proposal) -> Return | None:
+    """Customers often write before the shop records their return. Such a refund takes up the first that fits it."""
+    goods = proposal.goods
+    if goods.return_ref or proposal.reason != Reason.RETURNED:
+        return None
+    named = {each.goods.return_ref for each in records.proposals if each.is_live or each.is_paid}
+    fitting = (each for each in records.order.returns.all() if each.quantities == goods.quantities())
+    return next((each for each in fitting if each.ref not in named), None)
 
 
 def _matches(records: Records, proposal: Proposal, wanted: Wanted) -> bool:
     # A request that names no return may be about any, so leaving the reference out gains nothing.
     return_ref = wanted.return_ref or proposal.goods.return_ref
+    if wanted.return_ref and (parcel := return_taken_up_by(records, proposal)) and parcel.ref == wanted.return_ref:
+        return_ref = ""
     if proposal.fingerprint != fingerprint(records.order.id, wanted, return_ref=return_ref):
         return False
     if proposal.status != Status.SUPERSEDED:

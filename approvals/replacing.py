@@ -10,11 +10,23 @@ from ledger.errors import Conflict
 from ledger.terms import Goods
 
 
+def latest_try(records: Records, failed: Proposal) -> Proposal:
+    """The failed proposal or, if a replacement for it has been drafted before, the last of those."""
+    while successor := next((each for each in records.proposals if each.supersedes_id == failed.id), None):
+        failed = successor
+    return failed
+
+
 def refuse_unless_still_owed(records: Records, failed: Proposal) -> None:
     """The goods were released with the money, so anything may have happened to them since."""
     same = [each.group for each in records.others(failed.group) if each.fingerprint == failed.fingerprint]
     since = [group for group in same if records.legs(group)[0].requested_at > failed.requested_at]
-    if failed.status != Status.APPROVED or repeats.current_or_paid(records, since):
+    if (
+        failed.is_live
+        or failed.is_paid
+        or failed.status == Status.SUPERSEDED
+        or repeats.current_or_paid(records, since)
+    ):
         raise Conflict("already_proposed", _("This refund has been proposed again already."))
     if not _is_free_and_unchanged(records, failed.goods, claims.taken_on(records.order, ignoring_group=failed.group)):
         sentence = _("The items have changed or have another refund now. Start a new refund from the order’s page.")

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy, ngettext
 
 from approvals.models import Limit, Proposal, Status
 from approvals.records import Records
+from ledger.models import PaymentCheck
 from ledger.money import format_money
 from ledger.quotes import too_little_left
 from ledger.terms import Reason
@@ -61,11 +62,13 @@ def assess(records: Records, legs: Sequence[Proposal], *, approved_at: datetime 
     bare_minor = proposal.total_minor + sum(each.amount_minor for each in earlier if not each.is_computed)
     limits = records.policy.limits.get(proposal.currency, {})
     results = [
+        *_paid_anyway(records, legs),
         *_money(legs),
         *_order_state(records),
         *_excluded_items(records, proposal),
         *_return_window(records, proposal),
         *_parcel(records, proposal),
+        *_beyond_the_returns(records, proposal),
         *_limits(records, proposal, order_minor),
         *_bare_amount(proposal, limits.get(Limit.BARE_AMOUNT), bare_minor),
         *_by_request(proposal),
@@ -81,7 +84,27 @@ def _is_after(moment: datetime | None, other: datetime | None) -> bool:
     return bool(moment and other and moment > other)
 
 
+def _paid_anyway(records: Records, legs: Sequence[Proposal]) -> Iterator[Result]:
+    late = [each for each in records.proposals if each.was_paid_anyway]
+    if any(_would_repeat(leg, paid) for leg in legs for paid in late if paid != leg):
+        sentence = _("This has been refunded already, by an earlier try that went through after all.")
+        yield Result("paid_anyway", Answer.REFUSE, sentence)
+
+
+def _would_repeat(leg: Proposal, paid: Proposal) -> bool:
+    if leg.group == paid.group:
+        # Linked refunds share their goods by design: each is a part of one total, on a payment of its own.
+        is_linked = leg.payment_id != paid.payment_id and leg.amount_minor < leg.total_minor == paid.total_minor
+        return not is_linked
+    return paid.goods.overlaps(leg.goods) or (paid.fingerprint == leg.fingerprint and not leg.is_deliberate_repeat)
+
+
 def _money(legs: Sequence[Proposal]) -> Iterator[Result]:
+    for payment in (leg.payment for leg in legs):
+        if payment.processor_check in (PaymentCheck.OTHER_CURRENCY, PaymentCheck.LISTED_TWICE):
+            yield Result(
+                f"payment_{payment.processor_check}", Answer.REFUSE, str(payment.get_processor_check_display())
+            )
     if any(leg.payment.has_open_dispute for leg in legs):
         sentence = _("The customer has disputed this payment. Refunding it now could pay them twice.")
         yield Result("payment_disputed", Answer.REFUSE, sentence)
@@ -109,11 +132,12 @@ def _excluded_items(records: Records, proposal: Proposal) -> Iterator[Result]:
 
 def _return_window(records: Records, proposal: Proposal) -> Iterator[Result]:
     order, window = records.order, records.policy.return_window_days
-    # A second charge, or goods that never came, are owed back however late anyone notices.
-    if window is None or proposal.reason in (Reason.DUPLICATE_CHARGE, Reason.NOT_RECEIVED, Reason.CANCELLED):
+    if window is None:
         return
     age = max(proposal.requested_at - (order.delivered_at or order.placed_at), timedelta(0))
-    late = Answer.REFUSE if records.policy.refuse_late_requests else Answer.SUPERVISOR
+    # A second charge, or goods that never came, are owed back however late anyone notices. But anyone can say so.
+    may_be_owed = proposal.reason in (Reason.DUPLICATE_CHARGE, Reason.NOT_RECEIVED, Reason.CANCELLED)
+    late = Answer.REFUSE if records.policy.refuse_late_requests and not may_be_owed else Answer.SUPERVISOR
     sentence = (
         ngettext("Asked {days} day after delivery.", "Asked {days} days after delivery.", age.days)
         if order.delivered_at
@@ -130,6 +154,19 @@ def _parcel(records: Records, proposal: Proposal) -> Iterator[Result]:
         yield Result("parcel", Answer.PASS, _("The parcel is back."))
     elif records.policy.parcel_first and (proposal.reason == Reason.RETURNED or proposal.goods.return_ref):
         yield Result("parcel", Answer.WAIT, _("The parcel must be back before this is approved."))
+
+
+def _beyond_the_returns(records: Records, proposal: Proposal) -> Iterator[Result]:
+    """A request that names no return, for an item whose return has a refund, may be that same parcel again."""
+    if proposal.reason != Reason.RETURNED or proposal.goods.return_ref:
+        return
+    wanted = proposal.goods.quantities().keys()
+    for other in records.others(proposal.group):
+        is_earlier = other.is_live and other.requested_at < proposal.requested_at
+        if is_earlier and other.goods.return_ref and wanted & other.goods.quantities().keys():
+            sentence = _("Return {ref} has a refund for the same item, and no other return is named.")
+            yield Result("same_parcel", Answer.SUPERVISOR, sentence.format(ref=other.goods.return_ref))
+            return
 
 
 def _limits(records: Records, proposal: Proposal, order_minor: int) -> Iterator[Result]:

@@ -12,7 +12,7 @@ from approvals.models import APPROVERS, Approval, Member, Policy, Proposal, Role
 from approvals.rules import Assessment
 from ledger import history, signing
 from ledger.actors import Actor
-from ledger.models import Entry
+from ledger.models import Entry, EntryKind
 
 _PURPOSE = "approval"
 
@@ -60,7 +60,7 @@ def why_lapsed(approval: Approval, proposal: Proposal) -> str:
 
 
 def left_outside_since(order_id: int, entry_id: int) -> bool:
-    outside = Q(elsewhere_minor__gt=0) | Q(excess_minor__gt=0) | Q(disputed_minor__gt=0)
+    outside = Q(elsewhere_minor__gt=0) | Q(excess_minor__gt=0) | Q(disputed_minor__gt=0) | Q(kind=EntryKind.ABSORBED)
     return Entry.objects.filter(outside, payment__order_id=order_id, id__gt=entry_id).exists()
 
 

@@ -10,10 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.models import Proposal, Status
+from ledger import claims
 from ledger.models import Operation
 from ledger.money import format_money
 from ledger.processors.registry import guarantees_of
-from ledger.states import RELEASED, State
+from ledger.states import RELEASED, SENT, State
 
 MoneyMoved = Literal["yes", "no", "unknown", "partly"]
 
@@ -56,15 +57,15 @@ def destination(proposal: Proposal) -> str:
 
 def _moved(proposal: Proposal) -> MoneyMoved:
     operation = proposal.refund
-    if operation is None or operation.state == State.RESERVED:
-        return "no"
-    if operation.state in RELEASED:
-        return "yes" if _paid_anyway(operation) else "no"
-    return "yes" if operation.state == State.SUCCEEDED else "unknown"
+    if proposal.is_paid or _paid_by_an_earlier_try(proposal):
+        return "yes"
+    return "unknown" if operation and operation.state in SENT else "no"
 
 
-def _paid_anyway(operation: Operation) -> bool:
-    return operation.payment.outside_refunds.filter(operation_id=operation.id, is_live=True).exists()
+def _paid_by_an_earlier_try(proposal: Proposal) -> bool:
+    if not proposal.supersedes_id or (proposal.refund and proposal.refund.state in SENT):
+        return False
+    return claims.paid_anyway(proposal.order).filter(group=proposal.group, payment_id=proposal.payment_id).exists()
 
 
 def _for_customer(proposal: Proposal) -> str:
@@ -86,13 +87,13 @@ def _for_customer(proposal: Proposal) -> str:
             _("Your bank can find it under {bank_reference}.") if operation.bank_reference else "",
         ]
         return " ".join(filter(None, sentences)).format(**values)
+    if proposal.was_paid_anyway or _paid_by_an_earlier_try(proposal):
+        return _("Your refund of {amount} for order {order} was delayed, and has since been paid.").format(**values)
     sent = operation and operation.state not in (State.RESERVED, State.CANCELLED)
     return (_sent_sentence(operation) if operation and sent else _unsent_sentence(proposal)).format(**values)
 
 
 def _sent_sentence(operation: Operation) -> str:
-    if operation.state in RELEASED and _paid_anyway(operation):
-        return _("Your refund of {amount} for order {order} was delayed, and has since been paid.")
     if operation.state in RELEASED:
         return _("Your refund of {amount} for order {order} did not go through. Our team has been told.")
     if operation.state == State.IN_REPAIR:

@@ -38,7 +38,7 @@ def update_shop(shop: Shop, *, actor: Actor, **details: Any) -> Shop:
     exponent(details.get("currency", shop.currency))
     if "time_zone" in details and details["time_zone"] not in available_timezones():
         raise Invalid("unknown_time_zone", _("“{zone}” is not a time zone."), zone=details["time_zone"])
-    if "locale" in details and not localedata.exists(details["locale"]):
+    if "locale" in details and details["locale"] not in localedata.locale_identifiers():
         raise Invalid("unknown_locale", _("“{locale}” is not a locale, such as en_GB."), locale=details["locale"])
     history.change(shop, actor=actor, reason="Shop details set", **details)
     return shop
@@ -94,7 +94,10 @@ def set_credentials(
         account.base_url = base_url.rstrip("/")
     if webhook_secrets is not None:
         account.encrypted_webhook_secrets = encrypt("\n".join(webhook_secrets))
-    history.save(account, actor=actor, reason="Credentials set")
+    replaced = (
+        "Key replaced" if key is not None else "Webhook secrets set" if webhook_secrets is not None else "Address set"
+    )
+    history.save(account, actor=actor, reason="Account added" if account._state.adding else replaced)
 
 
 def wait_for_slot(account: Account) -> bool:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from ledger import history, shares
 from ledger.actors import Actor
-from ledger.models import Claim, Line, Operation, Order, OutsideRefund
+from ledger.models import Claim, Line, Operation, Order
 from ledger.states import RELEASED
 from ledger.terms import Goods
 
@@ -52,8 +52,7 @@ def held(order: Order) -> QuerySet[Claim]:
 
 def paid_anyway(order: Order) -> QuerySet[Operation]:
     """Released operations whose money left all the same. Their goods count as taken, whoever claimed them since."""
-    live = OutsideRefund.objects.filter(payment__order=order, is_live=True)
-    return order.operations.filter(state__in=RELEASED, id__in=live.values("operation_id"))
+    return order.operations.filter(state__in=RELEASED, has_stray_refund=True)
 
 
 def claim(order: Order, goods: Goods, *, group: UUID, operation_ids: Sequence[UUID], actor: Actor) -> None:

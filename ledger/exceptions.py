@@ -10,6 +10,7 @@ from ledger import history
 from ledger.actors import Actor
 from ledger.events import announce
 from ledger.models import ExceptionKind, Note, Operation, Order, RefundException, Resolution
+from ledger.states import State
 
 
 def open_exception(
@@ -50,6 +51,19 @@ def open_for_operation(kind: ExceptionKind, operation: Operation, *, actor: Acto
         operation_id=operation.id,
         **facts,
     )
+
+
+def follow_what_is_owed(operation: Operation, *, actor: Actor) -> None:
+    """A refund that failed leaves the customer owed, unless another refund with its id has paid them."""
+    if operation.state not in (State.FAILED, State.RETURNED):
+        return
+    if not operation.has_stray_refund:
+        open_for_operation(ExceptionKind.STILL_OWED, operation, actor=actor, code=operation.failure_code)
+        return
+    # With ours gone, what was a duplicate is the one refund.
+    over = [ExceptionKind.STILL_OWED, ExceptionKind.DUPLICATE]
+    for exception in RefundException.objects.filter(operation_id=operation.id, kind__in=over, resolved_at=None):
+        resolve(exception, Resolution.EVIDENCE, actor=actor)
 
 
 def resolve(exception: RefundException, resolution: Resolution, *, actor: Actor, note: Note | None = None) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import IntegrityError, connection, transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from ledger import claims, customers, history, locks, outside, shares
@@ -14,10 +14,13 @@ from ledger.errors import Conflict, Invalid, NotFound
 from ledger.inputs import LineData, OrderData, PaymentData
 from ledger.models import Claim, Customer, Line, Order, Payment, Return, Shop, Source
 from ledger.money import exponent, format_money
-from ledger.states import SENT
+from ledger.states import SENT, State
 
 # Called with each group of unsent refunds whose terms an update alters. It must release the group's claims.
 Void = Callable[[Order, UUID], None]
+
+# A shop that was told of a refund seldom hears that it came back, and goes on counting it.
+_COUNTED_BY_THE_SHOP = Q(state__in=[*SENT, State.RETURNED]) | Q(has_stray_refund=True)
 
 
 def with_details() -> list[Any]:
@@ -63,8 +66,8 @@ class _Update:
     def __init__(self, order: Order, actor: Actor, void: Void, *, is_new: bool) -> None:
         self.order, self.actor, self.void, self.is_new = order, actor, void, is_new
         self.claims = [] if is_new else list(claims.held(order))
-        self.sent = [] if is_new else list(order.operations.filter(state__in=SENT))
-        self.sent_groups = {operation.group for operation in self.sent}
+        self.sent = [] if is_new else list(order.operations.filter(_COUNTED_BY_THE_SHOP))
+        self.sent_groups = {operation.group for operation in self.sent if operation.state in SENT}
 
     def store_header(self, data: OrderData) -> None:
         shipping_minor = data.shipping_minor or 0
@@ -117,7 +120,7 @@ class _Update:
         on_line = self._claims_on(line)
         if (given.quantity, total_minor, tax_minor) != (line.quantity, line.total_minor, line.tax_minor):
             self._alter(on_line, line.name)
-        ours = sum(each.quantity for each in on_line if each.group in self.sent_groups)
+        ours = sum({each.group: each.goods.quantities().get(line.ref, 0) for each in self.sent}.values())
         opening = _opening(given.refunded_quantity, known=line.opening_quantity, ours=ours)
         if opening > line.opening_quantity:
             # The shop may have refunded the very units that a waiting proposal asks for.

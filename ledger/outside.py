@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from ledger import entries, exceptions, history
 from ledger.actors import Actor
-from ledger.models import EntryKind, ExceptionKind, Operation, Origin, OutsideRefund, Payment, Source
+from ledger.models import Entry, EntryKind, ExceptionKind, Operation, Origin, OutsideRefund, Payment, Source
 from ledger.processors.contract import RefundReport, Status
 from ledger.states import RELEASED, State
 from ledger.ticks import tick
@@ -47,6 +47,11 @@ def book(
     refund.is_live, refund.news_tick = report.status != Status.FAILED, tick()
     history.save(refund, actor=actor, reason=f"Reported as {report.status}")
     grew = rebook(payment, actor=actor, source=source, reference=refund.reference) > 0
+    if refund.is_live and refund.origin == Origin.ELSEWHERE and not grew:
+        # Approvals look for new entries, and this refund may be the very one that was approved.
+        about = {"payment": payment, "kind": EntryKind.ABSORBED, "source": source, "reference": refund.reference}
+        Entry(**about, **actor.columns()).save()
+    _mark_operation(refund, actor)
     if not refund.is_live:
         exceptions.resolve_open(_EXCEPTIONS.values(), order_id=payment.order_id, subject=refund.reference, actor=actor)
     elif refund.origin != Origin.ELSEWHERE or _is_news(refund, grew):
@@ -67,6 +72,7 @@ def book_other_means(operation: Operation, *, reference: str, actor: Actor) -> N
         made_at=timezone.now(),
     )
     history.save(refund, actor=actor, reason="Paid by other means")
+    _mark_operation(refund, actor)
     rebook(operation.payment, actor=actor, source=Source.PERSON, reference=reference)
 
 
@@ -75,6 +81,7 @@ def hand_over_to(operation: Operation, reference: str, *, actor: Actor, source: 
     payment = operation.payment
     if refund := payment.outside_refunds.filter(reference=reference).first():
         history.change(refund, actor=actor, reason="Confirmed", origin=Origin.HAND_OFF, operation_id=operation.id)
+        operation.has_stray_refund = OutsideRefund.objects.bearing(operation.id).exists()
         rebook(payment, actor=actor, source=source, reference=reference)
         exceptions.resolve_open(_EXCEPTIONS.values(), order_id=payment.order_id, subject=reference, actor=actor)
 
@@ -124,6 +131,16 @@ def report_mismatch(
         paid_minor=paid_minor,
         paid_currency=paid_currency,
     )
+
+
+def _mark_operation(refund: OutsideRefund, actor: Actor) -> None:
+    # One that went to another order's payment has not paid this customer.
+    operation = refund.operation_id and refund.payment.order.operations.filter(pk=refund.operation_id).first()
+    if operation:
+        is_borne = OutsideRefund.objects.bearing(operation.id).exists()
+        reason = "Another refund bears its id" if is_borne else "No other refund bears its id"
+        if history.change(operation, actor=actor, reason=reason, has_stray_refund=is_borne):
+            exceptions.follow_what_is_owed(operation, actor=actor)
 
 
 def _claimed_hand_offs(payment: Payment) -> QuerySet[Operation]:

@@ -8,14 +8,16 @@ from datetime import timedelta
 from itertools import islice
 from typing import TypeVar
 
+from django.db import transaction
 from django.utils import timezone
 
+from ledger import history, locks
 from ledger.accounts import wait_for_slot
 from ledger.actors import WORKER, Actor
 from ledger.disputes import book_dispute
-from ledger.models import Account, Dispute, Operation, Origin, OutsideRefund, Payment, Source
+from ledger.models import Account, Dispute, Operation, Origin, OutsideRefund, Payment, PaymentCheck, Source
 from ledger.pace import pace
-from ledger.processors.contract import Adapter, DisputeReport, ReadFailed, RefundReport, Status
+from ledger.processors.contract import Adapter, DisputeReport, PaymentReport, ReadFailed, RefundReport, Status
 from ledger.processors.registry import adapter_for, guarantees_of
 from ledger.settling import Settled, settle, would_change
 from ledger.ticks import tick
@@ -44,7 +46,10 @@ def read_payment(payment: Payment, *, source: Source = Source.LOOK_UP, actor: Ac
     refunds = list(_asking(account).refunds(payment=payment.reference))[::-1]
     results = _book_refunds(account, refunds, source, actor, asked_at)
     disputes = _asking(account).disputes(payment=payment.reference)
-    return results | _book_disputes(account, disputes, source, actor, asked_at)
+    results |= _book_disputes(account, disputes, source, actor, asked_at)
+    if not payment.processor_check:
+        _check_payment(payment, _asking(account).payment(payment.reference))
+    return results
 
 
 def read_refund(account: Account, reference: str, *, source: Source, actor: Actor) -> Settled | None:
@@ -75,6 +80,9 @@ def read_account(account: Account, *, deep: bool | None = None) -> None:
     if deep is None:
         since_deep = started - (account.deep_passed_at or account.created_at)
         deep = since_deep >= timedelta(seconds=pace().deep_pass_seconds)
+    if deep:
+        # Claimed at the start, so that one which is slow or fails is not joined by another at every pass.
+        Account.objects.filter(pk=account.pk).update(deep_passed_at=started)
     # After a long stop, the last pass lies further back than a deep one reaches.
     recent = (last or account.created_at) - _PASS_OVERLAP
     refunds_since = min(recent, started - DEEP_PASS_REFUND_AGE) if deep else recent
@@ -84,7 +92,23 @@ def read_account(account: Account, *, deep: bool | None = None) -> None:
         _book_refunds(account, refunds[::-1], Source.LOOK_UP, WORKER, asked_at)
     for disputes in _paced(account, adapter_for(account).disputes(since=disputes_since)):
         _book_disputes(account, disputes, Source.LOOK_UP, WORKER, asked_at)
-    Account.objects.filter(pk=account.pk).update(passed_at=started, **({"deep_passed_at": started} if deep else {}))
+    Account.objects.filter(pk=account.pk).update(passed_at=started)
+
+
+@transaction.atomic
+def _check_payment(payment: Payment, report: PaymentReport | None) -> None:
+    """A refund request names no currency, so 25.00 dollars sent to a payment in yen would pay 2,500 yen."""
+    order = locks.lock_order(payment.order_id)
+    twins = payment.account.payments.filter(reference__in=report.references if report else [], id__lt=payment.id)
+    if report is None:
+        check = PaymentCheck.UNAVAILABLE
+    elif report.currency != order.currency:
+        check = PaymentCheck.OTHER_CURRENCY
+    else:
+        check = PaymentCheck.LISTED_TWICE if twins.exists() else PaymentCheck.MATCHES
+    history.change(
+        order.payments.get(pk=payment.pk), actor=WORKER, reason="Checked with the processor", processor_check=check
+    )
 
 
 def _asking(account: Account) -> Adapter:
@@ -113,7 +137,8 @@ def _book_refunds(
     if not reports:
         return set()
     references = [report.reference for report in reports]
-    ours = {each.reference: each for each in Operation.objects.filter(account=account, reference__in=references)}
+    operations = Operation.objects.filter(account=account, reference__in=references)
+    ours = {each.reference: each for each in operations.only("reference", "state", "bank_reference")}
     booked = OutsideRefund.objects.filter(payment__account=account, reference__in=references)
     outside = dict(booked.exclude(origin=Origin.HAND_OFF).values_list("reference", "is_live"))
     named = [reference for report in reports for reference in report.payment_references]

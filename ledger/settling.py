@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Q
 
-from ledger import exceptions, history, locks, outside, switch
+from ledger import history, locks, outside, switch
 from ledger.actors import Actor
 from ledger.models import Account, ExceptionKind, Operation, Origin, OutsideRefund, Payment, Source
 from ledger.processors.contract import RefundReport, Status
@@ -58,6 +58,8 @@ def settle(
     if operation and _is_on_its_payment(report, operation, account):
         return _settle_ours(operation, news)
     payment = payments.filter(order_id__in=order_ids).first()
+    if operation and operation.account_id != account.id and operation.reference == report.reference:
+        return Settled.UNMATCHED  # One processor account, connected twice.
     if operation:
         return _settle_mismatch(operation, payment, news)
     return _settle_outside(payment, Origin.ELSEWHERE, report.operation_id, news) if payment else Settled.UNMATCHED
@@ -177,9 +179,6 @@ def _settle_outside(payment: Payment, origin: Origin, operation_id: UUID | None,
         actor=news.actor,
         source=news.source,
     )
-    if is_live and refund.origin == Origin.AFTER_RELEASE:
-        owed = [ExceptionKind.STILL_OWED]
-        exceptions.resolve_open(owed, order_id=payment.order_id, subject=operation_id, actor=news.actor)
     if is_live and refund.origin in (Origin.DUPLICATE, Origin.AFTER_RELEASE):
         what = "was paid twice" if refund.origin == Origin.DUPLICATE else "was paid after it had been released"
         reason = f"A refund on order {payment.order.number} {what} ({refund.reference})."

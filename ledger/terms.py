@@ -65,6 +65,11 @@ class Goods:
             by_line[run.line] = by_line.get(run.line, 0) + run.quantity
         return by_line
 
+    def is_within(self, other: "Goods") -> bool:
+        theirs = other.quantities()
+        same_items = all(quantity <= theirs.get(line, 0) for line, quantity in self.quantities().items())
+        return same_items and self.shipping_minor <= other.shipping_minor
+
     def overlaps(self, other: "Goods") -> bool:
         same_unit = any(
             mine.line == theirs.line and mine.first < theirs.numbers.stop and theirs.first < mine.numbers.stop

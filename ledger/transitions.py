@@ -10,6 +10,7 @@ from ledger.actors import Actor
 from ledger.events import announce
 from ledger.models import EntryKind, ExceptionKind, Operation, Source
 from ledger.pace import pace
+from ledger.quotes import too_little_left
 from ledger.states import NEXT_STATES, RELEASED, RESERVING, State
 
 # Exceptions that describe a wait, with the states in which that wait goes on.
@@ -53,6 +54,16 @@ def move(operation: Operation, state: State, *, actor: Actor, source: Source, re
         announce(f"refund.{state}", shop_id=operation.shop_id, subject_id=operation.id)
 
 
+def correct_to_approved_amount(operation: Operation, *, actor: Actor) -> None:
+    """Undo a mistyped confirmation with a correcting entry. The caller holds the order's lock."""
+    payment, before = operation.payment, _position(operation)
+    if (more_minor := operation.amount_minor - operation.paid_minor) > payment.refundable_minor:
+        raise too_little_left([payment], amount_minor=more_minor, currency=operation.currency)
+    history.change(operation, actor=actor, reason="Confirmation corrected", paid_minor=operation.amount_minor)
+    changes = {total: amount - before[total] for total, amount in _position(operation).items()}
+    entries.post(payment, EntryKind.CORRECTION, changes, actor=actor, source=Source.PERSON, operation=operation)
+
+
 def next_look_up(operation: Operation, state: str, now: datetime) -> datetime | None:
     if state not in RESERVING:
         return None
@@ -82,5 +93,4 @@ def _update_exceptions(operation: Operation, actor: Actor) -> None:
     exceptions.resolve_open(over, order_id=operation.order_id, subject=operation.id, actor=actor)
     if operation.state == State.IN_REPAIR:
         exceptions.open_for_operation(ExceptionKind.IN_REPAIR, operation, actor=actor, code=operation.failure_code)
-    if operation.state in (State.FAILED, State.RETURNED):
-        exceptions.open_for_operation(ExceptionKind.STILL_OWED, operation, actor=actor, code=operation.failure_code)
+    exceptions.follow_what_is_owed(operation, actor=actor)

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from ledger import exceptions, locks, outside, reading
 from ledger.actors import Actor
 from ledger.errors import Conflict, Invalid
-from ledger.models import Confirmation, ExceptionKind, Finding, Note, Operation, Origin, Resolution, Source
+from ledger.models import Confirmation, ExceptionKind, Finding, Note, Operation, Resolution, Source
 from ledger.money import MAX_MINOR, exponent
 from ledger.notes import optional_note, write_note
 from ledger.processors.contract import ReadFailed, RefundReport, Status
@@ -23,7 +23,7 @@ from ledger.states import State
 from ledger.transitions import move
 
 _CLOCK_SKEW = timedelta(minutes=5)
-_UNSETTLED = [ExceptionKind.UNKNOWN_OUTCOME, ExceptionKind.IN_REPAIR]
+_UNSETTLED = [ExceptionKind.UNKNOWN_OUTCOME, ExceptionKind.IN_REPAIR, ExceptionKind.NOT_ARRIVED]
 
 
 def record_as_paid(
@@ -36,7 +36,7 @@ def record_as_paid(
     report, asked_at = _evidence(operation, confirmation)
     with transaction.atomic():
         operation = locks.lock_operation(operation)
-        if operation.reference == confirmation.reference:
+        if (operation.reference, operation.paid_minor) == (report.reference, report.amount_minor):
             return operation  # A double click, or the processor told us first.
         if operation.state != State.UNKNOWN and not (operation.is_hand_off and operation.state == State.SENDING):
             raise _moved_on(operation)
@@ -80,7 +80,7 @@ def clean_reference(text: str) -> str:
 def sign_as_not_paid(
     operation: Operation, *, evidence: str, actor: Actor, may_sign: set[Actor], stands_for_two: bool = False
 ) -> Operation:
-    """Add one person's signature. The second releases the money: `unknown` fails, and `in_repair` is returned.
+    """Add one person's signature. The second releases the money: `unknown` fails, and the rest are returned.
 
     An earlier signature counts only if its author is still among `may_sign`.
     """
@@ -94,7 +94,7 @@ def sign_as_not_paid(
         operation = locks.lock_operation(operation)
         if operation.state_at != seen.state_at:
             raise _moved_on(operation)
-        parked = operation.payment.outside_refunds.filter(origin=Origin.PARKED, is_live=True)
+        parked = operation.payment.outside_refunds.parked()
         if operation.is_hand_off and (likely := parked.filter(amount_minor=operation.amount_minor).first()):
             sentence = _("The processor has a refund of this amount, {reference}. Settle this one as paid with it.")
             raise Conflict("refund_found", sentence, reference=likely.reference)
@@ -123,7 +123,9 @@ def quiet_until(operation: Operation) -> datetime:
 
 
 def _refuse_unless_ripe(operation: Operation) -> None:
-    if operation.state not in (State.UNKNOWN, State.IN_REPAIR):
+    # Where the processor cannot be asked, only people can say that a paid refund came back.
+    came_back = operation.state == State.SUCCEEDED and not guarantees_of(operation.account).can_look_up
+    if operation.state not in (State.UNKNOWN, State.IN_REPAIR) and not came_back:
         raise _moved_on(operation)
     if timezone.now() < quiet_until(operation):
         until = quiet_until(operation).astimezone(operation.shop.zone)
@@ -147,7 +149,7 @@ def _evidence(operation: Operation, confirmation: Confirmation) -> tuple[RefundR
     if report is None:
         raise Invalid("reference_not_found", _("The processor has no refund with that reference. Check it."))
     if payment not in report.payment_references or report.currency != operation.currency:
-        sentence = _("That refund went to another payment, not to {payment}. It is booked there if the desk has it.")
+        sentence = _("That refund is not on {payment} in this order’s currency. The desk books it where it went.")
         settle(account, report, source=Source.LOOK_UP, actor=confirmation.actor, asked_at=asked_at)
         raise Conflict("wrong_payment", sentence, payment=payment)
     if report.operation_id not in (None, operation.id) or report.made_at < operation.created_at - _CLOCK_SKEW:

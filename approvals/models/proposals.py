@@ -143,6 +143,14 @@ class Proposal(models.Model):
         return self.status in (*WAITING, Status.APPROVED) and not (refund and refund.state in RELEASED)
 
     @property
+    def is_paid(self) -> bool:
+        return self.was_paid_anyway or (self.refund is not None and self.refund.state == State.SUCCEEDED)
+
+    @property
+    def was_paid_anyway(self) -> bool:
+        return self.refund is not None and self.refund.was_paid_anyway
+
+    @property
     def is_unsent(self) -> bool:
         """Live, with provably nothing at the processor, so that it can still be edited or withdrawn."""
         refund = self.refund

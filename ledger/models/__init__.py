@@ -1,6 +1,6 @@
 from ledger.models.exceptions import Event, ExceptionKind, RefundException, Resolution
 from ledger.models.operations import Attempt, Confirmation, Entry, EntryKind, Finding, Operation, Reply, Source
-from ledger.models.orders import Claim, Line, Order, OrderStatus, Payment, Return
+from ledger.models.orders import Claim, Line, Order, OrderStatus, Payment, PaymentCheck, Return
 from ledger.models.outside import Dispute, Origin, OutsideRefund, Webhook
 from ledger.models.people import Customer, Note
 from ledger.models.shops import MANUAL, Account, Caps, Mode, RateBucket, Shop, Switch
@@ -28,6 +28,7 @@ __all__ = [
     "Origin",
     "OutsideRefund",
     "Payment",
+    "PaymentCheck",
     "RateBucket",
     "RefundException",
     "Reply",

@@ -24,8 +24,9 @@ def follows_the_state_table() -> pgtrigger.Trigger:
             THEN {refuse("follows_the_state_table: no such move")} END IF;
             IF OLD.unknown_since IS NOT NULL AND (NEW.state = 'reserved' OR NEW.unknown_since IS NULL)
             THEN {refuse("follows_the_state_table: once unknown, never reserved")} END IF;
-            IF OLD.reference <> '' AND (OLD.reference, OLD.paid_minor) <> (NEW.reference, NEW.paid_minor)
-            THEN {refuse("follows_the_state_table: the reference and the amount paid are set once")} END IF;
+            IF OLD.reference <> ''
+               AND (NEW.reference <> OLD.reference OR NEW.paid_minor NOT IN (OLD.paid_minor, NEW.amount_minor))
+            THEN {refuse("follows_the_state_table: what was paid cannot be rewritten")} END IF;
             RETURN NEW;
         """,
     )

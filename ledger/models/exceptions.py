@@ -41,6 +41,7 @@ class Resolution(models.TextChoices):
     RECOVERED = "recovered", _("Money recovered")
     WRITTEN_OFF = "written_off", _("Written off")
     PAID_OTHERWISE = "paid_otherwise", _("Customer paid by other means")
+    MISTYPED = "mistyped", _("The approved amount was paid, and typed wrongly")
     NOT_OWED = "not_owed", _("Nothing is owed")
 
 

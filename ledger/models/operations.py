@@ -13,7 +13,7 @@ from ledger.models.orders import Order, Payment
 from ledger.models.people import Note
 from ledger.models.shops import Account, Shop
 from ledger.processors.contract import Verdict
-from ledger.states import State
+from ledger.states import RELEASED, State
 from ledger.terms import Goods
 
 
@@ -55,6 +55,8 @@ class Operation(models.Model):
     bank_reference = models.CharField(max_length=200, blank=True)
     failure_code = models.CharField(max_length=100, blank=True)
     succeeded_at = models.DateTimeField(null=True)
+    # A live refund that is booked outside this operation bears its id.
+    has_stray_refund = models.BooleanField(default=False)
 
     # The latest first send, which decides the day whose caps it counts against.
     admitted_at = models.DateTimeField(default=timezone.now)
@@ -106,6 +108,11 @@ class Operation(models.Model):
     def goods(self) -> Goods:
         return Goods.from_json(self.terms["goods"])
 
+    @property
+    def was_paid_anyway(self) -> bool:
+        """Released, yet its money left: late, twice over, or by other means."""
+        return self.has_stray_refund and self.state in RELEASED
+
 
 class Attempt(AppendOnly):
     """One request to the processor, or one claim of a hand-off. It is stored before anything is sent."""
@@ -140,6 +147,8 @@ class EntryKind(models.TextChoices):
     CORRECTION = "correction", _("Corrected")
     OPENING = "opening", _("Opening balance")
     OUTSIDE = "outside", _("Outside the desk")
+    # A refund made elsewhere that the opening balance already covered. It changes no total.
+    ABSORBED = "absorbed", _("Part of the opening balance")
     DISPUTE = "dispute", _("Dispute")
 
 

@@ -75,6 +75,15 @@ class Return(models.Model):
         constraints = [models.UniqueConstraint(fields=["order", "ref"], name="return_ref_is_unique")]
 
 
+class PaymentCheck(models.TextChoices):
+    """What the processor said of the payment itself. It is asked once, since neither fact can change."""
+
+    MATCHES = "matches", _("Matches the order")
+    UNAVAILABLE = "unavailable", _("The processor would not say")
+    OTHER_CURRENCY = "other_currency", _("The processor has this payment in another currency than the order’s.")
+    LISTED_TWICE = "listed_twice", _("The desk already has this payment under its other id.")
+
+
 class Payment(models.Model):
     order = models.ForeignKey(Order, models.PROTECT, related_name="payments")
     account = models.ForeignKey(Account, models.PROTECT, related_name="payments", db_index=False)
@@ -85,6 +94,7 @@ class Payment(models.Model):
     captured_minor = models.PositiveBigIntegerField()
     # What the shop says it refunded without the desk. The processor's own records absorb it.
     opening_minor = models.PositiveBigIntegerField(default=0)
+    processor_check = models.CharField(max_length=16, choices=PaymentCheck.choices, blank=True)
     has_open_dispute = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -1,5 +1,7 @@
 """What the processor holds beside our own operations, and the notifications that point to it."""
 
+from uuid import UUID
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -24,6 +26,15 @@ class Origin(models.TextChoices):
     OTHER_MEANS = "other_means", _("Paid by other means")
 
 
+class OutsideRefunds(models.QuerySet["OutsideRefund"]):
+    def bearing(self, operation_id: UUID) -> "OutsideRefunds":
+        """The live refunds with this id that do not count through the operation itself."""
+        return self.filter(operation_id=operation_id, is_live=True).exclude(origin=Origin.HAND_OFF)
+
+    def parked(self) -> "OutsideRefunds":
+        return self.filter(origin=Origin.PARKED, is_live=True)
+
+
 class OutsideRefund(models.Model):
     payment = models.ForeignKey(Payment, models.PROTECT, related_name="outside_refunds", db_index=False)
     reference = models.CharField(max_length=200)
@@ -37,6 +48,7 @@ class OutsideRefund(models.Model):
     made_at = models.DateTimeField()
     news_tick = models.BigIntegerField(default=0)
 
+    objects = OutsideRefunds.as_manager()
     history = History(excluded_fields=["news_tick"])
 
     class Meta:

@@ -51,6 +51,12 @@ class DisputeStatus(models.TextChoices):
 
 
 @dataclass(frozen=True)
+class PaymentReport:
+    references: tuple[str, ...]
+    currency: str
+
+
+@dataclass(frozen=True)
 class RefundReport:
     reference: str
     # A processor may know one payment by several ids.
@@ -121,8 +127,9 @@ class Adapter(ABC):
     def mode(self) -> str:
         """Whether the key is for "test" or "live" money. Raises `Invalid` if it is no key of this processor's."""
 
+    @staticmethod
     @abstractmethod
-    def wire_amount(self, amount_minor: int, currency: str) -> int:
+    def wire_amount(amount_minor: int, currency: str) -> int:
         """The amount in the processor's own units. Raises `Invalid` if it would need rounding."""
 
     @abstractmethod
@@ -132,6 +139,10 @@ class Adapter(ABC):
     @abstractmethod
     def send(self, request: Any, *, key: str) -> Outcome:
         """Make exactly one HTTP request. Any doubt is the verdict `UNKNOWN`, not an exception."""
+
+    @abstractmethod
+    def payment(self, reference: str) -> PaymentReport | None:
+        """None if the processor has no such payment, or the key may not read it."""
 
     @abstractmethod
     def refund(self, reference: str) -> RefundReport | None:

@@ -2,10 +2,12 @@
 
 from datetime import timedelta
 
+from cryptography.fernet import InvalidToken
+
 from ledger.encryption import decrypt
 from ledger.models import Account
 from ledger.pace import scaled
-from ledger.processors.contract import Adapter, Credentials, Guarantees
+from ledger.processors.contract import Adapter, Credentials, Guarantees, ReadFailed
 from ledger.processors.stripe import Stripe
 
 ADAPTERS: dict[str, type[Adapter]] = {"stripe": Stripe}
@@ -25,8 +27,12 @@ def guarantees_of(account: Account) -> Guarantees:
 
 
 def adapter_for(account: Account) -> Adapter:
-    secrets = tuple(decrypt(account.encrypted_webhook_secrets).split())
-    return ADAPTERS[account.processor](Credentials(decrypt(account.encrypted_key), account.base_url, secrets))
+    """Raises `ReadFailed` if the key that encrypted the account's secrets is gone."""
+    try:
+        key, secrets = decrypt(account.encrypted_key), tuple(decrypt(account.encrypted_webhook_secrets).split())
+    except InvalidToken:
+        raise ReadFailed("key_unreadable") from None
+    return ADAPTERS[account.processor](Credentials(key, account.base_url, secrets))
 
 
 def resend_window(account: Account) -> timedelta:

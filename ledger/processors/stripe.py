@@ -22,6 +22,7 @@ from ledger.processors.contract import (
     Guarantees,
     Hint,
     Outcome,
+    PaymentReport,
     ReadFailed,
     RefundReport,
     Verdict,
@@ -71,7 +72,8 @@ class Stripe(Adapter):
             raise Invalid("invalid_key", sentence)
         return match[1]
 
-    def wire_amount(self, amount_minor: int, currency: str) -> int:
+    @staticmethod
+    def wire_amount(amount_minor: int, currency: str) -> int:
         return stripe_objects.to_wire(amount_minor, currency)
 
     def build_request(self, terms: Terms) -> Any:
@@ -102,6 +104,16 @@ class Stripe(Adapter):
             return _outcome(Verdict.UNKNOWN, response.code, response.headers, code="unreadable_reply")
         return _outcome(Verdict.ACCEPTED, response.code, response.headers, refund=refund)
 
+    def payment(self, reference: str) -> PaymentReport | None:
+        try:
+            return stripe_objects.read_payment(
+                self._get(f"/v1/{_payment_field(reference)}s/{quote(reference, safe='')}", {})
+            )
+        except _UNANSWERED as error:
+            if isinstance(error, stripe.StripeError) and error.http_status not in (400, 403, 404):
+                raise ReadFailed(_code(error)) from None
+            return None
+
     def refund(self, reference: str) -> RefundReport | None:
         try:
             data = self._get(f"/v1/refunds/{quote(reference, safe='')}", {"expand": ["balance_transaction"]})
@@ -121,7 +133,7 @@ class Stripe(Adapter):
 
     def disputes(self, *, payment: str = "", since: datetime | None = None) -> Iterator[DisputeReport]:
         try:
-            yield from map(stripe_objects.read_dispute, self._list("/v1/disputes", payment, since))
+            yield from filter(None, map(stripe_objects.read_dispute, self._list("/v1/disputes", payment, since)))
         except _UNANSWERED as error:
             raise ReadFailed(_code(error)) from None
 

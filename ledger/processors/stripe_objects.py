@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ledger.errors import Invalid
 from ledger.money import EXPONENTS, MAX_MINOR, exponent, format_money
-from ledger.processors.contract import DisputeReport, DisputeStatus, Hint, RefundReport, Status
+from ledger.processors.contract import DisputeReport, DisputeStatus, Hint, PaymentReport, RefundReport, Status
 
 # Where Stripe's decimals depart from ISO 4217's.
 _DECIMALS = {"ISK": 2, "UGX": 2, "MGA": 0}
@@ -58,7 +58,7 @@ def read_refund(data: Any, *, mode: str) -> RefundReport | None:
         amount_minor=from_wire(refund.amount, refund.currency.upper()),
         currency=refund.currency.upper(),
         # A status that we don't know keeps the money reserved.
-        status=_STATUSES.get(refund.status, Status.PENDING),
+        status=_STATUSES.get(refund.status or "", Status.PENDING),
         mode=mode,
         made_at=datetime.fromtimestamp(refund.created, UTC),
         operation_id=_uuid(_dig(refund.metadata, "operation_id")),
@@ -69,14 +69,27 @@ def read_refund(data: Any, *, mode: str) -> RefundReport | None:
     )
 
 
-def read_dispute(data: Any) -> DisputeReport:
+def read_payment(data: Any) -> PaymentReport:
+    """From a payment intent or from a charge, each of which names the other."""
+    currency = _dig(data, "currency").upper()
+    if currency not in EXPONENTS:
+        raise ValueError("unknown currency")
+    return PaymentReport(
+        tuple(filter(None, (_dig(data, key) for key in ("id", "latest_charge", "payment_intent")))), currency
+    )
+
+
+def read_dispute(data: Any) -> DisputeReport | None:
+    """None for an inquiry that can still be answered with a refund: no money has been taken."""
     dispute = _AboutAPayment.model_validate(data)
+    if dispute.status in ("warning_needs_response", "warning_under_review") and data.get("is_charge_refundable"):
+        return None
     return DisputeReport(
         reference=dispute.id,
         payment_references=dispute.payment_references(),
         amount_minor=from_wire(dispute.amount, dispute.currency.upper()),
         currency=dispute.currency.upper(),
-        status=_DISPUTE_STATUSES.get(dispute.status, DisputeStatus.OPEN),
+        status=_DISPUTE_STATUSES.get(dispute.status or "", DisputeStatus.OPEN),
     )
 
 
@@ -100,7 +113,7 @@ class _AboutAPayment(BaseModel):
     id: str = Field(pattern=r"^[!-~]{1,200}$")
     amount: int = Field(gt=0, le=MAX_MINOR * 100)
     currency: str
-    status: str
+    status: str | None
     charge: str | None = None
     payment_intent: str | None = None
 

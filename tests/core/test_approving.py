@@ -169,11 +169,23 @@ def test_the_policy_can_refuse(world, policy):
 
 def test_a_late_or_escalated_request_needs_a_supervisor(world):
     world.set_policy(return_window_days=2)
-    late, escalated = world.propose(world.order()), world.propose(world.order(), reason="not_received")
+    late, escalated = world.propose(world.order()), world.propose(world.order(delivered_at=timezone.now().isoformat()))
     deciding.ask_a_supervisor(proposal_id=escalated.id, member=world.staff, question="Third time this month?")
     for proposal in (late, escalated):
         with refused("supervisor_needed"):
             world.approve(proposal, by=world.staff2)
+
+
+def test_a_reason_that_anyone_can_give_does_not_slip_past_the_window(world):
+    world.set_policy(return_window_days=1, refuse_late_requests=True)
+    with refused("supervisor_needed"):
+        world.approve(world.propose(world.order(), reason="duplicate_charge"))
+
+
+def test_swapping_an_agents_item_for_a_cheaper_one_is_writing_a_proposal(world):
+    order = world.order(lines=[line("a", 6000), line("b", 4000)])
+    with refused("own_proposal"):
+        world.approve(world.propose(order, lines={"b": 1}, by=world.staff, supersedes=world.propose(order).id))
 
 
 def test_nobody_raises_their_own_authority(world):

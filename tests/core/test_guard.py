@@ -1,5 +1,6 @@
 import pytest
 from celery import current_app
+from cryptography.fernet import Fernet
 
 from approvals import membership, signatures
 from approvals.models import Approval, Proposal
@@ -156,3 +157,10 @@ def test_a_key_of_the_wrong_mode_sends_nothing(world):
     world.execute(proposal)
     assert not Operation.objects.exists()
     assert "not a test key" in world.reload(proposal).explanation
+
+
+def test_a_lost_encryption_key_reaches_a_supervisor(world, later, settings):
+    world.approved(world.order())
+    settings.ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
+    later(hours=2)
+    assert (world.sandbox.requests(), kinds(world)) == ([], ["cannot_send"])

@@ -1,6 +1,6 @@
 import pytest
 
-from approvals import execution, hand_offs, wording
+from approvals import exception_desk, execution, hand_offs, wording
 from ledger import caps
 from ledger.errors import Refusal
 from ledger.models import Operation
@@ -99,6 +99,7 @@ def test_a_hand_off_made_in_stripes_dashboard_is_booked_once(world, over_the_cap
     world.sandbox.set_status(refund.id, "failed")
     deliver_all(world)
     assert (totals(world, over_the_cap), kinds(world)) == ((0, 0, 10000), ["still_owed"])
+    assert world.propose(over_the_cap, 5000).status == "awaiting_approval"
 
 
 def test_a_second_dashboard_refund_is_still_someone_elses(world, over_the_cap):
@@ -130,3 +131,42 @@ def test_a_robot_takes_a_hand_off_once_and_its_word_settles_nothing(world, by_ha
     hand_offs.report_from_robot(**robot, reference="PP-1", amount_minor=1840, currency="USD")
     assert (list(hand_offs.for_robot(world.shop)), totals(world, by_hand)[0]) == ([], 1840)
     assert confirm(world, operation, by=world.staff2).state == "succeeded"
+
+
+def test_a_robot_cannot_take_what_the_guard_would_now_refuse(world, later, by_hand):
+    operation = claimed(world, by_hand, for_robot=True)
+    later(hours=13)
+    with refused("not_claimed"):
+        hand_offs.take_for_robot(shop=world.shop, operation_id=operation.id, actor=SHOP_SYSTEM)
+
+
+def test_other_refunds_wait_while_a_dashboard_refund_is_unexplained(world, later, over_the_cap):
+    operation, other = claimed(world, over_the_cap, 5000), world.approved(over_the_cap, 2000)
+    refund = world.sandbox.refund_elsewhere("pi_1", 5000)
+    world.execute(other)
+    assert world.sent(over_the_cap) == []
+    confirm(world, operation, refund.id)
+    later(minutes=1)
+    assert world.paid(over_the_cap) == [5000, 2000]
+
+
+@pytest.mark.parametrize("typed", [18400, 184])
+def test_another_supervisor_corrects_a_mistyped_confirmation(world, by_hand, typed):
+    operation = claimed(world, by_hand, 1840)
+    confirm(world, operation, amount=typed, by=world.supervisor)
+    with refused("state_changed"):
+        confirm(world, operation)
+    remedy = {"exception_id": world.exceptions()[0].id, "remedy": "mistyped", "note": "The receipt says 18.40."}
+    with refused("second_person_needed"):
+        exception_desk.record_remedy(member=world.supervisor, **remedy)
+    exception_desk.record_remedy(member=world.supervisor2, **remedy)
+    assert (totals(world, by_hand), kinds(world)) == ((0, 1840, 18160), [])
+
+
+def test_two_supervisors_record_that_a_manual_refund_came_back(world, later, by_hand):
+    operation = confirm(world, claimed(world, by_hand))
+    exception = exception_desk.report_refund(operation_id=operation.id, member=world.staff, kind="not_arrived")
+    later(days=2)
+    for member in (world.supervisor, world.supervisor2):
+        exception_desk.settle_as_not_paid(exception_id=exception.id, member=member, evidence="The bank sent it back.")
+    assert (totals(world, by_hand), kinds(world)) == ((0, 0, 20000), ["still_owed"])

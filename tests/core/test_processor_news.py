@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from approvals import review, wording
-from ledger import daily_check, reading, switch
+from ledger import accounts, daily_check, reading, switch
 from ledger.actors import WORKER
 from ledger.models import Source, Webhook
+from ledger.processors import stripe_objects
 from ledger.settling import Settled, settle
 from tests.support.money_scenes import card, deliver, deliver_all, kinds, line, refused, totals
 from tests.support.world import World
@@ -237,3 +238,27 @@ def test_the_daily_check_flags_an_order_with_several_refunds_once(world):
     daily_check.check_orders(world.shop)
     assert [(each.kind, each.order) for each in world.exceptions()] == [("several_refunds", twice)]
     assert daily_check.shops_due() == []
+
+
+def test_a_new_refund_that_the_opening_balance_absorbs_still_sends_the_approval_back(world):
+    order = world.order(payments=[card("pi_1", 10000, refunded_minor=3000)])
+    proposal = world.approved(order, 2000)
+    world.sandbox.refund_elsewhere("pi_1", 2000)
+    world.execute(proposal)
+    assert (world.paid(order), world.reload(proposal).status) == ([2000], "awaiting_approval")
+
+
+def test_one_processor_account_connected_twice_raises_no_alarm(world):
+    connection = {"key": world.sandbox.api_key, "base_url": world.sandbox.url}
+    twin = accounts.add_account(shop=world.shop, name="twin", processor="stripe", actor=WORKER, **connection)
+    world.refunded(world.order())
+    reading.read_account(twin, deep=True)
+    assert kinds(world) == []
+
+
+def test_an_inquiry_is_not_a_dispute_and_no_status_is_not_a_success():
+    about = {"id": "x", "amount": 1, "currency": "usd", "charge": "ch_1", "created": 1}
+    inquiry = {**about, "status": "warning_needs_response"}
+    assert stripe_objects.read_dispute({**inquiry, "is_charge_refundable": True}) is None
+    assert stripe_objects.read_dispute({**inquiry, "is_charge_refundable": False}).status == "open"
+    assert stripe_objects.read_refund({**about, "status": None}, mode="test").status == "pending"

@@ -5,6 +5,7 @@ import pytest
 from approvals import deciding, proposing, wording
 from approvals.models import Proposal
 from ledger.models import Claim
+from refunds.sandbox.server.stripe.objects import payment_ids
 from tests.support.money_scenes import card, gift_card, line, parcel, refused, together, totals, two_returns
 from tests.support.world import AGENT
 
@@ -216,3 +217,62 @@ def test_the_reviewer_is_warned_when_proposals_compete_for_a_balance(world):
     order = two_returns(world)
     first, second = world.propose(order, 7000, return_ref="RT-1"), world.propose(order, 6000, return_ref="RT-2")
     assert "competing" in world.reload(first).flags and "competing" in world.reload(second).flags
+
+
+def test_a_return_recorded_after_the_customer_wrote_is_that_same_refund(world):
+    world.set_policy(parcel_first=True)
+    lines, back = [line("a", 10000, 3)], {"received_at": "2026-01-05T10:00:00Z"}
+    order = world.order(number="7", lines=lines)
+    first = world.propose(order, reason="returned")
+    world.order(number="7", lines=lines, returns=[parcel("RT-1", **back)])
+    world.approve(first)
+    world.execute(first)
+    for named in ({}, {"return_ref": "RT-1"}):
+        with refused("already_refunded"):
+            world.propose(order, reason="returned", **named)
+    world.order(number="7", lines=lines, returns=[parcel("RT-1", **back), parcel("RT-2", **back)])
+    world.refunded(order, reason="returned", return_ref="RT-2")
+    with refused("already_refunded"):
+        world.propose(order, reason="returned", return_ref="RT-1")
+    assert world.paid(order) == [3333, 3333]
+
+
+def test_part_of_a_refunded_return_without_its_reference_needs_a_supervisor(world):
+    both = {"ref": "RT-1", "lines": [{"id": "a", "quantity": 1}, {"id": "b", "quantity": 1}]}
+    order = world.order(lines=[line("a", 6000, 2), line("b", 4000)], returns=[both])
+    world.refunded(order, lines={"a": 1, "b": 1}, return_ref="RT-1")
+    with refused("supervisor_needed"):
+        world.approve(world.propose(order, reason="returned"))
+
+
+def test_settling_an_item_at_a_lower_amount_keeps_the_item_claimed(world):
+    order = world.order(lines=[line("a", 4000), line("b", 6000)])
+    world.refunded(order, 3500, by=world.staff, supersedes=world.propose(order).id)
+    with refused("units_already_claimed"):
+        world.propose(order, lines={"a": 1, "b": 1})
+
+
+def test_the_unsent_part_of_a_split_refund_is_withdrawn_through_any_of_its_proposals(world):
+    order = world.order(payments=[card("pi_1", 7000), gift_card(3000)])
+    by_card, by_hand = world.try_proposing(order).legs
+    world.approve(by_card)
+    world.execute(by_card)
+    deciding.withdraw(shop=world.shop, proposal_id=by_card.id, actor=AGENT)
+    assert [world.reload(leg).status for leg in (by_card, by_hand)] == ["approved", "withdrawn"]
+    with refused("already_refunded") as caught:
+        world.propose(order)
+    assert "$70.00 of $100.00" in caught.value.message
+
+
+def test_a_payment_that_the_processor_has_in_another_currency_is_refused(world):
+    world.sandbox.add_payment("pi_1", 1500000, "jpy")
+    with refused("policy_refused") as caught:
+        world.propose(world.order(payments=[card("pi_1", 10000)]), 2500)
+    assert caught.value.details["rule"] == "payment_other_currency"
+
+
+def test_one_payment_under_its_two_ids_has_one_ceiling(world):
+    world.sandbox.add_payment("pi_1", 10000, "usd")
+    world.refunded(world.order(payments=[card("pi_1", 10000)]))
+    with refused("policy_refused"):
+        world.propose(world.order(payments=[card(payment_ids("pi_1")["charge"], 10000)]))

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
+from urllib.parse import urlencode
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -35,6 +37,8 @@ class StripeApi:
             Route("/v1/refunds", self._look_up(self._list_refunds)),
             Route("/v1/refunds/{id}", self._look_up(self._retrieve_refund)),
             Route("/v1/disputes", self._look_up(self._list_disputes)),
+            Route("/v1/payment_intents/{id}", self._look_up(partial(self._retrieve_payment, "payment_intent"))),
+            Route("/v1/charges/{id}", self._look_up(partial(self._retrieve_payment, "charge"))),
             Route("/v1/{rest:path}", self._look_up(_unknown_route), methods=["GET", "POST", "DELETE"]),
         ]
 
@@ -112,6 +116,17 @@ class StripeApi:
         except NotFound:
             raise no_such("refund", identifier, "id", status=404) from None
         return refund.payment, objects.refund_object(refund, expanded=params.expands("balance_transaction"))
+
+    def _retrieve_payment(self, kind: str, request: Request, params: Params) -> tuple[str | None, Json]:
+        """Only a payment that the sandbox was told about has anything to show."""
+        identifier = request.path_params["id"]
+        payment = self._books.payment(Params(urlencode({kind: identifier}).encode(), self._books).payment() or "")
+        if payment.amount is None:
+            raise no_such(kind, identifier, "id", status=404)
+        ids = objects.payment_ids(payment.reference)
+        other = {"payment_intent": ids["payment_intent"]} if kind == "charge" else {"latest_charge": ids["charge"]}
+        body = {"id": ids[kind], "object": kind, "amount": payment.amount, "currency": payment.currency}
+        return payment.reference, body | other
 
     def _list_disputes(self, request: Request, params: Params) -> tuple[str | None, Json]:
         page = params.page(DISPUTE_PREFIX)
