@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from ledger.errors import Invalid
-from ledger.models import Operation, Origin, OutsideRefund
+from ledger.models import Operation, OutsideRefund
 from ledger.money import exponent, parse_typed_amount
 from ledger.notes import MAX_NOTE_LENGTH
 from ledger.processors.registry import guarantees_of
@@ -87,5 +87,5 @@ def is_correcting(request: ConsoleRequest) -> bool:
 
 def likely_refunds(operation: Operation) -> list[OutsideRefund]:
     """Refunds that the processor showed on the payment while this hand-off was claimed."""
-    parked = operation.payment.outside_refunds.filter(origin=Origin.PARKED, is_live=True)
+    parked = operation.payment.outside_refunds.parked()
     return list(parked) if operation.is_hand_off else []

@@ -51,7 +51,10 @@ def form_for(action: Action, situation: Situation, data: Any = None) -> forms.Fo
     """Its fields are named after the arguments of the desk's function for that action."""
     options: dict[str, Any] = {"data": data, "auto_id": f"{action}_%s"}
     if action == Action.RECORD_REMEDY:
-        return RemedyForm(remedies=REMEDIES.get(situation.exception.kind, ()), **options)
+        remedies = REMEDIES.get(situation.exception.kind, ())
+        # The processor's own figures cannot have been mistyped.
+        fitting = tuple(each for each in remedies if each != Resolution.MISTYPED or not situation.can_look_up)
+        return RemedyForm(remedies=fitting, **options)
     classes: dict[Action, type[forms.Form]] = {
         Action.SETTLE_AS_PAID: VerifiedPaidForm if situation.can_look_up else ConfirmationForm,
         Action.SETTLE_AS_NOT_PAID: NotPaidForm,

@@ -37,6 +37,7 @@ class Signing:
     findings: list[Finding]
     has_signed: bool
     is_solo: bool
+    lacks_a_second: bool
     needs_password: bool
 
 
@@ -94,6 +95,8 @@ def _act(request: ConsoleRequest, about: RefundException, action: Action, values
         Action.ACKNOWLEDGE: (exception_desk.acknowledge, _("Acknowledged.")),
     }
     do, sentence = others[action]
+    if action == Action.RECORD_REMEDY:
+        values["signed_in_at"] = signed_in_at(request)
     do(**values)
     return sentence
 
@@ -134,12 +137,14 @@ def _show(
         "urgency": urgency_of(about.kind),
         "forms": {str(action): posted.get(action) or form_for(action, situation) for action in actions},
         "posted": next(iter(posted.values()), None),
+        "asks_for_password": any(each.has_error("__all__", "fresh_sign_in_needed") for each in posted.values()),
         "is_posted_form_gone": not set(posted) <= set(actions),
         "changes": about.history.select_related("note").order_by("history_id"),
         "others": about.order.exceptions.filter(resolved_at=None).exclude(pk=about.pk).order_by("created_at"),
     }
     if operation:
         context["operation"] = operation
+        context["next_check"] = max(operation.due_at, timezone.now()) if operation.due_at else None
         context["attempts"] = operation.attempts.select_related("reply").order_by("-number")[:5]
         if Action.SETTLE_AS_PAID in actions:
             context["likely"] = confirmation.likely_refunds(operation)
@@ -163,5 +168,6 @@ def _signing(request: ConsoleRequest, operation: Operation) -> Signing:
         findings=findings,
         has_signed=not is_solo and any(each.actor == request.member.actor for each in findings),
         is_solo=is_solo,
+        lacks_a_second=not is_solo and len(supervisors) < 2,
         needs_password=is_solo and not authority.is_fresh(signed_in_at(request)),
     )

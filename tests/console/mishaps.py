@@ -38,7 +38,7 @@ def claimed(world, amount=1840, order=None, by=None, **options):
 
 def confirmed(world, paid, currency="USD"):
     operation = claimed(world)
-    said = {"reference": "GW-R-1", "amount_minor": paid, "currency": currency}
+    said = {"reference": f"GW-R-{operation.order.number}", "amount_minor": paid, "currency": currency}
     return hand_offs.confirm(operation_id=operation.id, member=world.staff, **said)
 
 

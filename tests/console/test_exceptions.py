@@ -162,7 +162,7 @@ def test_settling_a_manual_refund_as_paid_warns_of_another_amount(world, act):
     assert booked.context["exception"].kind == Kind.MISMATCH
 
 
-def test_not_paid_waits_for_the_quiet_period_and_two_people(world, act, read):
+def test_not_paid_waits_for_the_quiet_period_and_two_people(world, client_for, act, read):
     exception = bring_about(world, Kind.UNKNOWN_OUTCOME)
     assert "This refund could still go through until" in read(exception)
     assert "Your evidence" not in read(exception)
@@ -176,6 +176,7 @@ def test_not_paid_waits_for_the_quiet_period_and_two_people(world, act, read):
         assert act(exception, "settle_as_not_paid", evidence="Me again.").status_code == 409
         assert world.payment(exception.order).reserved_minor == 6000
         assert "Not in the dashboard." in read(exception, world.finance)
+        assert "needs a second signature" in text_of(client_for(world.supervisor2).get("/exceptions/"))
 
         done = act(exception, "settle_as_not_paid", by=world.supervisor2, evidence="Support confirms it.")
     assert done.context["exception"].kind == Kind.STILL_OWED
@@ -189,7 +190,9 @@ def test_the_signature_of_someone_who_is_no_longer_a_supervisor_is_not_shown_as_
     with later(hours=25):
         act(exception, "settle_as_not_paid", evidence="Not in the dashboard.")
         history.change(world.supervisor, actor=SET_UP, reason="Set up", roles=["staff"])
-        assert "Nobody has signed yet" in read(exception, world.supervisor2)
+        text = read(exception, world.supervisor2)
+    assert "Nobody has signed yet" in text
+    assert "lacks a second supervisor" in text
 
 
 def test_in_solo_mode_a_fresh_sign_in_stands_for_the_second_person(world, client_for):
@@ -238,3 +241,24 @@ def test_words_typed_while_a_colleague_closed_it_are_kept_on_the_page(world, act
     assert late.status_code == 409
     assert "This exception is closed" in text_of(late)
     assert "&lt;script&gt;Ana made it" in late.content.decode()
+
+
+def test_another_supervisor_corrects_a_mistyped_confirmation(world, act, read):
+    exception = bring_about(world, Kind.MISMATCH)
+    assert "If the confirmation was only mistyped" in read(exception)
+    text = text_of(act(exception, "record_remedy", remedy="mistyped", note="The gateway shows 18.40."))
+    assert "$18.40 was refunded" in text
+    assert "Really left" not in text
+    assert "more than was approved" not in text
+    assert world.payment(exception.order).paid_back_minor == 1840
+
+
+def test_a_manual_refund_that_came_back_is_settled_by_two_people(world, act, read):
+    paid = mishaps.confirmed(world, 1840)
+    exception = exception_desk.report_refund(operation_id=paid.id, member=world.staff, kind=Kind.NOT_ARRIVED)
+    assert "If it came back to the shop, two supervisors" in read(exception)
+    with later(hours=25):
+        for member in (world.supervisor, world.supervisor2):
+            done = act(exception, "settle_as_not_paid", by=member, evidence="It is back on our statement.")
+    assert "$18.40 came back to the shop" in text_of(done)
+    assert done.context["exception"].kind == Kind.STILL_OWED

@@ -175,7 +175,12 @@ def test_the_pilot_report_sets_the_two_routes_side_by_side(world, client_for):
     caps = {"count_per_day": 10, "per_refund_minor": {"USD": 2500}, "per_day_minor": {}}
     controls.set_caps(member=world.admin, account=world.stripe, **caps)
     text = text_of(client_for(world.finance).get("/reports/pilot/?first=2090-03-01&last=2090-03-31"))
-    for phrase in ("in the next row. 1 25% 1 33%", "$35.00 $202.40", "stripe Test $25.00 10 refunds", "Always by hand"):
+    for phrase in (
+        "in the next row. 1 (25%) 1 (33%)",
+        "$35.00 $202.40",
+        "stripe Test $25.00 10 refunds",
+        "Always by hand",
+    ):
         assert phrase in text
 
 

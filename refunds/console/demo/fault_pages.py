@@ -23,7 +23,7 @@ from ledger.models import Caps, Shop
 from ledger.money import format_money
 from ledger.states import RELEASED, State
 from refunds.console.access import ConsoleRequest, console_view, signed_in_at
-from refunds.console.demo.faults import GROUPS, SECONDS, TITLES
+from refunds.console.demo.faults import GROUPS, SECONDS, TITLES, WITHOUT_WEBHOOKS
 from refunds.console.demo.sandbox import books_of, sandbox, sandbox_payments
 from refunds.console.refusals import add_refusal, refuse, status_of
 from refunds.sandbox.client import Fault
@@ -55,6 +55,8 @@ def faults(request: ConsoleRequest) -> HttpResponse:
             with sandbox() as client:
                 client.clear(proposal.payment.reference)
                 client.arm(proposal.payment.reference, fault, seconds=SECONDS.get(fault))
+                if fault in WITHOUT_WEBHOOKS:
+                    client.arm(proposal.payment.reference, Fault.WEBHOOK_MISSING)
         except Refusal as refusal:
             add_refusal(form, refusal)
             status = status_of(refusal)
@@ -74,6 +76,7 @@ def watch(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
         return redirect(request.get_full_path())
     fault = next((each for each in Fault if each == request.GET.get("fault")), None)
     context = {"proposal": proposal, "fault": fault, "title": fault and TITLES[fault], **_both_sides(proposal)}
+    context["has_no_webhooks"] = fault in WITHOUT_WEBHOOKS
     if request.htmx and request.GET.get("seen") == context["seen"]:
         return HttpResponse(status=204)
     if proposal.status == Status.AWAITING_APPROVAL:

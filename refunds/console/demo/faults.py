@@ -4,8 +4,9 @@ from django.utils.translation import gettext_lazy as _
 
 from refunds.sandbox.client import Fault
 
+LOST_REPLY = _("The reply is lost")
 GROUPS = {
-    _("The reply is lost"): {
+    LOST_REPLY: {
         Fault.RESET_AFTER_COMMIT: _("Paid, and the reply is lost"),
         Fault.RESET_BEFORE_COMMIT: _("Not paid, and the reply is lost"),
         Fault.TIMEOUT_AFTER_COMMIT: _("Paid, then a timeout"),
@@ -45,6 +46,9 @@ GROUPS = {
     },
 }
 TITLES = {fault: title for group in GROUPS.values() for fault, title in group.items()}
+
+# A webhook would give the answer away before the desk had noticed that the reply was missing.
+WITHOUT_WEBHOOKS = set(GROUPS[LOST_REPLY])
 
 # Left alone, an outage would never end, and one failed look-up would pass unseen.
 SECONDS = {Fault.OUTAGE: 15, Fault.READS_FAIL: 15}

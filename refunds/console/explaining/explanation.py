@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from approvals import wording
-from ledger.states import RELEASED, State
+from ledger.states import State
 from refunds.console.explaining.situation import Situation
 
 
@@ -21,9 +20,9 @@ class Explanation:
 def where_the_refund_is(at: Situation) -> str:
     """From the operation as it stands now, so that it stays true after the exception has closed."""
     operation = at.operation
-    if operation is None or at.proposal is None:
+    if operation is None:
         return _("The desk has sent nothing for this refund, and has reserved nothing.")
-    if operation.state in RELEASED and wording.money_moved([at.proposal]) == "yes":
+    if operation.was_paid_anyway:
         return at.say(_("This try was released, but {amount} has since been paid. Nothing is reserved for it."))
     unconfirmed = _("{paid} may or may not have left. It stays reserved, so it cannot be refunded a second time.")
     sentences: dict[str, str] = {

@@ -95,7 +95,10 @@ def not_arrived(at: Situation) -> Explanation:
     steps = [
         _("Ask the customer to look beside the original purchase too: a refund can show as that charge disappearing."),
         _("Ask the processor to trace it, and record their ticket number here."),
-        _("Acknowledge this once the money is found. If it comes back to the shop, it is listed as still owed."),
+        _("Acknowledge this once the customer has the money."),
+        _("If it comes back to the shop, the processor says so, and it is listed as still owed.")
+        if at.can_look_up
+        else _("If it came back to the shop, two supervisors settle it as not paid. It can then be replaced."),
     ]
     return _about_the_refund(at, known, steps)
 
@@ -122,9 +125,7 @@ def _why_unknown(at: Situation) -> str:
         "slow": _("Asking again has not settled it so far."),
         "window_closed": _("The time in which it could safely be sent again has passed."),
         "not_resendable": _("It cannot safely be sent again."),
-        "stored_error": _(
-            "The processor repeats the same error whenever it is asked, so the desk has stopped sending."
-        ),
+        "stored_error": _("The processor repeats the same error for every resend, so the desk has stopped sending."),
         "guard_refused": _("Its approval no longer holds, so the desk will not send it again."),
         "switched_off": _("Refunds were switched off, which stops the desk from sending it again."),
         "wrong_mode": _("The account’s key is for the wrong mode, which an admin can correct in Settings."),

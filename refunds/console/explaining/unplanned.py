@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext as _
 
+from ledger.models import Resolution
 from ledger.processors.contract import DisputeStatus
 from refunds.console.explaining.explanation import Explanation, where_the_refund_is
 from refunds.console.explaining.situation import Situation
@@ -58,6 +59,10 @@ def mismatch(at: Situation) -> Explanation:
     known = _("{amount} was approved, but the refund {reference} is for {paid}.")
     steps = [_("Check the refund in the processor’s console."), *_recovery_steps()]
     customer = _("We meant to refund {amount} for order {order}, and sent {paid} by mistake. We will be in touch.")
+    if at.exception.resolution == Resolution.MISTYPED:
+        return Explanation(at.say(known, paid=at.paid), where_the_refund_is(at), [], at.status_for_customer())
+    if not at.can_look_up:
+        steps[0] += " " + _("If the confirmation was only mistyped, a supervisor who did not type it records that.")
     if what == "amount":
         gap = at.money(abs(at.facts["paid_minor"] - at.exception.amount_minor))
         less, more = _("That is {gap} less than was approved."), _("That is {gap} more than was approved.")

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
-from ledger.models import ExceptionKind, Operation, RefundException, Shop
+from ledger.models import ExceptionKind, Operation, RefundException, Resolution, Shop
 from ledger.states import RESERVING, State
 from refunds.console.reporting.durations import Percentile
 from refunds.console.reporting.period import Period
@@ -41,7 +41,8 @@ def pilot(shop: Shop, period: Period) -> Pilot:
 
 def _route(operations: QuerySet[Operation]) -> Route:
     raised = RefundException.objects.filter(operation_id=OuterRef("id"))
-    wrong, paid = Q(Exists(raised.filter(kind__in=WENT_WRONG))), Q(state=State.SUCCEEDED)
+    faults = raised.filter(kind__in=WENT_WRONG).exclude(resolution=Resolution.MISTYPED)
+    wrong, paid = Q(Exists(faults)), Q(state=State.SUCCEEDED)
     figures = operations.aggregate(
         count=Count("id"),
         correct=Count("id", filter=paid & ~wrong),
