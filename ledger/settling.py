@@ -40,7 +40,10 @@ def settle(
     this report answers, whatever id the refund itself bears.
     """
     operation_id = answering or report.operation_id
-    payments = Payment.objects.filter(account=account, reference__in=report.payment_references)
+    # A manual reference, such as "cash", names no one payment, so there only the operation's id can tell.
+    payments = Payment.objects.filter(
+        account=account, reference__in=report.payment_references, reference_is_unique=True
+    )
     named = Operation.objects.filter(
         Q(id=operation_id) | Q(account=account, reference=report.reference, payment__in=payments),
         shop_id=account.shop_id,

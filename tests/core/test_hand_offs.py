@@ -170,3 +170,8 @@ def test_two_supervisors_record_that_a_manual_refund_came_back(world, later, by_
     for member in (world.supervisor, world.supervisor2):
         exception_desk.settle_as_not_paid(exception_id=exception.id, member=member, evidence="The bank sent it back.")
     assert (totals(world, by_hand), kinds(world)) == ((0, 0, 20000), ["still_owed"])
+
+
+def test_manual_references_may_repeat_across_orders(world):
+    orders = [world.order(payments=[gift_card(10000)]) for _ in range(2)]
+    assert [confirm(world, claimed(world, order), "cash").state for order in orders] == ["succeeded"] * 2
