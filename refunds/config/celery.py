@@ -44,6 +44,7 @@ app.conf.update(
     beat_schedule={
         "sweep": {"task": "desk.sweep", "schedule": pace().sweep_seconds, "options": {"expires": 30}},
         "check orders": {"task": "ledger.check_orders", "schedule": 600, "options": {"expires": 600}},
+        "clear sessions": {"task": "desk.clear_sessions", "schedule": 3600, "options": {"expires": 3600}},
         "tidy notices": {"task": "notices.tidy", "schedule": 600, "options": {"expires": 600}},
     },
 )
@@ -51,10 +52,6 @@ app.conf.update(
 app.conf["CELERY_DB_REUSE_MAX"] = 2**62
 app.autodiscover_tasks()
 app.set_default()
-
-
-def queue_of_app(label: str) -> str | None:
-    return next((queue for queue, patterns in QUEUES.items() if f"{label}.*" in patterns), None)
 
 
 def queue_lengths() -> dict[str, int]:

@@ -211,7 +211,7 @@ def test_the_sweep_adds_nothing_to_a_queue_that_is_backed_up_and_forgets_nothing
 
 
 def test_every_source_of_due_work_has_a_queue_whose_backlog_holds_it_back():
-    assert all(celery.queue_of_app(source.__module__.split(".")[-2]) for source in tasks.SOURCES)
+    assert set(tasks.SOURCES) == set(celery.QUEUES) - {"sweep"}
 
 
 def test_the_sweep_runs_ahead_of_a_backlog_in_another_queue(world, desk):
