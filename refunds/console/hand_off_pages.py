@@ -1,5 +1,7 @@
 """Refunds that a person makes in the processor's own console: claim one, copy its details, record what was paid."""
 
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -37,7 +39,7 @@ def hand_offs(request: ConsoleRequest) -> HttpResponse:
     rows = desk.open_hand_offs(request.shop).annotate(whose=whose, is_reported=is_reported)
     page = page_of(request, rows.select_related("order__customer", "account"), ("whose", "created_at", "id"))
     titles = {MINE: _("Claimed by you"), UNCLAIMED: _("Not claimed"), OTHERS: _("Claimed by others")}
-    groups = {title: [each for each in page.rows if each.whose == key] for key, title in titles.items()}
+    groups = {titles[key]: list(listed) for key, listed in groupby(page.rows, attrgetter("whose"))}
     return render(request, "console/hand_offs/list.html", {"page": page, "groups": groups})
 
 
