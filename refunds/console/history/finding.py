@@ -5,8 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import connection, transaction
-from django.db.models import BooleanField, F, Func, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models import (
+    BooleanField,
+    CharField,
+    F,
+    Func,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    TextField,
+    URLField,
+    Value,
+)
 from django.db.models.functions import Cast
 
 from ledger.models import Shop
@@ -99,9 +112,9 @@ def _mentioning(rows: QuerySet[Any], kind: Kind, word: str) -> QuerySet[Any]:
 
 
 def _is_text(kind: Kind, column: str) -> bool:
-    """Not numbers or times, where a search for order 1042 would find every amount of 10.42."""
-    internal = kind.model._meta.get_field(column).get_internal_type()
-    return internal in ("CharField", "TextField", "SlugField", "ArrayField", "UUIDField")
+    """Not numbers, where order 1042 would find every amount of 10.42, nor addresses, which are shown only in part."""
+    field = kind.model._meta.get_field(column)
+    return isinstance(field, CharField | TextField | ArrayField) and not isinstance(field, URLField)
 
 
 def _previous(kind: Kind, column: str) -> Subquery:

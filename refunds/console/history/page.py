@@ -40,7 +40,7 @@ class FilterForm(forms.Form):
         label=_("Text"),
         required=False,
         max_length=200,
-        widget=forms.SearchInput({"placeholder": _("Order, name, setting or reason")}),  # type: ignore[attr-defined]
+        widget=forms.SearchInput({"placeholder": _("Order, name, setting or reason")}),
     )
     who = forms.ChoiceField(label=_("Who"), required=False)
     kind = forms.ChoiceField(
@@ -113,7 +113,7 @@ def _actors(shop: Shop) -> list[Any]:
         (f"{ActorKind.PERSON}:{each.user_id}", f"{each.user.name} · {each.user.email}".lstrip(" ·")) for each in members
     ]
     programs = [(f"{each.actor.kind}:{each.actor.id}", each.name) for each in shop.callers.all()]
-    others = [(ActorKind.WORKER.value, _("Refund Desk"))]
+    others: list[tuple[str, Any]] = [(ActorKind.WORKER.value, _("Refund Desk"))]
     others += [(kind.value, kind.label) for kind in (ActorKind.PROCESSOR, ActorKind.OPERATOR)]
     return [("", _("Anyone")), (_("People"), people), (_("Programs"), [*programs, *others])]
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -83,7 +84,7 @@ def commands(shop: Shop, account: Account) -> str:
     )
 
 
-def _curl(method: str, path: str, key: str, body: dict[str, object]) -> str:
+def _curl(method: str, path: str, key: str, body: Mapping[str, object]) -> str:
     members = ",\n".join(f"    {json.dumps(name)}: {json.dumps(value)}" for name, value in body.items())
     data = shlex.quote(f"{{\n{members}\n  }}")
     return (

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from ledger.models import MANUAL
 from refunds.console.history.page import history
@@ -16,7 +16,7 @@ _webhook = [
     path("deliveries/<int:delivery_id>/", webhooks.redeliver, name="settings_redeliver"),
 ]
 
-_settings = [
+_settings: list[URLPattern | URLResolver] = [
     path("", overview, name="settings"),
     path("shop/", shop.shop, name="settings_shop"),
     path("members/", members.members, name="settings_members"),
