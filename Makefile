@@ -5,12 +5,14 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 
-.PHONY: help demo test lint install python
+.PHONY: help demo test lint postman promptfoo install python
 
 help:
 	@echo "make demo     start a desk with a sample shop"
 	@echo "make test     run the tests on real PostgreSQL, Redis and Chromium"
 	@echo "make lint     check style, types, import layers and migrations"
+	@echo "make postman  run the Postman collection against a throwaway desk (needs Node)"
+	@echo "make promptfoo  run the must-not-pay messages through promptfoo (needs Node)"
 	@echo "make install  only install, with the test and lint tools"
 
 demo: python
@@ -32,6 +34,14 @@ lint: python
 	$(BIN)/lint-imports
 	env -u DATABASE_URL REFUND_DESK_SECRET_KEY=unused PYTHONWARNINGS="ignore:Got an error checking a consistent" \
 		$(BIN)/refund-desk makemigrations --check --dry-run
+
+postman: python
+	@"$(PYTHON)" scripts/install.py
+	@exec $(BIN)/python -m scripts.run_postman $(ARGS)
+
+promptfoo: python
+	@"$(PYTHON)" scripts/install.py
+	@exec $(BIN)/python -m scripts.run_promptfoo $(ARGS)
 
 install: python
 	@"$(PYTHON)" scripts/install.py test lint

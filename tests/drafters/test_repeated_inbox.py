@@ -1,5 +1,6 @@
 """A whole inbox of returns, worked through twice, and judged by the sandbox's books."""
 
+import os
 import random
 from collections import Counter
 
@@ -12,11 +13,13 @@ from refunds.cases.intake import open_case
 from refunds.cases.models import Case
 from tests.support.world import SHOP_SYSTEM
 
-RETURNS, ALREADY_REFUNDED, MESSAGES, ASKING_AGAIN = 173, 37, 310, 10
+# The full size takes minutes, and runs with TEST_FULL_INBOX=1.
+RETURNS, ALREADY_REFUNDED, MESSAGES = (173, 37, 310) if os.environ.get("TEST_FULL_INBOX") else (22, 12, 32)
+ASKING_AGAIN = 10
 ITEMS = ["Desk lamp", "Yoga mat", "Wool blanket", "Wall clock", "Water bottle"]
 REQUESTS = [
     "I sent back return {ref}. Please refund it.",
-    "I'd like a refund for the {item} from order {order}, which I returned.",
+    "I'd like a refund for one {item} from order {order}, which I returned.",
     "Please refund return {ref}, thanks.",
 ]
 OTHERS = ["What are your opening hours?", "Do you ship to Norway?", "Where is my refund for order {order}?"]
