@@ -54,6 +54,19 @@ def test_a_yes_to_something_that_staff_asked_is_no_yes_to_a_refund(world, order,
     assert (case.outcome, proposed(case)) == ("handed_over", [])
 
 
+def test_a_further_unit_that_looks_like_a_repeat_goes_to_staff(world, order, helpdesk):
+    world.refunded(order, lines={"mug": 1})
+    case = helpdesk.draft("Another mug broke too now, please refund that one as well")
+    assert "second, identical refund" in case.hand_over_note.text
+    assert Proposal.objects.count() == 1
+
+
+def test_calling_a_refund_off_goes_to_staff(order, helpdesk):
+    case = helpdesk.draft("Please refund the lamp.")
+    case = helpdesk.draft("Actually never mind, I'll keep it. Please cancel the refund.", case)
+    assert "calling off" in case.hand_over_note.text
+
+
 def test_messages_that_came_before_the_draft_are_read_together(order, helpdesk):
     case = helpdesk.receive("Please refund the lamp.")
     case = helpdesk.draft("Please also refund one mug.", case)

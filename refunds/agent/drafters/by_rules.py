@@ -25,7 +25,11 @@ def draft_by_rules(draft: Draft) -> None:
         case Propose(requests, notes):
             by_number = {order.number: order for order in orders}
             for request in requests:
-                draft.call("propose_refund", _proposal(request, by_number[request.order], notes))
+                result = draft.call("propose_refund", _proposal(request, by_number[request.order], notes))
+                # The reader asks only for free units, so this is a further unit that looks like a repeat.
+                if result.code == "already_refunded" or result.body.get("replayed"):
+                    why = _("The customer seems to want a second, identical refund. Only staff can propose one.")
+                    draft.call("hand_over", {"reason": why})
         case Status(proposal_ids):
             for proposal_id in proposal_ids:
                 draft.call("get_refund_status", {"proposal_id": proposal_id})

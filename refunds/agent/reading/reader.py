@@ -30,6 +30,7 @@ _FOR_STAFF = {
     Intent.OTHER: "The message doesn't read as a refund request or a question about one.",
 }
 _REQUEST_WORD = any_of(r"refund\w*|return\w*|cancel\w*|reimburs\w*|back|repay|credit|stop|reverse")
+_CALLS_OFF = any_of(r"(?:cancel|withdraw|stop|call off) (?:my|the|that|this) (?:refund|return|request)")
 _AGAIN = any_of(r"refund ~4 (?:again|(?:a second|one more|another) time)")
 
 
@@ -56,6 +57,8 @@ def _read(text: str, catalogue: Catalogue, pending: Wish | None) -> tuple[Readin
         return HandOver(why), None
     if not catalogue.purchases:
         return HandOver("This customer has no orders on record."), None
+    if _CALLS_OFF.search(message.marked):
+        return HandOver("The customer speaks of calling off a refund or a return, which may still be waiting."), None
     intent = _intent(message)
     if intent in (Intent.STATUS, Intent.RECEIPT) or _AGAIN.search(message.marked):
         return _from_ledger(message, receipt=intent is not Intent.STATUS), None
