@@ -17,7 +17,7 @@ from ledger.processors.registry import guarantees_of
 from ledger.states import State
 from ledger.terms import Terms
 
-PILOT_MAJOR_UNITS = 25
+PILOT_PER_REFUND_MINOR = 2500  # 25.00, or ¥2,500.
 PILOT_COUNT_PER_DAY = 10
 
 
@@ -50,8 +50,7 @@ def set_caps(
 
 
 def set_pilot_caps(account: Account, *, actor: Actor) -> None:
-    currency = account.shop.currency
-    per_refund = {currency: PILOT_MAJOR_UNITS * 10 ** exponent(currency)}
+    per_refund = {account.shop.currency: PILOT_PER_REFUND_MINOR}
     set_caps(account, count_per_day=PILOT_COUNT_PER_DAY, per_refund_minor=per_refund, per_day_minor={}, actor=actor)
 
 

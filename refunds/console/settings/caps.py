@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 
 from approvals import controls
-from ledger.caps import PILOT_COUNT_PER_DAY, PILOT_MAJOR_UNITS
+from ledger.caps import PILOT_COUNT_PER_DAY, PILOT_PER_REFUND_MINOR
 from ledger.models import MANUAL, Account, Caps
 from ledger.money import EXPONENTS
 from refunds.console.access import ConsoleRequest
@@ -89,8 +89,11 @@ class CapsForm(SettingsForm):
 def caps(request: ConsoleRequest, account_id: int) -> HttpResponse:
     account = get_object_or_404(request.shop.accounts.exclude(processor=MANUAL), pk=account_id)
     currency = request.shop.currency
-    pilot_minor = PILOT_MAJOR_UNITS * 10 ** EXPONENTS[currency]
-    pilot = {"count_per_day": PILOT_COUNT_PER_DAY, "per_refund_minor": {currency: pilot_minor}, "per_day_minor": {}}
+    pilot = {
+        "count_per_day": PILOT_COUNT_PER_DAY,
+        "per_refund_minor": {currency: PILOT_PER_REFUND_MINOR},
+        "per_day_minor": {},
+    }
 
     def set_caps(values: dict[str, Any]) -> None:
         controls.set_caps(member=request.member, account=account, **values)
@@ -100,7 +103,7 @@ def caps(request: ConsoleRequest, account_id: int) -> HttpResponse:
         return done(request, _("The caps are saved."), "settings_account", account.id)
     if SettingsForm(request, name="pilot").saves(lambda values: set_caps(pilot)):
         return done(request, _("The pilot caps are set."), "settings_account", account.id)
-    context = {"pilot_minor": pilot_minor, "pilot_count": PILOT_COUNT_PER_DAY}
+    context = {"pilot_minor": PILOT_PER_REFUND_MINOR, "pilot_count": PILOT_COUNT_PER_DAY}
     return show(request, "caps", "settings_accounts", account=account, form=form, **context)
 
 
