@@ -1,6 +1,9 @@
 from django.urls import include, path
 
+from refunds.config.health import health
+
 urlpatterns = [
+    path("health", health),
     path("", include("refunds.api.urls")),
     path("accounts/", include("refunds.console.sign_in")),
     path("", include("refunds.console.urls")),

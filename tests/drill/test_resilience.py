@@ -102,7 +102,7 @@ def test_refunds_whose_worker_is_killed_are_looked_up_or_resent_and_paid_once(wo
     assert [request.key for request in world.sent(unpaid)] == [str(proposals[1].operation_id)] * 2
 
 
-def test_approvals_are_saved_while_redis_is_down_and_sent_once_when_it_comes_back_empty(world, desk):
+def test_approvals_are_saved_while_redis_is_down_and_sent_once_when_it_comes_back_empty(world, desk, client):
     needs_private(desk, "redis")
     desk.start("worker", "scheduler")
     wait_until_refunded(world.approved(world.order()))
@@ -113,10 +113,12 @@ def test_approvals_are_saved_while_redis_is_down_and_sent_once_when_it_comes_bac
     assert [each.status for each in proposals] == ["approved"] * 3
     wait_for(lambda: "Message Error" in desk.children["scheduler"].log.read_text())  # It has met the outage too.
     assert world.sent(order) == []
+    assert client.get("/health").json()["oldest_waiting_seconds"] is not None
     pids = [desk.children[name].pid for name in ("worker", "scheduler")]
     desk.start("redis")
 
     wait_until_refunded(*proposals)
+    assert client.get("/health").json() == {"database": True, "oldest_waiting_seconds": None}
     assert sorted(world.paid(order)) == [1000, 2000, 3000]
     assert len(world.sent(order)) == 3
     assert world.payment(order).refundable_minor == 4000
