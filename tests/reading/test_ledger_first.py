@@ -57,3 +57,4 @@ def test_two_returns_of_the_same_item_are_told_apart_by_reference():
 def test_chasing_a_refund_that_is_not_on_record_goes_to_staff():
     orders = [Order("1042", "delivered", "USD", (Line("mug", "Mug", 1, 1),))]
     assert isinstance(read_message("Where is my refund for the mug?", orders), HandOver)
+    assert isinstance(read_message("It has been ages since the refund of the mug.", orders), HandOver)

@@ -120,6 +120,7 @@ _STATUS = any_of(
     r"my refund|(?:asked|told|begged) (?:\w+ ){1,2}to refund|(?:contacted|emailed|called) ~4 (?:for|about) ~2 refund",
     r"(?:said|told|promised) ~6 (?:getting|get|receive|receiving|be) (?:a |my |the )?(?:refund|refunded)",
     r"when (?:a|the) refund will",
+    r"(?:days?|weeks?|months?|while|ages) since ~3 (?:a|the|my|your) (?:refund|return)",
 )
 # "It is not on my statement" is about a refund only if the message speaks of one.
 _NOT_IN_ACCOUNT = any_of(
