@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import Any
 
-from approvals.models import Proposal
+from approvals.models import Proposal, Status
 from approvals.repeats import AlreadyRefunded
 from ledger.errors import Refusal
 from refunds.agent.tools import answers, next_steps
@@ -58,7 +58,11 @@ def refused(refusal: Refusal, *, about: Proposal | None = None) -> Result:
     body = problem.model_dump(mode="json") | {"next_step": next_steps.after_refusal(problem.code, problem.status)}
     shown = show_proposal(about) if about else None
     if isinstance(refusal, AlreadyRefunded):
-        shown = show_linked(refusal.proposals)
+        # The parts that failed are shown too, or half a refund would pass for the whole.
+        first = refusal.proposals[0]
+        shown = show_linked(refusal.proposals) if first.status == Status.SUPERSEDED else show_proposal(first)
+        if shown.money_moved == "partly":
+            body["next_step"] = next_steps.after_proposal(shown)
         body["receipt"] = {
             "proposal_id": str(shown.id),
             "amount_minor": sum(each.refund.paid_minor for each in refusal.proposals if each.refund),

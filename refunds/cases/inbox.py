@@ -4,12 +4,14 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from approvals.authority import require
 from approvals.models import APPROVERS, Member, Proposal
 from ledger import history
+from ledger.errors import Conflict
 from ledger.models import Shop
-from refunds.cases.lookup import customers_proposal, find_case, lock_case
+from refunds.cases.lookup import customers_proposal, find_case, latest_message, lock_case
 from refunds.cases.models import Case, Outcome
 
 _OUT_OF_THE_INBOX = {"waiting_since": None, "handed_over_at": None, "due_at": None}
@@ -21,18 +23,27 @@ def inbox(shop: Shop) -> QuerySet[Case]:
 
 
 @transaction.atomic
-def mark_dealt_with(*, case_id: UUID, member: Member) -> Case:
+def mark_dealt_with(*, case_id: UUID, member: Member, seen_message_id: int | None = None) -> Case:
+    """`seen_message_id` is the last message that the member was shown: by default, the case's latest."""
     case = _lock(case_id, member)
+    if _has_unseen_message(case, seen_message_id):
+        sentence = _("The customer has written again since you opened this. It is still in the inbox.")
+        raise Conflict("newer_message", sentence)
     outcome = case.outcome or Outcome.ANSWERED
     history.change(case, actor=member.actor, reason="Dealt with", outcome=outcome, **_OUT_OF_THE_INBOX)
     return case
 
 
 @transaction.atomic
-def link_proposal(*, case_id: UUID, proposal: Proposal, member: Member) -> Case:
-    """Staff answered the case with a refund of their own. Call it after `propose` has committed."""
+def link_proposal(*, case_id: UUID, proposal: Proposal, member: Member, seen_message_id: int | None = None) -> Case:
+    """Staff answered the case with a refund of their own. Call it after `propose` has committed.
+
+    If the customer has written since `seen_message_id`, the refund is linked and that message still awaits its answer.
+    """
     case = _lock(case_id, member)
     case.proposals.add(customers_proposal(case, proposal.id))
+    if _has_unseen_message(case, seen_message_id):
+        return case
     history.change(
         case,
         actor=member.actor,
@@ -47,3 +58,7 @@ def link_proposal(*, case_id: UUID, proposal: Proposal, member: Member) -> Case:
 
 def _lock(case_id: UUID, member: Member) -> Case:
     return lock_case(find_case(require(member, *APPROVERS).shop, case_id))
+
+
+def _has_unseen_message(case: Case, seen_message_id: int | None) -> bool:
+    return seen_message_id is not None and latest_message(case).id != seen_message_id

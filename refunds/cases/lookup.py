@@ -54,6 +54,11 @@ def proposals_of(case: Case) -> list[list[Proposal]]:
     return replies.present_versions(list(case.proposals.order_by("requested_at").values_list("group", flat=True)))
 
 
+def refunds_in_question(case: Case) -> list[Proposal]:
+    """Every part of the refunds that the reply speaks of or, if it speaks of none, of those asked for in the case."""
+    return [leg for legs in replies.present_versions(case.reply_groups) or proposals_of(case) for leg in legs]
+
+
 def cases_of(proposal: Proposal) -> QuerySet[Case]:
     """The cases in which any version of this refund was asked for, oldest first."""
     return Case.objects.filter(proposals__group=proposal.group).distinct().order_by("created_at")

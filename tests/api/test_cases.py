@@ -4,7 +4,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from ledger.errors import Forbidden, NotFound
+from ledger.errors import Conflict, Forbidden, NotFound
 from refunds.cases import inbox, intake, lookup, outcomes
 from refunds.cases.models import Case, Message
 from tests.support.api import Api, refusal
@@ -190,3 +190,36 @@ def test_staff_answer_a_case_with_their_own_proposal(api, world, order):
 
     assert (api.case(case)["outcome"], waiting(world)) == ("proposed", [])
     assert "$5.00" in api.case(case)["reply"]
+
+
+def test_staff_never_clear_a_message_that_they_have_not_seen(api, world, order):
+    case = api.open_case()
+    as_seen = {"case_id": case, "member": world.staff, "seen_message_id": latest(case)["message"].id}
+    api.shop.post(f"/cases/{case}/messages", {"message": "The mug too.", "draft": True})
+
+    with pytest.raises(Conflict, match="written again"):
+        inbox.mark_dealt_with(**as_seen)
+    inbox.link_proposal(**as_seen, proposal=world.propose(order, 500, by=world.staff))
+
+    stored = Case.objects.get()
+    assert (waiting(world), stored.outcome, stored.is_drafting, stored.proposals.count()) == ([case], "", True, 1)
+    inbox.mark_dealt_with(**as_seen | {"seen_message_id": latest(case)["message"].id})
+    assert waiting(world) == []
+
+
+def test_a_case_answered_with_an_earlier_refund_says_that_its_money_moved(api, world, order):
+    world.refunded(order, lines={"a": 1})
+    case = api.open_case()
+    assert refusal(api.propose(case, order)) == (409, "already_refunded")
+
+    for answer in (api.agent.get(f"/cases/{case}").json(), api.agent.post(f"/cases/{case}/hand-over").json()):
+        assert (answer["money_moved"], answer["customer_message"][:16]) == ("yes", "We have refunded")
+
+
+def test_handing_over_a_later_message_does_not_deny_the_cases_paid_refund(api, order):
+    case = api.open_case()
+    api.pay(api.propose(case, order))
+    api.shop.post(f"/cases/{case}/messages", {"message": "It never came."})
+
+    assert api.agent.post(f"/cases/{case}/hand-over").json()["money_moved"] == "yes"
+    assert api.agent.get(f"/cases/{case}").json()["money_moved"] == "yes"

@@ -157,6 +157,22 @@ def test_a_refund_to_two_payments_has_a_linked_proposal(api, world):
     assert [each["refund"]["state"] for each in other_way["linked"]] == ["succeeded"]
 
 
+def test_a_repeat_of_a_refund_whose_other_part_failed_is_not_called_paid(api, world, sandbox):
+    payments = [{"account": "stripe", "reference": f"pi_{part}", "captured_minor": part} for part in (7000, 3000)]
+    order, case = world.order(payments=payments), api.open_case()
+    sandbox.arm("pi_3000", "declined")
+    response = api.propose(case, order)
+    api.pay(response)
+    world.execute(world.shop.proposals.get(pk=response.json()["linked"][0]["id"]))
+
+    again = api.propose(api.open_case(), order).json()
+
+    assert (sandbox.paid("pi_7000"), sandbox.paid("pi_3000")) == ([7000], [])
+    assert (again["code"], again["receipt"]["amount_minor"]) == ("already_refunded", 7000)
+    assert (again["money_moved"], again["next_step"][:9]) == ("partly", "Only part")
+    assert "$30.00 for order 1001 did not go through" in again["customer_message"]
+
+
 def test_a_superseded_proposal_names_its_replacement_and_tells_of_its_money(api, world):
     order = world.order()
     case = api.open_case()

@@ -60,7 +60,7 @@ def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> 
 
 def hand_over(context: Context, given: arguments.Reasoned) -> answers.HandOver:
     case = outcomes.hand_over(case=context.case, why=context.redact(given.reason or ""), actor=context.agent)
-    legs = [leg for refund in replies.present_versions(case.reply_groups) for leg in refund]
+    legs = lookup.refunds_in_question(case)
     return answers.HandOver(
         outcome="handed_over",
         handed_over_at=case.handed_over_at,

@@ -16,7 +16,7 @@ ORDERS_PER_PAGE = 50
 
 def get_case(context: Context, given: arguments.Arguments) -> answers.CaseAnswer:
     case = presenting.show_case(context.case)
-    legs = [leg for refund in lookup.proposals_of(context.case) for leg in refund]
+    legs = lookup.refunds_in_question(context.case)
     return answers.CaseAnswer(
         **dict(case),
         money_moved=wording.money_moved(legs) if legs else "no",

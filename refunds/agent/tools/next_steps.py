@@ -30,7 +30,7 @@ _BY_STATE = {
 }
 _PAID = f"This is paid. Never propose it again. If the customer lacks the receipt, call resend_receipt. {_QUOTE_IT}"
 _BY_CODE = {
-    "already_refunded": _PAID,
+    "already_refunded": f"{_PAID} If they mean further units than those paid, call hand_over: only staff can add them.",
     "already_sent": f"It is too late to change this refund. {_QUOTE_IT} If they object, call hand_over.",
     "stale_proposal": "Call again with the id in proposal.superseded_by.",
     "not_refunded": f"There is no receipt until the refund is paid. {_QUOTE_IT}",
