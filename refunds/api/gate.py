@@ -1,12 +1,13 @@
 """Stands before Django and the MCP server, so that programs cannot use up what the console needs."""
 
 import asyncio
-import re
 
 from django.utils.translation import gettext as _
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import Invalid, Refusal
+from refunds.api.keys import prefix_of
+from refunds.api.models import Kind
 from refunds.api.problems import body_too_large, problem_of
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
@@ -15,11 +16,7 @@ QUEUE_SECONDS = 60
 
 # How many requests of each sort run at once. Together they stay well under the pool of database connections.
 # Agents have their own share, since a proposal can wait on a slow processor.
-LANES = {
-    re.compile(r"/mcp\Z|/api/v1/cases/[^/]+/(?!messages)"): 6,
-    re.compile(r"/api/"): 4,
-    re.compile(r"/webhooks/"): 3,
-}
+LANES = {"agents": 6, "others": 4, "webhooks": 3}
 
 
 class Gate:
@@ -27,11 +24,10 @@ class Gate:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._lanes = {pattern: asyncio.Semaphore(width) for pattern, width in LANES.items()}
+        self._lanes = {name: asyncio.Semaphore(width) for name, width in LANES.items()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope["path"] if scope["type"] == "http" else ""
-        lane = next((lane for pattern, lane in self._lanes.items() if pattern.match(path)), None)
+        lane = self._lanes.get(_lane_of(scope))
         if lane is None:
             await self._app(scope, receive, send)
             return
@@ -56,6 +52,17 @@ async def send_problem(refusal: Refusal, send: Send) -> None:
     encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
     await send({"type": "http.response.start", "status": problem.status, "headers": encoded})
     await send({"type": "http.response.body", "body": body})
+
+
+def _lane_of(scope: Scope) -> str:
+    path = scope["path"] if scope["type"] == "http" else ""
+    if path.startswith("/api/"):
+        # By the key, since agents and the shop read a case at one address. The key itself is checked later.
+        is_agent = prefix_of(Kind.AGENT).encode() in dict(scope["headers"]).get(b"authorization", b"")
+        return "agents" if is_agent else "others"
+    if path.startswith("/webhooks/"):
+        return "webhooks"
+    return "agents" if path == "/mcp" else ""
 
 
 async def _read_body(scope: Scope, receive: Receive) -> bytes | None:

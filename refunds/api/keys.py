@@ -29,7 +29,7 @@ def issue_key(*, caller: Caller, actor: Actor) -> IssuedKey:
     """Earlier keys keep working until they are revoked, so a key can be replaced with no gap."""
     if caller.is_built_in:
         raise Conflict("built_in", _("A built-in drafter runs inside the desk, and needs no key."))
-    prefix, random = f"rd_{caller.kind}_", secrets.token_hex(32)
+    prefix, random = prefix_of(caller.kind), secrets.token_hex(32)
     key = Key(caller=caller, secret_hash=_hash(prefix + random), hint=f"{prefix}…{random[-4:]}")
     return IssuedKey(history.save(key, actor=actor, reason="Key issued"), prefix + random)
 
@@ -39,6 +39,10 @@ def revoke_key(*, key: Key, actor: Actor) -> Key:
     key = Key.objects.select_for_update().get(pk=key.pk)
     history.change(key, actor=actor, reason="Key revoked", revoked_at=key.revoked_at or timezone.now())
     return key
+
+
+def prefix_of(kind: str) -> str:
+    return f"rd_{kind}_"
 
 
 def find_key(secret: str) -> Key | None:

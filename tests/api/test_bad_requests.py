@@ -95,3 +95,20 @@ def test_a_refused_request_does_not_put_its_case_id_in_the_log(api, world, caplo
     assert api.propose(case, order, amount="999.00").status_code == 409
     assert api.propose(case, order, colour="red").status_code == 422
     assert case not in caplog.text
+
+
+def test_a_parameter_that_would_be_ignored_is_refused(api, world):
+    order = world.order()
+    case = api.open_case()
+
+    responses = [
+        api.shop.send("PUT", "/orders/2?dry_run=1", world.order_data("2")),
+        api.shop.post("/cases?draft=true", {"customer_id": "c1", "message": "Hi"}),
+        api.shop.get(f"/orders/{order.number}?number=2"),
+        api.agent.get(f"/cases/{case}/orders?ordr=2"),
+    ]
+
+    assert [refusal(each) for each in responses] == [(422, "unknown_field")] * 4
+    assert [each.json()["errors"][0]["field"] for each in responses] == ["dry_run", "draft", "number", "ordr"]
+    assert (world.shop.orders.count(), Case.objects.count()) == (1, 1)
+    assert api.agent.get(f"/cases/{case}/orders?order={order.number}&offset=0&run_id=r").status_code == 200

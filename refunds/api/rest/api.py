@@ -9,7 +9,7 @@ from ninja.errors import HttpError, ValidationError
 from refunds.api import problems
 from refunds.api.rest import cases, hand_offs, orders, tools
 from refunds.api.rest.failures import answering_with_problems, problem_response
-from refunds.api.rest.parsing import StrictJson
+from refunds.api.rest.parsing import StrictJson, refusing_unknown_parameters
 
 
 class _Api(NinjaAPI):
@@ -37,6 +37,7 @@ api = _Api(
 )
 for _kind in (Exception, HttpError, ValidationError):
     api.add_exception_handler(_kind, problem_response)
+api.add_decorator(refusing_unknown_parameters)
 for _module in (orders, cases, tools, hand_offs):
     api.add_router("", _module.router)
 

@@ -1,7 +1,10 @@
-"""Reading a JSON body strictly: what two parsers could read differently is refused."""
+"""Reading a request strictly: what would be ignored, or two parsers could read differently, is refused."""
 
 import json
 import re
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
 from typing import Any, NoReturn
 
 from django.http import HttpRequest
@@ -9,7 +12,7 @@ from django.utils.translation import gettext as _
 from ninja.parser import Parser
 
 from ledger.errors import Invalid
-from refunds.api.problems import body_too_large
+from refunds.api.problems import body_too_large, invalid_fields
 
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
@@ -31,6 +34,21 @@ class StrictJson(Parser):
             raise Invalid("invalid_json", _("The body is not valid JSON: {cause}."), cause=str(error)[:200]) from None
         _check_limits(document)
         return document
+
+
+def refusing_unknown_parameters(view: Callable[..., Any]) -> Callable[..., Any]:
+    """Ninja ignores them, so `?dry_run=1` would store the order. Every view calls its body `data`."""
+    named = signature(view).parameters.keys() - {"request", "data"}
+
+    @wraps(view)
+    def wrapped(request: HttpRequest, **parameters: Any) -> Any:
+        assert request.resolver_match is not None
+        known = named - request.resolver_match.kwargs.keys()
+        if unknown := [name for name in request.GET if name not in known]:
+            raise invalid_fields([{"type": "extra_forbidden", "loc": [name]} for name in unknown])
+        return view(request, **parameters)
+
+    return wrapped
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
