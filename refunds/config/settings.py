@@ -154,7 +154,7 @@ if env.bool("REFUND_DESK_POOL_CONNECTIONS", default=False):
     DATABASES["default"]["OPTIONS"]["pool"] = {
         "min_size": 1,
         "max_size": 20,
-        "timeout": 20,
+        "timeout": 2,  # The backend waits on, unless the server is down.
         # Left alone, its tries to reconnect fall minutes apart in a long outage. This starts them over every 2 s.
         "reconnect_timeout": 2,
         "reconnect_failed": lambda pool: pool.check(),

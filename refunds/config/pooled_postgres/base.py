@@ -4,11 +4,14 @@ psycopg's own check sleeps after each dead connection that it finds, twice as lo
 them are dead, so with five or more in the pool a request would time out against a healthy server.
 """
 
+import time
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+BUSY_POOL_SECONDS = 20
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -18,7 +21,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if not (pool := self.pool):
             return super().get_new_connection(conn_params)
         for _ in range(pool.max_size):
-            connection = super().get_new_connection(conn_params)
+            connection = self._take_from(pool, conn_params)
             try:
                 ConnectionPool.check_connection(connection)
             except psycopg.Error:
@@ -26,4 +29,19 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 pool.putconn(connection)  # Which drops it, and opens another.
             else:
                 return connection
-        return super().get_new_connection(conn_params)
+        return self._take_from(pool, conn_params)
+
+    def _take_from(self, pool: ConnectionPool, conn_params: Any) -> Any:
+        """A pool that is only busy is worth waiting for. One that cannot connect gets its own short timeout, once."""
+        deadline = time.monotonic() + BUSY_POOL_SECONDS
+        while True:
+            failures = _failures_to_connect(pool)
+            try:
+                return super().get_new_connection(conn_params)
+            except PoolTimeout:
+                if _failures_to_connect(pool) > failures or time.monotonic() > deadline:
+                    raise
+
+
+def _failures_to_connect(pool: ConnectionPool) -> int:
+    return pool.get_stats().get("connections_errors", 0)
