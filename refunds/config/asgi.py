@@ -12,6 +12,9 @@ def _assemble() -> ASGIApp:
     # These import models, so Django must be set up first.
     from refunds.api.gate import Gate
     from refunds.api.mcp_endpoint import mcp_endpoint
+    from refunds.notices.destinations import operator_allows
+
+    operator_allows()  # A mistyped list stops the server now, and not the first webhook.
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"] == "/mcp":

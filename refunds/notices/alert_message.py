@@ -15,6 +15,7 @@ from django.utils.translation import ngettext
 from approvals.models import WAITING, Flag, Proposal, Status
 from ledger.models import RefundException, Shop, Switch
 from ledger.money import format_money
+from refunds.api.addresses import review_url
 from refunds.notices.mail import Letter, one_line
 from refunds.notices.models import Alert, AlertTopic
 
@@ -83,7 +84,7 @@ def _exception_line(exception: RefundException, shop: Shop) -> Line:
 def _proposal_line(proposal: Proposal, shop: Shop) -> Line:
     what = _("A colleague asks for your decision") if proposal.is_escalated else _("Needs a supervisor’s approval")
     text = _about(what, format_money(proposal.total_minor, proposal.currency, shop.locale), proposal.order.number)
-    return Line(AlertTopic.PROPOSAL, str(proposal.group), text, _url(f"/proposals/{proposal.id}/"))
+    return Line(AlertTopic.PROPOSAL, str(proposal.group), text, review_url(proposal))
 
 
 def _about(what: str, amount: str, order: str) -> str:

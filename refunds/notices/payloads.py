@@ -9,6 +9,7 @@ from approvals import wording
 from approvals.models import WAITING, Proposal
 from approvals.records import load_records
 from ledger.models import Operation, Order, RefundException
+from refunds.api.addresses import review_url
 from refunds.cases.lookup import cases_of
 from refunds.notices.models import Delivery, Topic
 
@@ -86,7 +87,7 @@ def _proposal(proposal: Proposal, legs: list[Proposal]) -> dict[str, Any]:
         "currency": proposal.currency,
         "return_ref": proposal.goods.return_ref or None,
         "linked": [str(leg.id) for leg in legs if leg != proposal] if proposal in legs else [],
-        "review_url": f"{settings.PUBLIC_URL}/proposals/{proposal.id}/",
+        "review_url": review_url(proposal),
     }
 
 

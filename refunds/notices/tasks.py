@@ -3,12 +3,17 @@
 Each task works through whatever is due, so a thousand receipts are not a thousand tasks, and a repeat costs nothing.
 """
 
+import logging
 from collections.abc import Iterator
+from typing import Any
 from uuid import UUID
 
-from celery import shared_task
+from celery import shared_task, signals
+from django.core.exceptions import ImproperlyConfigured
 
-from refunds.notices import alerts, deliveries, events, receipt_sending, tidying
+from refunds.notices import alerts, deliveries, destinations, events, receipt_sending, tidying
+
+log = logging.getLogger(__name__)
 
 
 def due() -> Iterator[tuple[str, str | int]]:
@@ -47,3 +52,12 @@ def deliver_webhooks(endpoint_id: str) -> None:
 @shared_task(name="notices.tidy")
 def tidy() -> None:
     tidying.tidy()
+
+
+@signals.worker_init.connect
+def report_mistyped_destinations(**_: Any) -> None:
+    """The worker still starts, since refunds and receipts do not depend on the list."""
+    try:
+        destinations.operator_allows()
+    except ImproperlyConfigured as error:
+        log.error("%s No webhook or Slack alert can be sent until that is corrected.", error)
