@@ -49,6 +49,17 @@ def test_a_refund_started_from_a_case_answers_it(world, client_for):
     assert "Nobody is waiting" in text_of(client.get("/inbox/"))
 
 
+def test_a_refund_does_not_answer_a_message_that_came_while_it_was_written(world, client_for):
+    order, client = world.order(), client_for(world.staff)
+    case = open_case(world, "It came late.")
+    form = link(client.get(f"/cases/{case.id}/"), f"/orders/{order.id}/refund/")
+    request_id = client.get(form).context["form"]["request_id"].value()
+    intake.add_message(case=case, data=NewMessage(message="One more thing"), actor=SHOP_SYSTEM)
+    client.post(form, {"request_id": request_id, "basis": "amount", "amount": "5", "reason": "goodwill"})
+    assert list(case.proposals.all()) == [Proposal.objects.get()]
+    assert "One more thing" in text_of(client.get("/inbox/"))
+
+
 def test_a_case_cannot_start_a_refund_for_another_customer(world, client_for):
     world.order()
     case, other = open_case(world, "Hello"), world.order(customer={"id": "c2"})

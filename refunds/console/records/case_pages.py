@@ -3,12 +3,13 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from approvals.models import APPROVERS, Status
+from ledger.errors import Conflict, NotFound
 from refunds.cases import inbox as case_inbox
 from refunds.cases import lookup
 from refunds.cases.models import Case
@@ -36,9 +37,11 @@ def case(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
     groups = {*found.proposals.values_list("group", flat=True), *found.reply_groups}
     refunds = list(rows.present_refunds(request.shop).filter(group__in=groups).order_by("requested_at", "leg"))
     calls = lookup.tool_calls_of(found)
+    conversation = list(found.messages.all())
     context = {
         "case": found,
-        "conversation": list(found.messages.all()),
+        "conversation": conversation,
+        "seen": conversation[-1].id,
         "reply": found.reply,
         "refunds": refunds,
         # One proposal stands for those linked to it.
@@ -53,13 +56,21 @@ def case(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
 @console_view(*APPROVERS)
 @require_POST
 def mark_dealt_with(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
-    found = lookup.find_case(request.shop, case_id)
-    if request.POST.get("seen") != str(lookup.latest_message(found).id):
-        messages.error(request, _("The customer has written again since you opened this. It is still in the inbox."))
+    try:
+        case_inbox.mark_dealt_with(case_id=case_id, member=request.member, seen_message_id=seen_in(request.POST))
+    except NotFound:
+        raise Http404 from None
+    except Conflict as refusal:
+        messages.error(request, refusal.message)
         return redirect("console:case", case_id)
-    case_inbox.mark_dealt_with(case_id=case_id, member=request.member)
     messages.info(request, _("The case is marked as dealt with."))
     return redirect("console:inbox")
+
+
+def seen_in(values: QueryDict) -> int:
+    """The id of the last message that the case's page showed, or 0."""
+    text = values.get("seen", "")
+    return int(text) if text.isdecimal() and len(text) < 20 else 0
 
 
 def case_in_address(request: ConsoleRequest, customer_id: int) -> Case | None:

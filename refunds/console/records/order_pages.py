@@ -11,7 +11,7 @@ from refunds.cases.models import Case
 from refunds.console.access import ConsoleRequest, console_view
 from refunds.console.paging import page_of
 from refunds.console.records import rows
-from refunds.console.records.case_pages import case_in_address
+from refunds.console.records.case_pages import case_in_address, seen_in
 
 # On a page about something else. Each older one is on its order's page.
 LATEST = 20
@@ -66,6 +66,7 @@ def customer(request: ConsoleRequest, customer_id: int) -> HttpResponse:
     context = {
         "customer": found,
         "case": case_in_address(request, found.id),
+        "seen": seen_in(request.GET),
         "totals": totals,
         "page": page_of(request, rows.order_rows(request.shop).filter(customer=found), ("-placed_at", "-id"), LATEST),
         "refunds": latest[:LATEST],

@@ -19,7 +19,7 @@ from ledger.models import Order
 from refunds.cases import inbox
 from refunds.cases.models import Case
 from refunds.console.access import ConsoleRequest, console_view
-from refunds.console.records.case_pages import case_in_address
+from refunds.console.records.case_pages import case_in_address, seen_in
 from refunds.console.records.form_presets import as_asked, as_proposed
 from refunds.console.records.refund_form import RefundForm
 from refunds.console.records.refund_total import Total, total_of
@@ -102,7 +102,8 @@ def _save_new(request: ConsoleRequest, subject: Subject, form: RefundForm) -> Ht
         else:
             messages.warning(request, _("This refund was already proposed, so nothing new was made. Here it is."))
     if subject.case:
-        inbox.link_proposal(case_id=subject.case.id, proposal=proposal, member=request.member)
+        seen = seen_in(request.GET)
+        inbox.link_proposal(case_id=subject.case.id, proposal=proposal, member=request.member, seen_message_id=seen)
     return redirect("console:refund", proposal.id)
 
 
