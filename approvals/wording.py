@@ -36,7 +36,9 @@ def money_moved(legs: Sequence[Proposal]) -> MoneyMoved:
 
 def customer_message(legs: Sequence[Proposal]) -> str:
     """Safe to quote to the customer, in the shop's locale. It promises nothing that the ledger doesn't hold."""
-    return " ".join(_for_customer(leg) for leg in legs)
+    sentences = [_for_customer(leg) for leg in legs]
+    # Two sentences about one order would otherwise read as two refunds.
+    return " ".join([_parts(legs), *sentences] if len(legs) > 1 else sentences)
 
 
 def arrival(operation: Operation) -> Arrival | None:
@@ -66,6 +68,17 @@ def _paid_by_an_earlier_try(proposal: Proposal) -> bool:
     if not proposal.supersedes_id or (proposal.refund and proposal.refund.state in SENT):
         return False
     return claims.paid_anyway(proposal.order).filter(group=proposal.group, payment_id=proposal.payment_id).exists()
+
+
+def _parts(legs: Sequence[Proposal]) -> str:
+    locale = legs[0].order.shop.locale
+    parts = [
+        _("{amount} to {destination}").format(
+            amount=format_money(leg.amount_minor, leg.currency, locale), destination=destination(leg)
+        )
+        for leg in legs
+    ]
+    return _("This is one refund in parts: {parts}.").format(parts=", ".join(parts))
 
 
 def _for_customer(proposal: Proposal) -> str:

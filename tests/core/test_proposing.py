@@ -149,6 +149,7 @@ def test_a_split_payment_makes_linked_proposals_whose_units_stay_claimed(world):
     assert world.sandbox.paid("pi_card") == [7000]
     assert (sent.state, hand_off.state, hand_off.is_hand_off) == ("succeeded", "reserved", True)
     assert wording.money_moved([world.reload(by_hand), world.reload(by_card)]) == "partly"
+    assert "one refund in parts: $30.00 to" in wording.customer_message([by_hand, by_card])
     deciding.withdraw(shop=world.shop, proposal_id=by_hand.id, actor=world.staff.actor)
     with refused("already_refunded"):
         world.propose(order)
