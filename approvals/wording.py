@@ -37,8 +37,9 @@ def money_moved(legs: Sequence[Proposal]) -> MoneyMoved:
 def customer_message(legs: Sequence[Proposal]) -> str:
     """Safe to quote to the customer, in the shop's locale. It promises nothing that the ledger doesn't hold."""
     sentences = [_for_customer(leg) for leg in legs]
+    is_split = len({leg.group for leg in legs}) == 1 and len({leg.payment_id for leg in legs}) == len(legs) > 1
     # Two sentences about one order would otherwise read as two refunds.
-    return " ".join([_parts(legs), *sentences] if len(legs) > 1 else sentences)
+    return " ".join([_parts(legs), *sentences] if is_split else sentences)
 
 
 def arrival(operation: Operation) -> Arrival | None:

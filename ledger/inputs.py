@@ -101,7 +101,7 @@ class PaymentData(Input):
     reference: LongRef = Field(description="The processor's id for the payment.")
     captured_minor: Minor
     label: Annotated[str, Field(max_length=100), Storable] | None = None
-    refunded_minor: Minor | None = Field(None, description="All that was refunded so far, by the desk or not.")
+    refunded_minor: Minor | None = Field(default=None, description="All that was refunded so far, by the desk or not.")
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -159,9 +159,9 @@ class RefundRequest(Input):
 
     order: Ref = Field(description="The order's number.")
     reason: Literal["damaged", "not_received", "returned", "cancelled", "duplicate_charge", "goodwill", "other"]
-    return_ref: Ref | None = Field(None, description="A return that is recorded on the order.")
+    return_ref: Ref | None = Field(default=None, description="A return that is recorded on the order.")
     lines: Annotated[list[LineQuantity], Field(max_length=MAX_LINES)] | None = None
-    shipping: Annotated[bool, Field(strict=True)] | None = Field(None, description="Refund the shipping too.")
+    shipping: Annotated[bool, Field(strict=True)] | None = Field(default=None, description="Refund the shipping too.")
     deduction: Deduction | None = None
     amount: Amount | None = None
     currency: Currency | None = None

@@ -36,13 +36,15 @@ class Attachment(Input):
 
 class NewMessage(Input):
     message: Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE_LENGTH), Storable, NotBlank]
-    external_id: LongRef | None = Field(None, description="Your own id for it. A repeat stores nothing twice.")
+    external_id: LongRef | None = Field(default=None, description="Your own id for it. A repeat stores nothing twice.")
     attachments: Annotated[list[Attachment], Field(max_length=MAX_ATTACHMENTS)] | None = None
-    draft: Annotated[bool, Field(strict=True)] | None = Field(False, description="Run the built-in drafter.")
+    draft: Annotated[bool, Field(strict=True)] | None = Field(default=False, description="Run the built-in drafter.")
 
 
 class NewCase(NewMessage):
-    customer_id: LongRef | None = Field(None, description="As on the customer's orders. It wins over the address.")
+    customer_id: LongRef | None = Field(
+        default=None, description="As on the customer's orders. It wins over the address."
+    )
     customer_email: Email | None = None
     ticket_url: Link | None = None
 

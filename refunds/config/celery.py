@@ -56,7 +56,7 @@ app.set_default()
 
 def queue_lengths() -> dict[str, int]:
     """How many tasks wait in each queue. Raises while Redis is down."""
-    with app.pool.acquire(block=True) as broker, broker.default_channel.conn_or_acquire() as redis:
+    with app.connection_or_acquire() as broker, broker.default_channel.conn_or_acquire() as redis:
         pipeline = redis.pipeline(transaction=False)
         for name in QUEUES:
             pipeline.llen(name)

@@ -53,7 +53,7 @@ def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> 
     shown = show_proposal(proposal)
     promise = _("We are sending the receipt again, to the address on record.")
     return answers.ProposalAnswer(
-        **dict(shown) | {"customer_message": f"{shown.customer_message} {promise}"},
+        **dict(shown.model_copy(update={"customer_message": f"{shown.customer_message} {promise}"})),
         next_step="The receipt is queued, and no new refund was made. Give the customer the customer_message.",
     )
 
@@ -61,6 +61,7 @@ def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> 
 def hand_over(context: Context, given: arguments.Reasoned) -> answers.HandOver:
     case = outcomes.hand_over(case=context.case, why=context.redact(given.reason or ""), actor=context.agent)
     legs = lookup.refunds_in_question(case)
+    assert case.handed_over_at is not None
     return answers.HandOver(
         outcome="handed_over",
         handed_over_at=case.handed_over_at,

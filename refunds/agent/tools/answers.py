@@ -13,7 +13,7 @@ class Answer(BaseModel):
     money_moved: MoneyMoved = Field(description="For the refunds that this answer is about. No tool moves any.")
     next_step: str
     customer_message: str = Field(description="Rendered from the ledger, and safe to quote.")
-    warning: str | None = Field(None, description="Present only when the call repeats an earlier one.")
+    warning: str | None = Field(default=None, description="Present only when the call repeats an earlier one.")
 
 
 class CaseAnswer(Answer, outputs.Case):

@@ -25,12 +25,12 @@ class Reasoned(Arguments):
 
 
 class OrderSearch(Arguments):
-    order: Ref | None = Field(None, description="Only the order with this number.")
+    order: Ref | None = Field(default=None, description="Only the order with this number.")
     offset: int = Field(0, ge=0, le=1_000_000, description="The `next_offset` of the page before.")
 
 
 class QuoteRequest(RefundRequest, Arguments):
-    supersedes: UUID | None = Field(None, description="The id of an unsent proposal that this one replaces.")
+    supersedes: UUID | None = Field(default=None, description="The id of an unsent proposal that this one replaces.")
     justification: Words | None = None
 
 
