@@ -77,7 +77,8 @@ def in_repair(world):
     """Stripe has no such state, so the report goes straight to the one function that takes any processor's news."""
     paid = confirmed(world, 1840)
     about = (paid.reference, (paid.payment.reference,), 1840, "USD", Status.IN_REPAIR, paid.account.mode)
-    settle(paid.account, RefundReport(*about, made_at=paid.created_at), source=Source.STATEMENT, actor=WORKER)
+    report = RefundReport(*about, made_at=paid.created_at)
+    settle(paid.account, report, source=Source.STATEMENT, actor=WORKER, answering=paid.id)
     return paid.order
 
 
@@ -128,7 +129,7 @@ def duplicate(world):
     return order
 
 
-def after_release(world):
+def after_release(world, meanwhile=lambda: None):
     proposal = world.approved(world.order(), 2500)
     world.arm(proposal.order, "error_completed_later", seconds=3600)
     world.execute(proposal)
@@ -138,6 +139,7 @@ def after_release(world):
     with later(hours=25):
         for member in (world.supervisor, world.supervisor2):
             exception_desk.settle_as_not_paid(exception_id=unknown.id, member=member, evidence="Not in the dashboard.")
+    meanwhile()
     world.sandbox.run_delayed()
     look(world, proposal.order)
     return proposal.order

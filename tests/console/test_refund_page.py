@@ -67,7 +67,7 @@ STANDINGS = {
     "pending": (on_order(mishaps.still_pending), "unsure", "has not finished paying it"),
     "in repair": (on_order(mishaps.in_repair), "unsure", "It may still be paid"),
     "failed": (lambda world: mishaps.faulty(world, "declined"), "bad", "No. The refund failed"),
-    "returned": (on_order(mishaps.still_owed), "bad", "No. The refund came back"),
+    "returned": (on_order(mishaps.still_owed), "bad", "Came back unpaid"),
     "paid": (lambda world: world.refunded(world.order()), "good", "Yes. $100.00 was refunded"),
     "paid too much": (lambda world: mishaps.confirmed(world, 18400).proposal, "good", "differs from the $18.40"),
     "paid twice": (on_order(mishaps.duplicate), "bad", "It was paid twice"),
@@ -116,6 +116,8 @@ def test_linked_refunds_answer_together_and_apart(world, client_for):
     assert "$40.00 to Gift card To pay by hand" in text
     assert text.count("Proposed a refund of $100.00.") == text.count("Approved $100.00.") == 1
     assert address(legs[0]) in response.content.decode()
+    paid_part = client_for(world.staff).get(address(legs[0]))
+    assert "One part of $100.00" in text_of(paid_part) and f"/hand-offs/{legs[1].operation_id}/" in paid_part.text
 
 
 def test_an_earlier_version_points_to_the_one_that_was_paid(world, client_for):
@@ -136,6 +138,23 @@ def test_a_failed_refund_and_its_replacement_share_one_story(world, client_for):
     assert "This replaces a refund that did not reach the customer" in new
     assert "The processor refused the request" in new and "Earlier version, for $60.00 Failed" in new
     assert "No. The refund failed" in text_of(client.get(address(failed)))
+
+
+@pytest.mark.parametrize(
+    ("is_sent", "tone", "words"), [(False, "good", "Yes, by an earlier try"), (True, "bad", "It was paid twice")]
+)
+def test_a_replacement_says_when_the_first_try_was_paid_after_all(world, client_for, is_sent, tone, words):
+    def replace():
+        owed = world.exceptions(ExceptionKind.STILL_OWED)[0]
+        replacement = exception_desk.draft_replacement(exception_id=owed.id, member=world.supervisor)
+        if is_sent:
+            world.approve(replacement, by=world.supervisor2)
+            world.execute(replacement)
+
+    order = mishaps.after_release(world, meanwhile=replace)
+    response = client_for(world.staff).get(address(order.proposals.get(supersedes__isnull=False)))
+    assert world.paid(order) == [2500] * (1 + is_sent)
+    assert words in text_of(response) and tone_of(response) == tone
 
 
 def test_the_timeline_credits_agent_approver_worker_and_processor(world, client_for):

@@ -11,6 +11,7 @@ from django.utils import timezone
 from approvals import membership
 from approvals.models import Approval
 from ledger import caps, reading
+from tests.console import mishaps
 from tests.console.review_scenes import (
     HOSTILE,
     Form,
@@ -41,6 +42,13 @@ def test_the_records_stand_apart_from_what_was_said(world, staff):
     for said in ("cracked shade", "lamp.jpg", "not verified The photo shows", "Bulb kept", "2 tool calls"):
         assert said in words and said not in records
     assert "Amount $39.00 USD Customer Amara Okafor Paid back to Visa ···4242 Reason Damaged" in words
+
+
+def test_the_customers_history_does_not_call_a_late_payment_failed(world, staff):
+    mishaps.hand_off(world)
+    mishaps.after_release(world)
+    text = text_of(staff.get(review_path(world.propose(world.order()))))
+    assert "Paid after all" in text and "To pay by hand" in text and "Failed" not in text
 
 
 def test_earlier_refunds_look_alikes_and_the_customers_history(world, staff):

@@ -7,7 +7,7 @@ from approvals import deciding
 from refunds.console.records import finding
 from tests.console import mishaps
 from tests.support.console import text_of
-from tests.support.money_scenes import line
+from tests.support.money_scenes import card, gift_card, line
 from tests.support.world import World
 
 
@@ -107,6 +107,18 @@ def test_each_refund_is_under_one_state(world, client_for):
     listed = {"waiting": "1", "approved": "32", "unconfirmed": "4", "refunded": "5", "failed": "6", "closed": "7"}
     for state, dollars in {**listed, "": "7654321", "nonsense": "7654321"}.items():
         assert "".join(re.findall(r"\$(\d)\.00", text_of(client.get("/refunds/", {"state": state})))) == dollars, state
+
+
+def test_a_refund_paid_after_all_is_listed_as_refunded_and_not_as_failed(world, client_for):
+    mishaps.after_release(world)
+    client = client_for(world.finance)
+    assert "$25.00 Paid after all" in text_of(client.get("/refunds/", {"state": "refunded"}))
+    assert "No refund is in this state" in text_of(client.get("/refunds/", {"state": "failed"}))
+
+
+def test_the_parts_of_a_split_refund_are_listed_as_parts(world, client_for):
+    world.try_proposing(world.order(payments=[card("pi_split", 6000), gift_card(4000)]))
+    assert text_of(client_for(world.staff).get("/refunds/")).count("part of $100.00") == 2
 
 
 def test_an_order_shows_what_happened_here_and_elsewhere(world, client_for):

@@ -49,11 +49,13 @@ class MoneyAnswer:
 
 
 def answer_for(proposal: Proposal, outside: Sequence[OutsideRefund]) -> MoneyAnswer:
-    """`outside` holds the refunds that were booked apart from their operation, though they bear its id."""
+    """`outside` holds the refunds that were booked apart from their operation, though they bear a version's id."""
     operation, values = proposal.refund, _values(proposal)
-    strays = [each for each in outside if each.operation_id == proposal.operation_id and each.is_live]
+    strays, earlier = _strays(proposal, outside)
     if strays and (operation is None or operation.state in RELEASED):
         return _paid_anyway(strays[0], values)
+    if earlier and not proposal.is_paid and money_moved([proposal]) == "yes":
+        return _paid_earlier(earlier[0])
     if operation is None or operation.state in (State.RESERVED, State.CANCELLED):
         look, headline, detail = _unsent(proposal)
         reserved_minor = proposal.amount_minor if operation and operation.state == State.RESERVED else 0
@@ -62,6 +64,8 @@ def answer_for(proposal: Proposal, outside: Sequence[OutsideRefund]) -> MoneyAns
     look, headline, detail = _sent(operation)
     if any(each.origin == Origin.DUPLICATE for each in strays):
         look, detail = "failed", _("The processor also holds a second refund with this one’s id. It was paid twice.")
+    elif earlier and operation.state == State.SUCCEEDED:
+        look, detail = "failed", _("The earlier try that this replaced was paid after all. It was paid twice.")
     elif operation.state == State.SUCCEEDED and operation.paid_minor != operation.amount_minor:
         detail += " " + _("That differs from the {approved} that was approved.")
     is_looked_up = operation.state in _LOOKED_UP and guarantees_of(operation.account).can_look_up
@@ -100,6 +104,15 @@ def answer_for_linked(legs: Sequence[Proposal], answers: Sequence[MoneyAnswer]) 
 def can_still_change(proposal: Proposal) -> bool:
     operation = proposal.refund
     return operation.state in RESERVING if operation else proposal.status in (*WAITING, Status.APPROVED)
+
+
+def _strays(proposal: Proposal, outside: Sequence[OutsideRefund]) -> tuple[list[OutsideRefund], list[OutsideRefund]]:
+    """Those that bear this version's id, and those of the tries that it replaced."""
+    # A confirmed hand-off counts through its operation.
+    live = [each for each in outside if each.is_live and each.origin != Origin.HAND_OFF]
+    own = [each for each in live if each.operation_id == proposal.operation_id]
+    earlier = [each for each in live if each not in own and each.payment_id == proposal.payment_id]
+    return own, [] if proposal.status == Status.SUPERSEDED else earlier
 
 
 def _values(proposal: Proposal) -> dict[str, str]:
@@ -189,3 +202,10 @@ def _paid_anyway(stray: OutsideRefund, values: dict[str, str]) -> MoneyAnswer:
         detail = _("The desk had this as not paid, but the processor paid {paid} to {destination} as {reference}.")
     detail = detail.format(paid=amount, reference=stray.reference, **values)
     return MoneyAnswer("paid", headline, detail, str(source.label), stray.made_at)
+
+
+def _paid_earlier(stray: OutsideRefund) -> MoneyAnswer:
+    detail = _("The refund that this was to replace was paid after all, for {paid}. Don’t refund it again.")
+    source = Source.PERSON if stray.origin == Origin.OTHER_MEANS else Source.LOOK_UP
+    paid = format_money(stray.amount_minor, stray.currency)
+    return MoneyAnswer("paid", _("Yes, by an earlier try"), detail.format(paid=paid), str(source.label), stray.made_at)

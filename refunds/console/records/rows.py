@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models import WAITING, Proposal, Status
 from ledger.models import Order, Payment, Shop
-from ledger.states import State
+from ledger.states import RELEASED, State
 from refunds.cases.models import Case, Message
 
 PAID_BACK = F("refunded_minor") + F("elsewhere_minor") + F("excess_minor")
@@ -43,12 +43,13 @@ def refunds_in_state(shop: Shop, state: str) -> QuerySet[Proposal]:
         # Each half has an index of its own. Joined by OR, they would read every approved refund.
         unreserved = rows.filter(status=Status.APPROVED, due_at__isnull=False, operation__state=None)
         return rows.filter(pk__in=unreserved.values("pk").union(with_operation(State.RESERVED).values("pk")))
+    is_paid = Q(operation__state=State.SUCCEEDED) | Q(operation__has_stray_refund=True)
     return {
         "": present_refunds(shop),
         "waiting": rows.filter(status__in=WAITING),
         "unconfirmed": with_operation(State.SENDING, State.UNKNOWN, State.PENDING, State.IN_REPAIR),
-        "refunded": with_operation(State.SUCCEEDED),
-        "failed": with_operation(State.FAILED, State.RETURNED),
+        "refunded": with_operation(State.SUCCEEDED, *RELEASED).filter(is_paid),
+        "failed": with_operation(State.FAILED, State.RETURNED).filter(operation__has_stray_refund=False),
         "closed": rows.filter(status__in=[Status.REJECTED, Status.WITHDRAWN]),
     }[state]
 

@@ -27,6 +27,14 @@ from ledger.processors.contract import Verdict
 from ledger.states import State
 from refunds.notices.models import Receipt
 
+_TONES = {
+    State.SUCCEEDED: "good",
+    State.UNKNOWN: "unsure",
+    State.IN_REPAIR: "unsure",
+    State.FAILED: "bad",
+    State.RETURNED: "bad",
+}
+
 
 @dataclass(frozen=True)
 class Step:
@@ -38,7 +46,7 @@ class Step:
     # Someone's own words.
     note_id: int | None = None
     operation_id: UUID | None = None
-    is_payment: bool = False
+    tone: str = ""
     # Filled in once, for all steps together.
     words: str = ""
     part: str = ""
@@ -162,7 +170,7 @@ def _state_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
                 text.format(amount=format_money(row.paid_minor, row.currency), source=Source(row.state_source).label),
                 " · ".join(filter(None, (row.reference, row.bank_reference, row.failure_code))),
                 operation_id=row.id,
-                is_payment=has_moved and row.state == State.SUCCEEDED,
+                tone=_TONES.get(row.state, "") if has_moved else "",
             )
 
 

@@ -24,6 +24,7 @@ from refunds.console.access import ConsoleRequest, signed_in_at
 from refunds.console.reviewing.presence import others_looking
 
 RECENT_REFUNDS_SHOWN = 5
+_OPERATION_FACTS = ("state", "is_hand_off", "has_stray_refund")
 
 
 @dataclass(frozen=True)
@@ -137,11 +138,7 @@ class Dossier:
     def recent_refunds(self) -> list[dict[str, Any]]:
         """On the customer's other orders. `standing` is enough of a row to draw its status tag."""
         return [
-            {
-                **each,
-                "at": datetime.fromisoformat(each["at"]),
-                "standing": Operation(state=each["state"]) if each["state"] else Proposal(status=each["status"]),
-            }
+            {**each, "at": datetime.fromisoformat(each["at"]), "standing": _standing(each)}
             for each in self.asked.recent_refunds
         ]
 
@@ -167,6 +164,12 @@ class Dossier:
         return timezone.now() + timedelta(hours=self.records.policy.approval_hours)
 
 
+def _standing(summary: dict[str, Any]) -> Operation | Proposal:
+    if not summary["state"] or summary["status"] != Status.APPROVED:
+        return Proposal(status=summary["status"])
+    return Operation(**{name: summary[name] for name in _OPERATION_FACTS})
+
+
 def _is_hand_off(leg: Proposal) -> bool:
     account = leg.payment.account
     return needs_hand_off(account, getattr(account, "caps", None), amount_minor=leg.amount_minor, currency=leg.currency)
@@ -180,7 +183,7 @@ def _with_context(member: Member) -> QuerySet[Any]:
         **{name: name for name in ("id", "amount_minor", "currency", "status")},
         number="order__number",
         at="requested_at",
-        state="operation__state",
+        **{name: f"operation__{name}" for name in _OPERATION_FACTS},
     )
     orders = Order.objects.filter(customer_id=customer).values("customer_id")
     refunded = orders.filter(payments__refunded_minor__gt=0) | orders.filter(payments__elsewhere_minor__gt=0)

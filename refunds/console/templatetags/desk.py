@@ -107,6 +107,9 @@ def status_tag(record: Proposal | Operation) -> str:
         value, label = record.status, record.get_status_display()
     elif record.was_paid_anyway:
         value, label = State.SUCCEEDED, _("Paid after all")
+    elif record.state == State.RETURNED:
+        # "Returned" is also a reason for a refund, and the two stand side by side in lists.
+        value, label = record.state, _("Came back unpaid")
     else:
         value, label = record.state, record.get_state_display()
         if record.is_hand_off:
