@@ -6,10 +6,9 @@ from django.shortcuts import render
 
 from ledger.models import ExceptionKind, Finding, RefundException
 from refunds.console.access import ConsoleRequest, console_view
-from refunds.console.explaining.kinds import EXPLAINERS, urgency_of
+from refunds.console.explaining.kinds import RANK, urgency_of
 from refunds.console.paging import page_of
 
-_RANK = Case(*(When(kind=kind, then=rank) for rank, kind in enumerate(EXPLAINERS)), default=0)
 _STANDING = Finding.objects.filter(operation_id=OuterRef("operation_id"), operation_state_at=F("operation__state_at"))
 _IS_SIGNED = Case(
     When(
@@ -25,6 +24,6 @@ def exceptions(request: ConsoleRequest) -> HttpResponse:
     closed = request.GET.get("show") == "closed"
     rows = RefundException.objects.filter(shop=request.shop, resolved_at__isnull=not closed)
     order = ("-resolved_at", "-id") if closed else ("rank", "created_at", "id")
-    page = page_of(request, rows.select_related("order__customer").annotate(rank=_RANK, is_signed=_IS_SIGNED), order)
+    page = page_of(request, rows.select_related("order__customer").annotate(rank=RANK, is_signed=_IS_SIGNED), order)
     listed = [(each, urgency_of(each.kind)) for each in page.rows]
     return render(request, "console/exceptions/list.html", {"page": page, "rows": listed, "closed": closed})

@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from refunds.console.reviewing import listing
+from tests.console import mishaps
 from tests.console.review_scenes import cracked_lamp, customer, review_path, split_payment
 from tests.support.console import text_of
 
@@ -92,6 +93,14 @@ def test_a_supervisor_sees_open_exceptions_first(world, client_for):
     text = text_of(client_for(world.supervisor).get("/"))
     assert text.index("1 exception needs a supervisor") < text.index("Refunds that wait for a decision")
     assert "exception needs" not in text_of(client_for(world.staff).get("/"))
+
+
+def test_older_routine_exceptions_never_hide_an_urgent_one(world, client_for):
+    for _older in range(3):
+        mishaps.made_elsewhere(world)
+    mishaps.confirmed(world, 18400)
+    text = text_of(client_for(world.supervisor).get("/"))
+    assert text.index("$184.00") < text.index("Refund made elsewhere")
 
 
 @pytest.mark.parametrize("role", ["staff", "supervisor", "admin"])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from django.db.models import Case, When
 from django.utils.translation import gettext as _
 
 from ledger.models import ExceptionKind
@@ -35,6 +36,8 @@ TO_CHECK: Explainers = {
     ExceptionKind.SEVERAL_REFUNDS: unplanned.several_refunds,
 }
 EXPLAINERS = URGENT | CUSTOMER_WAITING | TO_CHECK
+# Sorts the most urgent first.
+RANK = Case(*(When(kind=kind, then=rank) for rank, kind in enumerate(EXPLAINERS)), default=0)
 
 
 class Urgency(NamedTuple):

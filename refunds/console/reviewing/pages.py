@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from approvals.models import WAITING, Role
 from ledger.errors import Refusal
 from refunds.console.access import ConsoleRequest, console_view, go
+from refunds.console.explaining.kinds import RANK
 from refunds.console.refusals import status_of
 from refunds.console.reviewing.conversation import conversation_about
 from refunds.console.reviewing.dossier import Dossier, open_dossier
@@ -29,7 +30,7 @@ def queue(request: ConsoleRequest) -> HttpResponse:
     context: dict[str, Any] = {"listing": Listing(request), "address": request.path}
     if request.member.has_role(Role.SUPERVISOR):
         unresolved = request.shop.exceptions.filter(resolved_at=None).select_related("order")
-        context["exceptions"] = unresolved.order_by("created_at")[:EXCEPTIONS_SHOWN]
+        context["exceptions"] = unresolved.order_by(RANK, "created_at")[:EXCEPTIONS_SHOWN]
     return _workspace(request, "queue", context)
 
 
