@@ -6,7 +6,7 @@ from refunds.cases import intake
 from refunds.cases.inputs import NewMessage
 from tests.console.conversations import agent_proposes, handed_over, open_case
 from tests.support.console import text_of
-from tests.support.money_scenes import line
+from tests.support.money_scenes import card, line
 from tests.support.world import SHOP_SYSTEM, World
 
 
@@ -58,6 +58,15 @@ def test_a_refund_does_not_answer_a_message_that_came_while_it_was_written(world
     client.post(form, {"request_id": request_id, "basis": "amount", "amount": "5", "reason": "goodwill"})
     assert list(case.proposals.all()) == [Proposal.objects.get()]
     assert "One more thing" in text_of(client.get("/inbox/"))
+
+
+def test_the_case_is_not_lost_by_looking_at_the_order_first(world, client_for):
+    order, client = world.order(payments=[card("pi_first", 10000), card("pi_second", 10000)]), client_for(world.staff)
+    case = handed_over(world, open_case(world, "I was charged twice."))
+    page = client.get(link(client.get(f"/cases/{case.id}/"), rf"/orders/{order.id}/\?"))
+    forms = re.findall(f'href="(/orders/{order.id}/refund/[^"]*)"', page.text)
+    assert [client.get(html.unescape(form)).context["subject"].case for form in forms] == [case] * 4
+    assert all(form.endswith(f"seen={case.messages.get().id}") for form in forms)
 
 
 def test_a_case_cannot_start_a_refund_for_another_customer(world, client_for):

@@ -30,6 +30,8 @@ def order(request: ConsoleRequest, order_id: int) -> HttpResponse:
     linked = Case.proposals.through.objects.filter(proposal__order=found).values("case_id")
     context = {
         "order": found,
+        "case": case_in_address(request, found.customer_id),
+        "seen": seen_in(request.GET),
         "totals": {**totals, "net": totals["captured"] - totals["paid_back"] - totals["disputed"]},
         "lines": [(line, line.quantity - taken.free_quantity(line)) for line in found.lines.all()],
         "has_free_items": any(taken.free_quantity(line) for line in found.lines.all()),

@@ -83,6 +83,7 @@ def _respond(request: ConsoleRequest, subject: Subject) -> HttpResponse:
         total = total_of(as_it_stands, member=request.member, records=subject.records, edited=edited)
     may_repeat = any(each.is_live for each in subject.records.proposals if each not in subject.legs)
     context = {"subject": subject, "order": order, "form": form, "total": total, "may_repeat": may_repeat}
+    context["seen"] = seen_in(request.GET)
     template = "console/records/refund_total.html" if request.htmx else "console/records/refund_form.html"
     return render(request, template, context, status=status)
 
