@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, Func, IntegerField, QuerySet, Subquery
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from approvals.hand_offs import open_hand_offs
@@ -54,7 +54,8 @@ def _read(request: ConsoleRequest) -> Navigation:
     section = next((name for prefix, name in _SECTIONS.items() if request.path.startswith(prefix)), None)
     links = []
     for name, label, roles in _sections():
-        if request.member.has_role(*roles) and (url := _url(name)):
+        if request.member.has_role(*roles):
+            url = reverse(f"console:{name}")
             is_current = name == section or request.path == url or (url != "/" and request.path.startswith(url))
             links.append(Link(name, label, url, is_current, counts.get(name)))
     return Navigation(links, counts, is_switched_off=is_off, is_test_mode=has_test and not has_live)
@@ -84,13 +85,6 @@ def _sections() -> list[tuple[str, str, tuple[Role, ...]]]:
         ("settings", _("Settings"), (Role.ADMIN,)),
         ("demo_faults", _("Demo"), everyone if settings.SANDBOX_URL else ()),
     ]
-
-
-def _url(name: str) -> str:
-    try:
-        return reverse(f"console:{name}")
-    except NoReverseMatch:
-        return ""
 
 
 def _count(rows: QuerySet[Any]) -> Subquery:

@@ -45,7 +45,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
         return sign_in_first(request)
     sentence = _(
         "Nothing was changed. You may have signed in or changed shop in another tab, or cookies are blocked. "
-        "Reload the page and try again."
+        "Go back, reload that page and try again."
     )
     return error_page(request, 403, _("That page is out of date"), sentence)
 

@@ -5,7 +5,10 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from allauth.account.forms import default_token_generator
+from allauth.account.utils import user_pk_to_url_str
 from django import forms
+from django.conf import settings
 from django.template import engines
 from django.test import Client, RequestFactory
 from django.utils import timezone, translation
@@ -204,18 +207,36 @@ def test_the_server_error_page_needs_no_database():
 
 
 def test_signed_out_and_error_pages_are_accessible(world, page_for):
+    server_error = error_pages.server_error(RequestFactory().get("/")).content
     page = page_for(None, "/accounts/login/")
     page.get_by_label("Email").fill("nobody@shop.example")
     page.get_by_role("button", name="Sign in").click()
     page.get_by_role("alert").wait_for()
     check_page(page, "sign-in-error")
-    for name, path in [("reset", "/accounts/password/reset/"), ("not-found", "/nowhere/")]:
+    user, reset = world.finance.user, "/accounts/password/reset/"
+    page.route("**/broken/", lambda route: route.fulfill(body=server_error, content_type="text/html"))
+    for name, path, words in [
+        ("reset", reset, "Send the link"),
+        ("reset-sent", f"{reset}done/", "Check your email"),
+        ("reset-new", f"{reset}key/{user_pk_to_url_str(user)}-{default_token_generator.make_token(user)}/", "again"),
+        ("reset-expired", f"{reset}key/1-x/", "has expired"),
+        ("reset-done", f"{reset}key/done/", "is changed"),
+        ("not-found", "/nowhere/", "Page not found"),
+        ("server-error", "/broken/", "went wrong"),
+    ]:
         page.goto(path)
+        assert words in page.inner_text("main")
         check_page(page, name)
     page = page_for(world.staff, "/accounts/password/change/")
     check_page(page, "change-password")
     page.goto("/accounts/reauthenticate/")
     check_page(page, "confirm-password")
+    page.context.clear_cookies(name=settings.CSRF_COOKIE_NAME)
+    page.get_by_role("button", name="Confirm").click()
+    page.get_by_role("heading", name="That page is out of date").wait_for()
+    check_page(page, "out-of-date")
+    assert page.goto("/settings/").status == 403
+    check_page(page, "forbidden")
 
 
 def test_the_page_check_notices_faults(page_for):
