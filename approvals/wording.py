@@ -36,10 +36,9 @@ def money_moved(legs: Sequence[Proposal]) -> MoneyMoved:
 
 def customer_message(legs: Sequence[Proposal]) -> str:
     """Safe to quote to the customer, in the shop's locale. It promises nothing that the ledger doesn't hold."""
-    sentences = [_for_customer(leg) for leg in legs]
-    is_split = len({leg.group for leg in legs}) == 1 and len({leg.payment_id for leg in legs}) == len(legs) > 1
-    # Two sentences about one order would otherwise read as two refunds.
-    return " ".join([_parts(legs), *sentences] if is_split else sentences)
+    if len({leg.group for leg in legs}) == 1 and len({leg.payment_id for leg in legs}) == len(legs) > 1:
+        return _for_customer_in_parts(legs)
+    return " ".join(_for_customer(leg) for leg in legs)
 
 
 def arrival(operation: Operation) -> Arrival | None:
@@ -71,15 +70,32 @@ def _paid_by_an_earlier_try(proposal: Proposal) -> bool:
     return claims.paid_anyway(proposal.order).filter(group=proposal.group, payment_id=proposal.payment_id).exists()
 
 
-def _parts(legs: Sequence[Proposal]) -> str:
-    locale = legs[0].order.shop.locale
-    parts = [
-        _("{amount} to {destination}").format(
-            amount=format_money(leg.amount_minor, leg.currency, locale), destination=destination(leg)
+def _for_customer_in_parts(legs: Sequence[Proposal]) -> str:
+    """A sentence for each part alone would read as several refunds, and "no money was sent" as true of them all."""
+    first = legs[0]
+
+    def money(amount_minor: int) -> str:
+        return format_money(amount_minor, first.currency, first.order.shop.locale)
+
+    part = _("{amount} to {destination}")
+    parts = ", ".join(part.format(amount=money(leg.amount_minor), destination=destination(leg)) for leg in legs)
+    sentences = [_("This is one refund in parts: {parts}.").format(parts=parts)]
+    unsent = [leg for leg in legs if not _was_sent(leg) and _moved(leg) == "no"]
+    if len(unsent) == len(legs) and len({leg.status for leg in legs}) == 1:
+        total = money(sum(leg.amount_minor for leg in legs))
+        return " ".join([_unsent_sentence(first).format(amount=total, order=first.order.number), *sentences])
+    for leg in legs:
+        ahead = (
+            _("The part of {amount} has not been sent yet.")
+            if leg.is_live
+            else _("The part of {amount} will not be sent.")
         )
-        for leg in legs
-    ]
-    return _("This is one refund in parts: {parts}.").format(parts=", ".join(parts))
+        sentences.append(ahead.format(amount=money(leg.amount_minor)) if leg in unsent else _for_customer(leg))
+    return " ".join(sentences)
+
+
+def _was_sent(proposal: Proposal) -> bool:
+    return proposal.refund is not None and proposal.refund.state not in (State.RESERVED, State.CANCELLED)
 
 
 def _for_customer(proposal: Proposal) -> str:
@@ -103,8 +119,9 @@ def _for_customer(proposal: Proposal) -> str:
         return " ".join(filter(None, sentences)).format(**values)
     if proposal.was_paid_anyway or _paid_by_an_earlier_try(proposal):
         return _("Your refund of {amount} for order {order} was delayed, and has since been paid.").format(**values)
-    sent = operation and operation.state not in (State.RESERVED, State.CANCELLED)
-    return (_sent_sentence(operation) if operation and sent else _unsent_sentence(proposal)).format(**values)
+    return (_sent_sentence(operation) if operation and _was_sent(proposal) else _unsent_sentence(proposal)).format(
+        **values
+    )
 
 
 def _sent_sentence(operation: Operation) -> str:

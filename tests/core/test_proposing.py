@@ -144,12 +144,14 @@ def test_refunding_a_second_charge_leaves_the_order_paid(world):
 def test_a_split_payment_makes_linked_proposals_whose_units_stay_claimed(world):
     order = world.order(payments=[gift_card(3000), card("pi_card", 7000)])
     by_hand, by_card = world.try_proposing(order).legs
+    assert wording.customer_message([by_hand, by_card]).startswith("A refund of $100.00 for order 1001 is waiting")
     world.approve(by_card)
     hand_off, sent = world.execute(by_hand), world.execute(by_card)
     assert world.sandbox.paid("pi_card") == [7000]
     assert (sent.state, hand_off.state, hand_off.is_hand_off) == ("succeeded", "reserved", True)
     assert wording.money_moved([world.reload(by_hand), world.reload(by_card)]) == "partly"
-    assert "one refund in parts: $30.00 to" in wording.customer_message([by_hand, by_card])
+    told = wording.customer_message([world.reload(by_hand), world.reload(by_card)])
+    assert "The part of $30.00 has not been sent yet. We have refunded $70.00" in told
     deciding.withdraw(shop=world.shop, proposal_id=by_hand.id, actor=world.staff.actor)
     with refused("already_refunded"):
         world.propose(order)
