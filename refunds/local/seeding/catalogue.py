@@ -42,6 +42,7 @@ def order_data(
     days_ago: int = 4,
     coupon_minor: int = 0,
     gift_card_minor: int = 0,
+    charged_twice: bool = False,
     **fields: Any,
 ) -> dict[str, Any]:
     """An order that was delivered `days_ago`, as the shop's storefront would send it."""
@@ -59,6 +60,8 @@ def order_data(
     card_minor = goods_minor + shipping_minor - gift_card_minor
     reference, label = f"pi_demo{number}", _CARDS[customer % len(_CARDS)]
     payments = [{"account": "stripe", "reference": reference, "captured_minor": card_minor, "label": label}]
+    if charged_twice:
+        payments.append({**payments[0], "reference": f"{reference}b"})
     if gift_card_minor:
         gift_card = {"reference": f"GC-{number}7", "captured_minor": gift_card_minor, "label": "Gift card"}
         payments.append({"account": "manual", **gift_card})

@@ -150,7 +150,7 @@ class _Trade:
         )
         yield (
             1.1,
-            self.order(8, {"vase": 1, "candle": 1}),
+            self.order(8, {"vase": 1, "candle": 1}, charged_twice=True),
             "I think I was charged twice for my last order. Can you look into it?",
         )
 
