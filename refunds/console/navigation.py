@@ -16,7 +16,13 @@ from refunds.cases.inbox import inbox
 from refunds.console.access import ConsoleRequest
 
 # Pages that lie under another address than their section's.
-_SECTIONS = {"/queue/": "queue", "/proposals/": "queue", "/cases/": "inbox", "/customers/": "orders"}
+_SECTIONS = {
+    "/queue/": "queue",
+    "/proposals/": "queue",
+    "/cases/": "inbox",
+    "/customers/": "orders",
+    "/books/": "close",
+}
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,7 @@ def _sections() -> list[tuple[str, str, tuple[Role, ...]]]:
         ("exceptions", _("Exceptions"), everyone),
         ("refunds", _("Refunds"), everyone),
         ("orders", _("Orders"), everyone),
+        ("close", _("Books"), (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)),
         ("reports", _("Reports"), (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)),
         ("history", _("History"), (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)),
         ("settings", _("Settings"), (Role.ADMIN,)),

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("refunds.console.queue_urls")),
     path("", include("refunds.console.supervisor_urls")),
     path("", include("refunds.console.records.urls")),
+    path("", include("refunds.console.books.urls")),
     path("", include("refunds.console.demo.customer_urls")),
     path("", include("refunds.console.settings.urls")),
 ]

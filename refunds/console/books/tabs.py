@@ -1,0 +1,40 @@
+"""The pages of the Books section, and who may open them."""
+
+from dataclasses import dataclass
+
+from django.urls import NoReverseMatch, reverse
+from django.utils.translation import gettext_lazy
+
+from approvals.models import Role
+from refunds.console.access import ConsoleRequest
+
+READERS = (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)
+KEEPERS = (Role.FINANCE, Role.ADMIN)
+
+TABS = [
+    ("close", gettext_lazy("Close"), READERS),
+    ("owed", gettext_lazy("Customers owed"), READERS),
+    ("statements", gettext_lazy("Statements"), READERS),
+    ("duplicates", gettext_lazy("Duplicates"), READERS),
+    ("import_orders", gettext_lazy("Import orders"), KEEPERS),
+    ("syncs", gettext_lazy("Sync orders"), KEEPERS),
+]
+
+
+@dataclass(frozen=True)
+class Tab:
+    label: str
+    url: str
+    is_current: bool
+
+
+def tabs_for(request: ConsoleRequest) -> list[Tab]:
+    tabs = []
+    for name, label, roles in TABS:
+        try:
+            url = reverse(f"console:{name}")
+        except NoReverseMatch:
+            continue
+        if request.member.has_role(*roles):
+            tabs.append(Tab(str(label), url, request.path.startswith(url)))
+    return tabs
