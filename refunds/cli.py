@@ -34,7 +34,7 @@ def main() -> None:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    if arguments[:1] in (["demo"], ["drill"], ["evaluate"]):
+    if arguments[:1] in (["bench"], ["demo"], ["drill"], ["evaluate"]):
         # Without loading the settings, which would mix the last run's desk.env into the caller's environment.
         command = import_module(f"refunds.local.management.commands.{arguments[0]}").Command()
         command.run_from_argv([PROGRAM, *arguments])
