@@ -1,6 +1,6 @@
 """Secrets at rest. The first key encrypts and any listed key decrypts, so that keys can rotate."""
 
-from cryptography.fernet import Fernet, MultiFernet
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
@@ -11,6 +11,16 @@ def encrypt(secret: str) -> str:
 
 def decrypt(token: str) -> str:
     return _cipher().decrypt(token).decode() if token else ""
+
+
+def encrypt_again(token: str) -> str | None:
+    """The same secret under the first key, or None if it is under that key already."""
+    cipher = _cipher()
+    try:
+        Fernet(settings.ENCRYPTION_KEYS[0]).decrypt(token)
+    except InvalidToken:
+        return cipher.rotate(token).decode()
+    return None
 
 
 def _cipher() -> MultiFernet:

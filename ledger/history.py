@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db import models, transaction
@@ -62,10 +63,18 @@ class Signed(models.Model):
         return signing.is_signed(self._meta.db_table, self._signed_values(), self.row_signature)
 
     def _signed_values(self) -> dict[str, Any]:
-        # Empty values are left out, so that adding an optional column keeps old signatures valid.
-        fields = (field for field in self._meta.concrete_fields if not field.primary_key)
-        values = {field.attname: getattr(self, field.attname) for field in fields if field.name != "row_signature"}
-        return {name: value for name, value in values.items() if value not in (None, "")}
+        return signed_values((name, getattr(self, name)) for name in signed_columns(type(self)))
+
+
+@cache
+def signed_columns(model: type[Signed]) -> tuple[str, ...]:
+    fields = (field for field in model._meta.concrete_fields if not field.primary_key)
+    return tuple(field.attname for field in fields if field.name != "row_signature")
+
+
+def signed_values(columns: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Empty values are left out, so that adding an optional column keeps old signatures valid."""
+    return {name: value for name, value in columns if value not in (None, "")}
 
 
 class AppendOnly(Signed):

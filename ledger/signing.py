@@ -18,14 +18,31 @@ def digest(value: Any) -> str:
 def sign(purpose: str, value: Any) -> str:
     """Sign with the first key. The purpose keeps a signature made for one use from passing for another."""
     key_id, key = next(iter(_keys().items()))
-    return f"{key_id}:{_mac(key, purpose, value)}"
+    return f"{key_id}:{_mac(key, canonical(purpose, value))}"
 
 
 def is_signed(purpose: str, value: Any, signature: str) -> bool:
     """Any listed key verifies, so a new one can be put first without voiding what the old one signed."""
+    return is_signature_of(canonical(purpose, value), signature)
+
+
+def is_signature_of(message: bytes, signature: str) -> bool:
     key_id, _, mac = signature.partition(":")
     key = _keys().get(key_id)
-    return key is not None and hmac.compare_digest(_mac(key, purpose, value).encode(), mac.encode())
+    return key is not None and hmac.compare_digest(_mac(key, message).encode(), mac.encode())
+
+
+def canonical(purpose: str, value: Any) -> bytes:
+    return rfc8785.dumps([purpose, jsonable(value)])
+
+
+def key_ids() -> list[str]:
+    return list(_keys())
+
+
+def derived_secrets(purpose: str) -> list[bytes]:
+    """32 bytes from each listed key. No signature gives them away, since what is signed always starts with "["."""
+    return [hmac.digest(key, f"derive {purpose}".encode(), "sha256") for key in _keys().values()]
 
 
 def jsonable(value: Any) -> Any:
@@ -42,8 +59,8 @@ def jsonable(value: Any) -> Any:
     return value
 
 
-def _mac(key: bytes, purpose: str, value: Any) -> str:
-    return hmac.new(key, rfc8785.dumps([purpose, jsonable(value)]), hashlib.sha256).hexdigest()
+def _mac(key: bytes, message: bytes) -> str:
+    return hmac.new(key, message, hashlib.sha256).hexdigest()
 
 
 def _keys() -> dict[str, bytes]:
