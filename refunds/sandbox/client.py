@@ -5,12 +5,30 @@ from dataclasses import dataclass
 from typing import Any
 
 import requests
+from requests import Response
 from requests.adapters import HTTPAdapter
 
+from refunds.sandbox.server.adyen.objects import MERCHANT_ACCOUNT as ADYEN_MERCHANT_ACCOUNT
+from refunds.sandbox.server.dialects import DIALECTS
 from refunds.sandbox.server.faults import ANY_PAYMENT, Fault
+from refunds.sandbox.server.razorpay.objects import KEY_ID as RAZORPAY_KEY_ID
 from refunds.sandbox.server.stripe.objects import sign
+from refunds.sandbox.server.switches import Temper
 
-__all__ = ["ANY_PAYMENT", "Armed", "Fault", "Fired", "Refund", "Request", "SandboxClient", "SandboxError"]
+__all__ = [
+    "ADYEN_MERCHANT_ACCOUNT",
+    "ANY_PAYMENT",
+    "DIALECTS",
+    "RAZORPAY_KEY_ID",
+    "Armed",
+    "Fault",
+    "Fired",
+    "Refund",
+    "Request",
+    "SandboxClient",
+    "SandboxError",
+    "Temper",
+]
 
 TIMEOUT_SECONDS = 30
 
@@ -24,7 +42,7 @@ class Refund:
     id: str
     payment: str
     amount: int
-    currency: str  # Lower case, as on the wire.
+    currency: str  # Lower case.
     status: str
     metadata: dict[str, str]
     idempotency_key: str | None
@@ -33,11 +51,12 @@ class Refund:
     reason: str | None
     failure_reason: str | None
     bank_reference: str | None
+    reference: str | None = None  # The sender's own name for it: Razorpay's receipt, or Adyen's reference.
 
     @property
     def is_paid(self) -> bool:
         """Whether the money has left or is on its way."""
-        return self.status not in ("failed", "canceled")
+        return self.status not in ("failed", "canceled", "reversed")
 
 
 @dataclass(frozen=True)
@@ -66,14 +85,24 @@ class Fired:
 class SandboxClient:
     """Amounts are minor units, as on the wire. A `reference` of None means every payment. Threads may share one."""
 
-    def __init__(self, url: str, api_key: str) -> None:
-        self.url = url.rstrip("/")
+    def __init__(self, url: str, api_key: str, dialect: str = "stripe") -> None:
+        if dialect not in DIALECTS:
+            raise SandboxError(f"The sandbox does not speak {dialect}. Choose from: {', '.join(DIALECTS)}.")
+        self._root, self._dialect = url.rstrip("/"), DIALECTS[dialect]
+        self.dialect = dialect
+        self.url = self._root + self._dialect.path
         self.api_key = api_key
         # Its connection pool is thread-safe, and nothing else in the session changes after this.
         self._session = requests.Session()
         self._session.trust_env = False
         self._session.headers["Authorization"] = f"Bearer {api_key}"
         self._session.mount("http://", HTTPAdapter(pool_maxsize=64))
+
+    def speaking(self, dialect: str) -> "SandboxClient":
+        """A client for another processor in the same sandbox. Each has its own books, faults and webhooks."""
+        client = SandboxClient(self._root, self.api_key, dialect)
+        client._session = self._session
+        return client
 
     def add_payment(
         self, reference: str, amount: int, currency: str, captured: int | None = None, enforce_balance: bool = False
@@ -90,6 +119,17 @@ class SandboxClient:
     def arm(self, reference: str, fault: Fault | str, times: int = 1, seconds: float | None = None) -> None:
         """Arm a fault on one payment, or on `ANY_PAYMENT`."""
         self._call("arm", reference=reference, fault=fault, times=times, seconds=seconds)
+
+    def set_switches(self, temper: Temper = "kind", **overrides: object) -> None:
+        """Take all that the processor leaves undocumented the kind way or the harsh way, except as overridden."""
+        self._call("set_switches", temper=temper, overrides=overrides)
+
+    def switches(self) -> dict[str, Any]:
+        return self._call("switches")
+
+    def set_latency(self, seconds: float) -> None:
+        """Delay every reply of the processor's own routes, look-ups included. Other requests go on meanwhile."""
+        self._call("set_latency", seconds=seconds)
 
     def clear(self, reference: str | None = None) -> None:
         """Disarm faults and end outages. Delayed work stays."""
@@ -118,10 +158,22 @@ class SandboxClient:
         return [Request(**row) for row in self._call("requests", reference=reference)]
 
     def refund_elsewhere(
-        self, reference: str, amount: int, metadata: dict[str, str] | None = None, currency: str | None = None
+        self,
+        reference: str,
+        amount: int,
+        metadata: dict[str, str] | None = None,
+        currency: str | None = None,
+        our_reference: str | None = None,
     ) -> Refund:
         """Refund as a person would in the processor's dashboard."""
-        row = self._call("refund_elsewhere", reference=reference, amount=amount, metadata=metadata, currency=currency)
+        row = self._call(
+            "refund_elsewhere",
+            reference=reference,
+            amount=amount,
+            metadata=metadata,
+            currency=currency,
+            our_reference=our_reference,
+        )
         return Refund(**row)
 
     def set_status(self, refund_id: str, status: str, failure_reason: str | None = None) -> None:
@@ -160,19 +212,34 @@ class SandboxClient:
         """The body and Stripe-Signature header of a webhook, signed now or at a Unix time."""
         return sign(event, secret, at)
 
+    def sealed(self, event: dict[str, Any], secret: str) -> tuple[bytes, dict[str, str]]:
+        """The body and headers of a webhook, signed as this processor signs."""
+        return self._dialect.seal(event, secret)
+
+    def settlement_report(self) -> bytes:
+        """All that has settled so far, as the CSV file that the processor's dashboard would give."""
+        return self._request("GET", "settlement-report.csv").content
+
     def reset(self) -> None:
-        """Forget everything, the webhook endpoint included."""
+        """Forget everything of this processor's, its switches and webhook endpoint included."""
         self._call("reset")
 
     def close(self) -> None:
         self._session.close()
 
     def _call(self, command: str, **arguments: object) -> Any:
+        reply = self._request("POST", f"control/{command}", arguments)
         try:
-            reply = self._session.post(f"{self.url}/control/{command}", json=arguments, timeout=TIMEOUT_SECONDS)
-            body = reply.json()
+            return reply.json()
+        except requests.JSONDecodeError as error:
+            raise SandboxError(f"What answers at {self.url} is not the sandbox.") from error
+
+    def _request(self, method: str, path: str, arguments: dict[str, object] | None = None) -> Response:
+        try:
+            reply = self._session.request(method, f"{self.url}/{path}", json=arguments, timeout=TIMEOUT_SECONDS)
+            if not reply.ok:
+                raise SandboxError(reply.json()["error"])
         except requests.RequestException as error:
+            command = path.removeprefix("control/")
             raise SandboxError(f"The sandbox at {self.url} did not answer {command}: {error}") from error
-        if not reply.ok:
-            raise SandboxError(body["error"])
-        return body
+        return reply

@@ -26,7 +26,7 @@ def arm_and_approve(client, proposal, fault):
 
 
 def test_every_fault_is_offered_with_the_lost_reply_first():
-    assert set(TITLES) == set(Fault)
+    assert set(TITLES) == set(Fault.of("stripe"))
     assert next(iter(TITLES)) == Fault.RESET_AFTER_COMMIT
 
 

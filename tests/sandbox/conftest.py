@@ -18,6 +18,22 @@ def control(server):
 
 
 @pytest.fixture
+def razorpay(control):
+    client = control.speaking("razorpay")
+    client.reset()
+    yield client
+    client.reset()
+
+
+@pytest.fixture
+def adyen(control):
+    client = control.speaking("adyen")
+    client.reset()
+    yield client
+    client.reset()
+
+
+@pytest.fixture
 def api(server, control):
     return Api(server.url)
 

@@ -90,12 +90,17 @@ class Api:
         return [refund.amount for refund in self.v1.refunds.list({"payment_intent": payment})]
 
 
+def verify_as_stripe(body, headers):
+    stripe.Webhook.construct_event(body, headers["Stripe-Signature"], SECRET)
+
+
 class Receiver(ThreadingHTTPServer):
-    """Keeps the webhooks whose signature the SDK accepts."""
+    """Keeps the webhooks whose signature `verify` accepts."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
+        self.verify = verify_as_stripe
         self.events = []
         self.refused = []
         self.status = 200
@@ -111,7 +116,7 @@ class Receiver(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        stripe.Webhook.construct_event(body, self.headers["Stripe-Signature"], SECRET)
+        self.server.verify(body, self.headers)
         status = self.server.status
         (self.server.events if status == 200 else self.server.refused).append(json.loads(body))
         self.server.may_answer.wait(60)

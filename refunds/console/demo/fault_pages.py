@@ -74,7 +74,7 @@ def watch(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
         except Refusal as refusal:
             return refuse(request, refusal, request.get_full_path())
         return redirect(request.get_full_path())
-    fault = next((each for each in Fault if each == request.GET.get("fault")), None)
+    fault = next((each for each in TITLES if each == request.GET.get("fault")), None)
     context = {"proposal": proposal, "fault": fault, "title": fault and TITLES[fault], **_both_sides(proposal)}
     context["has_no_webhooks"] = fault in WITHOUT_WEBHOOKS
     if request.htmx and request.GET.get("seen") == context["seen"]:

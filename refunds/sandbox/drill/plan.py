@@ -12,7 +12,7 @@ DEFAULT_TRANSACTIONS = 240
 MAX_TRANSACTIONS = 100_000
 UNITS_BOUGHT = 4
 
-_DECK: tuple[Scenario, ...] = (*Fault, *Race, *[Calm.NO_FAULT] * 3)
+_DECK: tuple[Scenario, ...] = (*Fault.of("stripe"), *Race, *[Calm.NO_FAULT] * 3)
 # Those that must meet an attempt in flight come twice, since on a busy machine one can miss.
 _CRASHES = (*Crash, Crash.WORKER_KILLED, Crash.WORKER_FROZEN, Crash.POSTGRES_RESTARTED)
 _CURRENCIES = ("USD", "EUR", "JPY")

@@ -39,7 +39,7 @@ class Crash(StrEnum):
 
 
 Scenario = Calm | Fault | Race | Crash
-FAULTS: tuple[Scenario, ...] = (*Fault, *Race, *Crash)
+FAULTS: tuple[Scenario, ...] = (*Fault.of("stripe"), *Race, *Crash)
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,18 @@ from refunds.sandbox.server.app import Sandbox
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m refunds.sandbox.server", description="Run the sandbox processor.")
     parser.add_argument("--port", type=int, required=True, help="the port to listen on, at 127.0.0.1")
-    parser.add_argument("--books", type=Path, required=True, metavar="FILE", help="the SQLite file; made if missing")
+    parser.add_argument(
+        "--books",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="Stripe's SQLite file, with the others beside it; made if missing",
+    )
     parser.add_argument(
         "--key-retention",
         type=float,
-        default=24 * 3600,
         metavar="SECONDS",
-        help="how long idempotency keys are kept (default: 24 hours)",
+        help="how long idempotency keys are kept (default: 24 hours, and 7 days for Adyen)",
     )
     options = parser.parse_args()
     api_key = os.environ.get("SANDBOX_API_KEY", "")
@@ -25,7 +30,7 @@ def main() -> None:
         parser.error("set SANDBOX_API_KEY to a secret that starts with sk_test_")
     if not 0 < options.port < 65536:
         parser.error("--port must be from 1 to 65535")
-    if not options.key_retention >= 0:
+    if options.key_retention is not None and not options.key_retention >= 0:
         parser.error("--key-retention must be zero or more seconds")
     try:
         sandbox = Sandbox(

@@ -12,7 +12,7 @@ from refunds.sandbox.server.store import Store
 class Action(StrEnum):
     ARRIVE = auto()  # A request that was held up reaches the processor, which then consults its key.
     FINISH = auto()  # A request in flight is carried out, and its answer stored.
-    REPAIR = auto()  # A request that got a server error is carried out, and the stored error stays.
+    REPAIR = auto()  # A request that got a server error is carried out, and its key is left as it is.
     SET_STATUS = auto()
     REVEAL = auto()
     STOP_AWAITING_RETRY = auto()

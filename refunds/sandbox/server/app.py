@@ -1,6 +1,7 @@
 """Puts the sandbox together and serves it."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 
@@ -8,31 +9,57 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Mount, Route, Router
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from refunds.sandbox.server.control import control_route
+from refunds.sandbox.server.adyen.api import AdyenApi
+from refunds.sandbox.server.control import control_route, report_route
 from refunds.sandbox.server.courier import Courier
+from refunds.sandbox.server.dialect import Dialect
+from refunds.sandbox.server.dialects import ADYEN, RAZORPAY, STRIPE
 from refunds.sandbox.server.intake import Intake
 from refunds.sandbox.server.processor import Processor
+from refunds.sandbox.server.razorpay.api import RazorpayApi
 from refunds.sandbox.server.store import Store
 from refunds.sandbox.server.stripe.api import StripeApi
-from refunds.sandbox.server.stripe.objects import seal
 from refunds.sandbox.server.wire import Wire
+
+# Stripe's routes are at the root, so they come last.
+APIS: dict[Dialect, type[RazorpayApi | AdyenApi | StripeApi]] = {
+    RAZORPAY: RazorpayApi,
+    ADYEN: AdyenApi,
+    STRIPE: StripeApi,
+}
+
+
+class StandIn:
+    """One processor, with books, faults and webhooks of its own."""
+
+    def __init__(self, dialect: Dialect, books: Path, key_retention_seconds: float | None) -> None:
+        self._store = Store(books if dialect is STRIPE else books.with_stem(f"{books.stem}-{dialect.name}"))
+        retention = dialect.key_retention_seconds if key_retention_seconds is None else key_retention_seconds
+        self._processor = Processor(self._store, dialect, retention)
+        self._intake = Intake(self._processor)
+        self._courier = Courier(self._processor)
+
+    def mount(self, api_key: str, hang_up: Callable[[Request], None]) -> Mount:
+        processor, wire = self._processor, Wire(api_key, self._courier, hang_up)
+        api = APIS[processor.dialect](processor, self._intake, wire)
+        own_routes = Mount("", wire.slowed(Router(api.routes())))
+        routes = [control_route(processor, self._intake, wire), report_route(processor, wire), own_routes]
+        return Mount(processor.dialect.path, routes=routes)
+
+    def work(self) -> None:
+        with self._store.transaction():
+            self._intake.run_due()
+        self._courier.dispatch()
 
 
 class Sandbox(uvicorn.Server):
-    def __init__(self, *, port: int, books: Path, api_key: str, key_retention_seconds: float) -> None:
-        self._store = Store(books)
-        processor = Processor(self._store, key_retention_seconds)
-        self._intake = Intake(processor)
-        self._courier = Courier(processor.outbox, seal)
-        wire = Wire(api_key, self._courier, self._hang_up)
-        routes = [
-            Route("/health", _health),
-            *StripeApi(processor, self._intake, wire).routes(),
-            control_route(processor, self._intake, wire),
-        ]
+    def __init__(self, *, port: int, books: Path, api_key: str, key_retention_seconds: float | None) -> None:
+        self._stand_ins = [StandIn(dialect, books, key_retention_seconds) for dialect in APIS]
+        routes: list[BaseRoute] = [Route("/health", _health)]
+        routes += [stand_in.mount(api_key, self._hang_up) for stand_in in self._stand_ins]
         config = uvicorn.Config(
             Starlette(routes=routes),
             host="127.0.0.1",
@@ -50,9 +77,8 @@ class Sandbox(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         """Uvicorn calls this ten times a second."""
-        with self._store.transaction():
-            self._intake.run_due()
-        self._courier.dispatch()
+        for stand_in in self._stand_ins:
+            stand_in.work()
         return await super().on_tick(counter)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

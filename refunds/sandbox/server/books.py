@@ -5,15 +5,15 @@ import json
 import secrets
 import sqlite3
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from refunds.sandbox.server.store import Store
 
-DEFAULT_CURRENCY = "usd"
 MAX_AMOUNT = 999_999_999_999
 
-RefundStatus = Literal["pending", "requires_action", "succeeded", "failed", "canceled"]
+RefundStatus = Literal["pending", "requires_action", "succeeded", "failed", "canceled", "reversed"]
 DisputeStatus = Literal["open", "won", "lost"]
 
 
@@ -31,7 +31,7 @@ class Payment:
 
     def currency_for(self, hint: str | None) -> str:
         """The currency of a requested refund. Only a payment that the sandbox was never told about takes the hint."""
-        return (hint or DEFAULT_CURRENCY) if self.amount is None else self.currency
+        return (hint or self.currency) if self.amount is None else self.currency
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,9 @@ class Refund:
     failure_reason: str | None
     bank_reference: str | None
     listable: bool
+    reference: str | None  # The merchant's own name for it.
+    times_paid: int  # Above 1 once it has failed and been repaired.
+    changed: int  # When it took its status.
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Page:
     created_to: int = 2**62
     older_than: str | None = None
     newer_than: str | None = None
+    skip: int = 0
 
 
 def new_token() -> str:
@@ -83,18 +87,30 @@ def payment_token(reference: str) -> str:
 
 
 class Books:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, default_currency: str, make_token: Callable[[], str]) -> None:
         self._store = store
+        self._default_currency = default_currency
+        self._make_token = make_token
 
     def save_payment(self, payment: Payment) -> None:
         self._store.run("DELETE FROM payments WHERE reference = ?", payment.reference)
-        self._store.insert("payments", token=payment_token(payment.reference), **vars(payment))
+        token = payment_token(payment.reference)
+        self._store.insert("payments", token=token, created=int(time.time()), **vars(payment))
 
     def payment(self, reference: str) -> Payment:
         row = self._store.one("SELECT * FROM payments WHERE reference = ?", reference)
         if row is None:
-            return Payment(reference, DEFAULT_CURRENCY, amount=None, captured=None, enforce_balance=False)
-        return Payment(reference, row["currency"], row["amount"], row["captured"], bool(row["enforce_balance"]))
+            return Payment(reference, self._default_currency, amount=None, captured=None, enforce_balance=False)
+        return _payment(row)
+
+    def totals(self, reference: str) -> dict[str, Any]:
+        """A payment's fields, and how much of it has gone back."""
+        return {**vars(self.payment(reference)), "refunded": self.refunded(reference, with_release=True)}
+
+    def captures(self) -> list[tuple[Payment, int]]:
+        """The payments that brought money in, each with its time."""
+        rows = self._store.run("SELECT * FROM payments WHERE captured > 0 ORDER BY rowid")
+        return [(_payment(row), row["created"]) for row in rows]
 
     def reference_with_token(self, token: str) -> str | None:
         row = self._store.one("SELECT reference FROM payments WHERE token = ?", token)
@@ -103,7 +119,7 @@ class Books:
     def refunded(self, payment: str, *, with_release: bool = False) -> int:
         return self._store.one(
             "SELECT COALESCE(SUM(amount), 0) FROM refunds "
-            "WHERE payment = ? AND status NOT IN ('failed', 'canceled') AND (? OR NOT is_release)",
+            "WHERE payment = ? AND status NOT IN ('failed', 'canceled', 'reversed') AND (? OR NOT is_release)",
             payment,
             with_release,
         )[0]
@@ -119,6 +135,8 @@ class Books:
         reason: str | None = None,
         idempotency_key: str | None = None,
         is_release: bool = False,
+        reference: str | None = None,
+        failure_reason: str | None = None,
     ) -> Refund:
         token = self._add(
             "refunds",
@@ -130,6 +148,10 @@ class Books:
             reason=reason,
             idempotency_key=idempotency_key,
             is_release=is_release,
+            reference=reference,
+            failure_reason=failure_reason,
+            times_paid=status == "succeeded",
+            changed=int(time.time()),
         )
         return self.refund(token)
 
@@ -139,13 +161,23 @@ class Books:
     def refunds(self, payment: str | None) -> list[Refund]:
         return [_refund(row) for row in self._store.rows_of("refunds", payment)]
 
+    def has_reference(self, payment: str, reference: str | None) -> bool:
+        sql = "SELECT 1 FROM refunds WHERE payment = ? AND reference = ? LIMIT 1"
+        return self._store.one(sql, payment, reference) is not None
+
     def list_refunds(self, page: Page) -> tuple[list[Refund], bool]:
         rows, has_more = self._page("refunds", page, "hidden = 0")
         return [_refund(row) for row in rows], has_more
 
     def set_status(self, token: str, status: RefundStatus, failure_reason: str | None) -> Refund:
         self._store.run(
-            "UPDATE refunds SET status = ?, failure_reason = ? WHERE token = ?", status, failure_reason, token
+            "UPDATE refunds SET times_paid = times_paid + (? AND status != 'succeeded'), status = ?, "
+            "failure_reason = ?, changed = MAX(created, ?) WHERE token = ?",
+            status == "succeeded",
+            status,
+            failure_reason,
+            int(time.time()),
+            token,
         )
         return self.refund(token)
 
@@ -161,11 +193,17 @@ class Books:
         self._store.run("UPDATE refunds SET hidden = hidden - 1 WHERE token = ?", token)
 
     def open_dispute(self, payment: str, amount: int, currency: str) -> Dispute:
-        return _dispute(self._row("disputes", self._add("disputes", payment, currency, amount=amount, status="open")))
+        return self.dispute(self._add("disputes", payment, currency, amount=amount, status="open"))
 
     def close_dispute(self, token: str, *, won: bool) -> Dispute:
         self._store.run("UPDATE disputes SET status = ? WHERE token = ?", "won" if won else "lost", token)
+        return self.dispute(token)
+
+    def dispute(self, token: str) -> Dispute:
         return _dispute(self._row("disputes", token))
+
+    def disputes(self) -> list[Dispute]:
+        return [_dispute(row) for row in self._store.rows_of("disputes", None)]
 
     def is_disputed(self, payment: str) -> bool:
         return any(row["status"] != "won" for row in self._store.rows_of("disputes", payment))
@@ -181,7 +219,7 @@ class Books:
             payment_token(payment),
             currency,
         )
-        token = new_token()
+        token = self._make_token()
         self._store.insert(table, token=token, payment=payment, currency=currency, created=int(time.time()), **columns)
         return token
 
@@ -208,10 +246,14 @@ class Books:
             else:
                 values[1] = min(page.created_to, cursor["created"])
         order = "created, seq" if backwards else "created DESC, seq DESC"
-        sql = f"SELECT * FROM {table} WHERE {' AND '.join(conditions)} ORDER BY {order} LIMIT ?"
-        rows = self._store.run(sql, *values, page.limit + 1).fetchall()
+        sql = f"SELECT * FROM {table} WHERE {' AND '.join(conditions)} ORDER BY {order} LIMIT ? OFFSET ?"
+        rows = self._store.run(sql, *values, page.limit + 1, page.skip).fetchall()
         wanted = rows[: page.limit]
         return wanted[::-1] if backwards else wanted, len(rows) > page.limit
+
+
+def _payment(row: sqlite3.Row) -> Payment:
+    return Payment(row["reference"], row["currency"], row["amount"], row["captured"], bool(row["enforce_balance"]))
 
 
 def _refund(row: sqlite3.Row) -> Refund:

@@ -1,6 +1,7 @@
 """The control API, `POST /control/<command>` with JSON arguments: sets up payments and faults, and opens the books."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -10,11 +11,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from refunds.sandbox.server.books import MAX_AMOUNT, NotFound, Refund, RefundStatus
+from refunds.sandbox.server.dialect import Json
 from refunds.sandbox.server.faults import Fault
 from refunds.sandbox.server.intake import Intake
 from refunds.sandbox.server.outbox import Endpoint
 from refunds.sandbox.server.processor import Processor
-from refunds.sandbox.server.stripe.objects import DISPUTE_PREFIX, REFUND_PREFIX, Json, event_object
+from refunds.sandbox.server.switches import Seconds, Temper
 from refunds.sandbox.server.wire import BadBody, Wire
 
 Text = Annotated[str, StringConstraints(min_length=1, max_length=255)]
@@ -23,12 +25,11 @@ Currency = Annotated[str, StringConstraints(pattern="^[A-Za-z]{3}$", to_lower=Tr
 Amount = Annotated[int, Field(strict=True, ge=1, le=MAX_AMOUNT)]
 Captured = Annotated[int, Field(strict=True, ge=0, le=MAX_AMOUNT)]
 Times = Annotated[int, Field(strict=True, ge=1, le=10**9)]
-Seconds = Annotated[float, Field(ge=0, le=10**9)]
 Metadata = Annotated[dict[Text, Annotated[str, StringConstraints(max_length=500)]], Field(max_length=50)]
 
 
 def control_route(processor: Processor, intake: Intake, wire: Wire) -> Route:
-    instance = Commands(processor, intake)
+    instance = Commands(processor, intake, wire)
     commands: dict[str, Callable[..., Any]] = {
         name: validate_call(getattr(instance, name)) for name in vars(Commands) if not name.startswith("_")
     }
@@ -54,11 +55,25 @@ def control_route(processor: Processor, intake: Intake, wire: Wire) -> Route:
     return Route("/control/{command}", endpoint, methods=["POST"])
 
 
+def report_route(processor: Processor, wire: Wire) -> Route:
+    async def endpoint(request: Request) -> Response:
+        if not wire.is_authorized(request):
+            return _refusal("The sandbox's API key is missing or wrong.", 401)
+        if (write := processor.dialect.settlement_report) is None:
+            return _refusal(f"The sandbox writes no settlement report for {processor.dialect.name}.", 404)
+        attachment = f'attachment; filename="{processor.dialect.name}-settlement-report.csv"'
+        return Response(write(processor.books), headers={"Content-Disposition": attachment}, media_type="text/csv")
+
+    return Route("/settlement-report.csv", endpoint)
+
+
 class Commands:
     """Each public method is a command, and its annotations are the checks on its arguments."""
 
-    def __init__(self, processor: Processor, intake: Intake) -> None:
+    def __init__(self, processor: Processor, intake: Intake, wire: Wire) -> None:
+        self._wire = wire
         self._processor = processor
+        self._dialect = processor.dialect
         self._intake = intake
 
     def add_payment(
@@ -73,7 +88,18 @@ class Commands:
         self._processor.add_payment(reference, amount, currency, captured, enforce_balance)
 
     def arm(self, reference: Text, fault: Fault, times: Times = 1, seconds: Seconds | None = None) -> None:
+        if fault not in Fault.of(self._dialect.name):
+            raise ValueError(f"{fault} is not among the faults of {self._dialect.name}.")
         self._processor.arming.arm(reference, fault, times, seconds)
+
+    def set_switches(self, temper: Temper, overrides: dict[Text, Any]) -> None:
+        self._processor.switches.set(temper, overrides)
+
+    def switches(self) -> Json:
+        return self._processor.switches.shown()
+
+    def set_latency(self, seconds: Seconds) -> None:
+        self._wire.latency_seconds = seconds
 
     def clear(self, reference: Text | None = None) -> None:
         self._intake.clear_faults(reference)
@@ -86,28 +112,34 @@ class Commands:
         return [dict(row) for row in self._processor.arming.fired()]
 
     def refunds(self, reference: Text | None = None) -> list[Json]:
-        return [_booked(refund) for refund in self._processor.books.refunds(reference) if not refund.is_release]
+        return [self._booked(each) for each in self._processor.books.refunds(reference) if not each.is_release]
 
     def requests(self, reference: Text | None = None) -> list[Json]:
         fields = ("payment", "key", "body", "status", "received_at")
         return [{name: row[name] for name in fields} for row in self._processor.store.rows_of("requests", reference)]
 
     def refund_elsewhere(
-        self, reference: Text, amount: Amount, metadata: Metadata | None = None, currency: Currency | None = None
+        self,
+        reference: Text,
+        amount: Amount,
+        metadata: Metadata | None = None,
+        currency: Currency | None = None,
+        our_reference: Text | None = None,
     ) -> Json:
-        return _booked(self._processor.refund_elsewhere(reference, amount, metadata or {}, currency))
+        refund = self._processor.refund_elsewhere(reference, amount, metadata or {}, currency, our_reference)
+        return self._booked(refund)
 
     def set_status(self, refund_id: Text, status: RefundStatus, failure_reason: Text | None = None) -> None:
-        self._processor.set_status(refund_id.removeprefix(REFUND_PREFIX), status, failure_reason)
+        self._processor.set_status(refund_id.removeprefix(self._dialect.refund_prefix), status, failure_reason)
 
     def set_bank_reference(self, refund_id: Text, text: Text) -> None:
-        self._processor.set_bank_reference(refund_id.removeprefix(REFUND_PREFIX), text)
+        self._processor.set_bank_reference(refund_id.removeprefix(self._dialect.refund_prefix), text)
 
     def open_dispute(self, reference: Text, amount: Amount, currency: Currency | None = None) -> str:
-        return DISPUTE_PREFIX + self._processor.open_dispute(reference, amount, currency).token
+        return self._dialect.dispute_prefix + self._processor.open_dispute(reference, amount, currency).token
 
     def close_dispute(self, dispute_id: Text, won: bool) -> None:
-        self._processor.close_dispute(dispute_id.removeprefix(DISPUTE_PREFIX), won=won)
+        self._processor.close_dispute(dispute_id.removeprefix(self._dialect.dispute_prefix), won=won)
 
     def forget_keys(self, reference: Text | None = None) -> None:
         self._processor.keys.forget(reference)
@@ -121,18 +153,22 @@ class Commands:
     def set_webhook(self, url: Url | None, secret: Text | None = None) -> None:
         if url is not None and secret is None:
             raise ValueError("A webhook endpoint needs a secret.")
+        if secret is not None and self._dialect.secret_is_hex and not re.fullmatch("([0-9A-Fa-f]{2})+", secret):
+            raise ValueError(f"A webhook secret for {self._dialect.name} is written in hexadecimal.")
         self._processor.outbox.set_endpoint(None if url is None or secret is None else Endpoint(url, secret))
 
     def events(self, reference: Text | None = None) -> list[Json]:
-        return [event_object(event) for event in self._processor.outbox.events(reference)]
+        switches = self._processor.switches.read()
+        return [self._dialect.event_object(event, switches) for event in self._processor.outbox.events(reference)]
 
     def reset(self) -> None:
         self._processor.store.empty()
+        self._wire.latency_seconds = 0
 
-
-def _booked(refund: Refund) -> Json:
-    fields = {name: value for name, value in vars(refund).items() if name not in ("token", "is_release")}
-    return {"id": REFUND_PREFIX + refund.token, **fields}
+    def _booked(self, refund: Refund) -> Json:
+        internal = ("token", "is_release", "times_paid", "changed")
+        fields = {name: value for name, value in vars(refund).items() if name not in internal}
+        return {"id": self._dialect.refund_prefix + refund.token, **fields}
 
 
 def _refusal(message: str, status: int) -> Response:

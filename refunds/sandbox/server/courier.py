@@ -1,23 +1,22 @@
 """Carries webhooks from the outbox to the registered endpoint."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
-from refunds.sandbox.server.outbox import Delivery, Event, Outbox, loopback_address
+from refunds.sandbox.server.outbox import Delivery, loopback_address
+from refunds.sandbox.server.processor import Processor
 
 AT_ONCE = 4
 TIMEOUT_SECONDS = 10
 
-Seal = Callable[[Event, str], tuple[bytes, dict[str, str]]]  # An event and a secret, to a body and its headers.
-
 
 class Courier:
-    def __init__(self, outbox: Outbox, seal: Seal) -> None:
-        self._outbox = outbox
-        self._seal = seal
+    def __init__(self, processor: Processor) -> None:
+        self._outbox = processor.outbox
+        self._dialect = processor.dialect
+        self._switches = processor.switches
         # One at a time for each payment, so that its webhooks are out of order only after a fault or a retry.
         self._under_way: dict[str, asyncio.Task[None]] = {}
 
@@ -32,7 +31,8 @@ class Courier:
 
     async def _deliver(self, delivery: Delivery) -> None:
         try:
-            body, headers = self._seal(delivery.event, delivery.endpoint.secret)
+            event = self._dialect.event_object(delivery.event, self._switches.read())
+            body, headers = self._dialect.seal(event, delivery.endpoint.secret)
             accepted = await asyncio.to_thread(_post, delivery.endpoint.url, body, headers)
             self._outbox.record_attempt(delivery, accepted=accepted)
         finally:

@@ -34,6 +34,16 @@ class Fault(StrEnum):
     WEBHOOK_REPEATED = auto()
     WEBHOOK_REORDERED = auto()
     WEBHOOK_MISSING = auto()
+    DUPLICATE_RECEIPT = auto()
+    OPERATION_IN_PROGRESS = auto()
+    SUCCEEDED_THEN_REVERSED = auto()
+    FAILED_THEN_REPAIRED = auto()
+    KEY_STORE_DOWN = auto()
+
+    @classmethod
+    def of(cls, dialect: str) -> tuple["Fault", ...]:
+        """The faults that can befall this processor."""
+        return tuple(fault for fault in cls if dialect in _ONLY_AT.get(fault, (dialect,)))
 
     @property
     def description(self) -> str:
@@ -43,6 +53,16 @@ class Fault(StrEnum):
     def default_seconds(self) -> float | None:
         return _DEFAULT_SECONDS.get(self)
 
+
+_ONLY_AT = {
+    Fault.READS_FAIL: ("stripe", "razorpay"),
+    Fault.LAGGING_LIST: ("stripe", "razorpay"),
+    Fault.DUPLICATE_RECEIPT: ("razorpay",),
+    Fault.OPERATION_IN_PROGRESS: ("razorpay",),
+    Fault.SUCCEEDED_THEN_REVERSED: ("razorpay", "adyen"),
+    Fault.FAILED_THEN_REPAIRED: ("adyen",),
+    Fault.KEY_STORE_DOWN: ("adyen",),
+}
 
 _DESCRIPTIONS = {
     Fault.TIMEOUT_BEFORE_COMMIT: "The request hangs and is never answered, and nothing is paid.",
@@ -73,6 +93,11 @@ _DESCRIPTIONS = {
     Fault.WEBHOOK_REPEATED: "Every webhook about the refund arrives twice.",
     Fault.WEBHOOK_REORDERED: "The first webhook about the refund arrives last.",
     Fault.WEBHOOK_MISSING: "No webhook about the refund ever arrives.",
+    Fault.DUPLICATE_RECEIPT: "The refund is paid, yet the reply refuses it because its receipt has been used.",
+    Fault.OPERATION_IN_PROGRESS: "The processor says that it is busy with the payment, and pays the refund later.",
+    Fault.SUCCEEDED_THEN_REVERSED: "The refund is settled, then reversed, and the money returns to the shop.",
+    Fault.FAILED_THEN_REPAIRED: "The refund succeeds and fails, then the processor repairs it and pays after all.",
+    Fault.KEY_STORE_DOWN: "The processor can't check the request's idempotency key, and nothing is paid.",
 }
 
 _DEFAULT_SECONDS: dict[Fault, float] = {
@@ -89,4 +114,7 @@ _DEFAULT_SECONDS: dict[Fault, float] = {
     Fault.PENDING_THEN_FAILED: 5,
     Fault.SUCCEEDED_THEN_FAILED: 5,
     Fault.WEBHOOK_REORDERED: 1,
+    Fault.OPERATION_IN_PROGRESS: 5,
+    Fault.SUCCEEDED_THEN_REVERSED: 5,
+    Fault.FAILED_THEN_REPAIRED: 5,
 }

@@ -11,7 +11,11 @@ from refunds.sandbox.server.faults import Fault
 from refunds.sandbox.server.messages import Answer, Outcome, RefundRequest, Verdict
 from refunds.sandbox.server.processor import Processor
 
-TURNED_AWAY = {Fault.UNAVAILABLE: Verdict.UNAVAILABLE, Fault.RATE_LIMITED: Verdict.RATE_LIMITED}
+TURNED_AWAY = {
+    Fault.UNAVAILABLE: Verdict.UNAVAILABLE,
+    Fault.RATE_LIMITED: Verdict.RATE_LIMITED,
+    Fault.KEY_STORE_DOWN: Verdict.KEYS_UNAVAILABLE,
+}
 RETRY_TURNED_AWAY = {
     Fault.RATE_LIMITED_ON_RETRY: Verdict.RATE_LIMITED,
     Fault.UNAUTHORIZED_ON_RETRY: Verdict.UNAUTHORIZED,
@@ -29,6 +33,8 @@ ON_A_NEW_REFUND = ON_A_REPLAYED_REFUND | {
     Fault.CONFLICT_IN_FLIGHT,
     Fault.KEY_EXPIRY,
     Fault.DECLINED,
+    Fault.DUPLICATE_RECEIPT,
+    Fault.OPERATION_IN_PROGRESS,
 }
 
 
@@ -53,6 +59,10 @@ class Intake:
         outcome = self._suffer(shot, request) if shot else Outcome(self._answer(request))
         return self._let_webhooks_overtake(outcome)
 
+    def log(self, payment: str | None, key: str | None, body: bytes, status: int | None) -> None:
+        text = body.decode(errors="replace")
+        self._store.insert("requests", payment=payment, key=key, body=text, status=status, received_at=time.time())
+
     def run_due(self) -> None:
         self._run_jobs(time.time(), None)
 
@@ -72,7 +82,7 @@ class Intake:
 
     def _suffer(self, shot: Shot, request: RefundRequest) -> Outcome:
         match shot.fault:
-            case Fault.UNAVAILABLE | Fault.RATE_LIMITED:
+            case Fault.UNAVAILABLE | Fault.RATE_LIMITED | Fault.KEY_STORE_DOWN:
                 return Outcome(Answer(TURNED_AWAY[shot.fault]))
             case Fault.TIMEOUT_BEFORE_COMMIT:
                 return Outcome(None, hold_seconds=shot.seconds)
@@ -87,22 +97,23 @@ class Intake:
             case Fault.LATE_COMMIT:
                 self._agenda.add(Action.ARRIVE, shot.seconds, request.payment, request=vars(request))
                 return Outcome(None)
-            case Fault.ERROR_BEFORE_COMMIT:
-                return self._refuse(request, Verdict.SERVER_ERROR)
-            case Fault.ERROR_AFTER_COMMIT:
-                self._processor.carry_out(request)
-                return self._refuse(request, Verdict.SERVER_ERROR)
-            case Fault.ERROR_COMPLETED_LATER:
-                self._agenda.add(Action.REPAIR, shot.seconds, request.payment, request=vars(request))
-                return self._refuse(request, Verdict.SERVER_ERROR)
+            case Fault.ERROR_BEFORE_COMMIT | Fault.ERROR_AFTER_COMMIT | Fault.ERROR_COMPLETED_LATER:
+                return Outcome(self._fail(shot, request))
             case Fault.DECLINED:
-                return self._refuse(request, Verdict.DECLINED)
+                answer = self._processor.refuse(request, Verdict.DECLINED)
+                self._keys.remember(request, answer)
+                return Outcome(answer)
+            case Fault.DUPLICATE_RECEIPT:
+                self._answer(request)
+                return Outcome(Answer(Verdict.DUPLICATE_REFERENCE))
+            case Fault.OPERATION_IN_PROGRESS:
+                self._finish_later(shot, request)
+                return Outcome(Answer(Verdict.PAYMENT_BUSY))
             case Fault.DUPLICATE_DELIVERY:
                 first_copy = self._answer(request)
                 return Outcome(self._answer(request), first_copy=first_copy)
             case Fault.CONFLICT_IN_FLIGHT:
-                self._keys.remember(request, None)
-                self._agenda.add(Action.FINISH, shot.seconds, request.payment, request=vars(request))
+                self._finish_later(shot, request)
                 return Outcome(Answer(Verdict.KEY_IN_USE))
             case Fault.CHANGED_SCHEMA:
                 return Outcome(self._answer(request), renamed_fields=True)
@@ -123,9 +134,25 @@ class Intake:
             self._keys.remember(request, answer)
         return answer
 
-    def _refuse(self, request: RefundRequest, verdict: Verdict) -> Outcome:
-        self._keys.remember(request, Answer(verdict))
-        return Outcome(Answer(verdict))
+    def _fail(self, shot: Shot, request: RefundRequest) -> Answer:
+        """A server error. What it leaves under the key decides what a retry will do."""
+        error, after_error = Answer(Verdict.SERVER_ERROR), self._processor.switches.read().after_error
+        match shot.fault, after_error:
+            case Fault.ERROR_AFTER_COMMIT, "resolved":
+                self._answer(request)
+            case Fault.ERROR_AFTER_COMMIT, _:
+                self._processor.carry_out(request)
+            case Fault.ERROR_COMPLETED_LATER, "resolved":
+                self._finish_later(shot, request)
+            case Fault.ERROR_COMPLETED_LATER, _:
+                self._agenda.add(Action.REPAIR, shot.seconds, request.payment, request=vars(request))
+        if after_error == "stored":
+            self._keys.remember(request, error)
+        return error
+
+    def _finish_later(self, shot: Shot, request: RefundRequest) -> None:
+        self._keys.remember(request, None)
+        self._agenda.add(Action.FINISH, shot.seconds, request.payment, request=vars(request))
 
     def _let_webhooks_overtake(self, outcome: Outcome) -> Outcome:
         refund = outcome.answer.refund if outcome.answer else None
@@ -171,7 +198,7 @@ class Intake:
             case Action.REPAIR:
                 self._processor.carry_out(RefundRequest(**job.details["request"]))
             case Action.SET_STATUS:
-                self._processor.set_status(job.refund, job.details["status"])
+                self._processor.move(job.refund, job.details["status"])
             case Action.REVEAL:
                 self._processor.books.reveal(job.refund)
             case Action.STOP_AWAITING_RETRY:

@@ -7,10 +7,12 @@ from dataclasses import asdict
 from refunds.sandbox.server.books import Refund
 from refunds.sandbox.server.messages import Answer, RefundRequest, Verdict
 from refunds.sandbox.server.store import Store
+from refunds.sandbox.server.switches import Switchboard
 
 
 class Keys:
-    def __init__(self, store: Store, retention_seconds: float) -> None:
+    def __init__(self, store: Store, switches: Switchboard, retention_seconds: float) -> None:
+        self._switches = switches
         self._store = store
         self._retention_seconds = retention_seconds
 
@@ -23,7 +25,7 @@ class Keys:
             return Answer(Verdict.KEY_IN_USE)
         if row["expires_at"] <= time.time():
             return None
-        if row["fingerprint"] != request.fingerprint:
+        if row["fingerprint"] != request.fingerprint and self._switches.read().refuses_changed_parameters:
             return Answer(Verdict.KEY_MISMATCH)
         stored = json.loads(row["answer"])
         return Answer(Verdict(stored["verdict"]), stored["refund"] and Refund(**stored["refund"]), replayed=True)
@@ -31,13 +33,14 @@ class Keys:
     def remember(self, request: RefundRequest, answer: Answer | None, *, seconds: float | None = None) -> None:
         """Store the answer under the request's key, if it has one. None marks the key as in flight."""
         if request.key is not None:
+            lives = (seconds, self._switches.read().key_seconds, self._retention_seconds)
             self._store.run(
                 "INSERT OR REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?, ?)",
                 request.key,
                 request.payment,
                 request.fingerprint,
                 answer and json.dumps(asdict(answer)),
-                time.time() + (self._retention_seconds if seconds is None else seconds),
+                time.time() + next(life for life in lives if life is not None),
             )
 
     def forget(self, payment: str | None) -> None:

@@ -10,11 +10,12 @@ from refunds.sandbox.server.books import Refund
 class RefundRequest:
     payment: str
     amount: int | None  # None asks for all that is left.
-    currency_hint: str | None  # Used only for a payment that the sandbox was never told about.
+    currency_hint: str | None  # A payment that the sandbox was never told about takes this currency.
     reason: str | None
     metadata: dict[str, str]
     key: str | None
     fingerprint: str  # Equal for requests with equal parameters.
+    reference: str | None = None  # The merchant's own name for the refund.
 
 
 class Verdict(StrEnum):
@@ -24,9 +25,14 @@ class Verdict(StrEnum):
     ALREADY_REFUNDED = auto()
     EXCEEDS_BALANCE = auto()
     AMOUNT_NEEDED = auto()
+    TOO_SMALL = auto()
+    WRONG_CURRENCY = auto()
+    DUPLICATE_REFERENCE = auto()
+    PAYMENT_BUSY = auto()
     SERVER_ERROR = auto()
     KEY_IN_USE = auto()
     KEY_MISMATCH = auto()
+    KEYS_UNAVAILABLE = auto()
     UNAVAILABLE = auto()
     RATE_LIMITED = auto()
     UNAUTHORIZED = auto()
@@ -48,3 +54,8 @@ class Outcome:
     renamed_fields: bool = False
     after_webhooks_of: str | None = None  # The refund whose webhooks must be answered first.
     first_copy: Answer | None = None  # What the other copy of a request delivered twice was told.
+
+    @property
+    def answers(self) -> list[Answer | None]:
+        """One for each copy of the request that arrived."""
+        return [self.first_copy, self.answer] if self.first_copy else [self.answer]

@@ -19,6 +19,8 @@ from refunds.sandbox.server.store import Store
 MAX_ATTEMPTS = 20
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 15
+# Long enough for a planned change to be made and announced, so that its webhook goes ahead of one held back.
+OVERTAKING_SECONDS = 0.25
 
 # A webhook would tell the client of the refund, and then the retry that a fault is waiting for would never come.
 _DUE = "due_at <= ? AND subject NOT IN (SELECT refund FROM awaited_retries)"
@@ -28,20 +30,24 @@ class EventKind(StrEnum):
     REFUND_CREATED = auto()
     REFUND_UPDATED = auto()
     REFUND_FAILED = auto()
+    REFUND_TRACED = auto()  # It has been given a bank reference.
     PAYMENT_REFUNDED = auto()
     DISPUTE_OPENED = auto()
     DISPUTE_CLOSED = auto()
 
 
-News = tuple[EventKind, dict[str, Any]]
+@dataclass(frozen=True)
+class News:
+    kind: EventKind
+    name: str  # In the dialect.
+    snapshot: dict[str, Any]
+    totals: dict[str, Any]  # Of the payment.
 
 
 @dataclass(frozen=True)
-class Event:
+class Event(News):
     token: str
-    kind: EventKind
     created: int
-    snapshot: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,8 @@ class Delivery:
 
 
 class Outbox:
-    def __init__(self, store: Store, arming: Arming) -> None:
+    def __init__(self, store: Store, arming: Arming, *, retries_keep_secret: bool) -> None:
+        self._retries_keep_secret = retries_keep_secret
         self._store = store
         self._arming = arming
 
@@ -80,21 +87,23 @@ class Outbox:
         self, payment: str, subject: str, news: list[News], *, wildcard: bool = False, last_news_at: float | None = None
     ) -> None:
         """Record events about one refund or dispute, and queue their webhooks."""
-        now = time.time()
-        events = [
-            self._store.insert(
-                "events", token=new_token(), payment=payment, kind=kind, created=int(now), snapshot=json.dumps(snapshot)
-            )
-            for kind, snapshot in news
-        ]
-        if self.endpoint() is None or self._suffers(Fault.WEBHOOK_MISSING, payment, subject, wildcard):
+        now, endpoint = time.time(), self.endpoint()
+        events = self._record(payment, subject, news, now)
+        if not events or endpoint is None or self._suffers(Fault.WEBHOOK_MISSING, payment, subject, wildcard):
             return
         copies = 2 if self._suffers(Fault.WEBHOOK_REPEATED, payment, subject, wildcard) else 1
         due = dict.fromkeys(events, now)
-        if len(events) > 1 and (shot := self._arming.fire(payment, [Fault.WEBHOOK_REORDERED], wildcard=wildcard)):
-            due[events[0]] = (last_news_at or now) + max(shot.seconds, 0.1)
+        if self._has_suffered(Fault.WEBHOOK_REORDERED, subject):
+            due = dict.fromkeys(events, last_news_at + OVERTAKING_SECONDS if last_news_at else now)
+        elif (len(events) > 1 or last_news_at) and (
+            shot := self._arming.fire(payment, [Fault.WEBHOOK_REORDERED], wildcard=wildcard)
+        ):
+            self._store.insert("webhook_faults", subject=subject, fault=Fault.WEBHOOK_REORDERED)
+            due[events[0]] = (last_news_at or now) + max(shot.seconds, 2 * OVERTAKING_SECONDS)
         for event in events * copies:
-            self._store.insert("deliveries", event=event, payment=payment, subject=subject, due_at=due[event])
+            self._store.insert(
+                "deliveries", event=event, payment=payment, subject=subject, secret=endpoint.secret, due_at=due[event]
+            )
 
     def events(self, payment: str | None) -> list[Event]:
         return [_event(row) for row in self._store.rows_of("events", payment)]
@@ -109,6 +118,8 @@ class Outbox:
         if row is None or (endpoint := self.endpoint()) is None:
             return None
         event = _event(self._store.one("SELECT * FROM events WHERE seq = ?", row["event"]))
+        if self._retries_keep_secret:
+            endpoint = Endpoint(endpoint.url, row["secret"])
         return Delivery(row["seq"], row["payment"], row["attempts"], event, endpoint)
 
     def record_attempt(self, delivery: Delivery, *, accepted: bool) -> None:
@@ -132,9 +143,30 @@ class Outbox:
     def size(self) -> int:
         return self._store.one("SELECT COUNT(*) FROM deliveries")[0]
 
+    def _record(self, payment: str, subject: str, news: list[News], now: float) -> list[int]:
+        # Changes that would be days apart come within a second here, and event times must still put them in order.
+        sql = "SELECT COALESCE(MAX(created), 0) FROM events WHERE payment = ? AND subject = ?"
+        created = max(int(now), self._store.one(sql, payment, subject)[0] + 1)
+        about = {"payment": payment, "subject": subject, "created": created}
+        return [
+            self._store.insert(
+                "events",
+                token=new_token(),
+                kind=item.kind,
+                name=item.name,
+                snapshot=json.dumps(item.snapshot),
+                totals=json.dumps(item.totals),
+                **about,
+            )
+            for item in news
+        ]
+
+    def _has_suffered(self, fault: Fault, subject: str) -> bool:
+        return bool(self._store.one("SELECT 1 FROM webhook_faults WHERE subject = ? AND fault = ?", subject, fault))
+
     def _suffers(self, fault: Fault, payment: str, subject: str, wildcard: bool) -> bool:
         """Once the fault has hit a refund or dispute, it holds for the later events about it too."""
-        if self._store.one("SELECT 1 FROM webhook_faults WHERE subject = ? AND fault = ?", subject, fault):
+        if self._has_suffered(fault, subject):
             return True
         if self._arming.fire(payment, [fault], wildcard=wildcard) is None:
             return False
@@ -156,4 +188,5 @@ def loopback_address(url: str) -> tuple[str, int]:
 
 
 def _event(row: sqlite3.Row) -> Event:
-    return Event(row["token"], EventKind(row["kind"]), row["created"], json.loads(row["snapshot"]))
+    snapshot, totals = json.loads(row["snapshot"]), json.loads(row["totals"])
+    return Event(EventKind(row["kind"]), row["name"], snapshot, totals, row["token"], row["created"])

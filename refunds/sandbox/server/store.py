@@ -1,4 +1,4 @@
-"""The SQLite file that holds all of the sandbox's state.
+"""The SQLite file that holds all of one dialect's state.
 
 One event loop uses one connection, and no transaction spans an `await`, so nothing here needs a lock.
 """
@@ -12,13 +12,13 @@ from typing import Any
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS payments (
     reference TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE, currency TEXT NOT NULL,
-    amount INTEGER, captured INTEGER, enforce_balance INTEGER NOT NULL DEFAULT 0
+    amount INTEGER, captured INTEGER, enforce_balance INTEGER NOT NULL DEFAULT 0, created INTEGER
 );
 CREATE TABLE IF NOT EXISTS refunds (
     seq INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE, payment TEXT NOT NULL, amount INTEGER NOT NULL,
     currency TEXT NOT NULL, status TEXT NOT NULL, created INTEGER NOT NULL, metadata TEXT NOT NULL, reason TEXT,
     idempotency_key TEXT, is_release INTEGER NOT NULL, failure_reason TEXT, bank_reference TEXT,
-    hidden INTEGER NOT NULL DEFAULT 0
+    reference TEXT, times_paid INTEGER NOT NULL, changed INTEGER NOT NULL, hidden INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS refunds_by_payment ON refunds (payment, created);
 CREATE INDEX IF NOT EXISTS refunds_by_time ON refunds (created);
@@ -38,6 +38,7 @@ CREATE TABLE IF NOT EXISTS requests (
 );
 CREATE INDEX IF NOT EXISTS requests_by_payment ON requests (payment);
 
+CREATE TABLE IF NOT EXISTS switches (settings TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS armed (
     seq INTEGER PRIMARY KEY, payment TEXT NOT NULL, fault TEXT NOT NULL, times INTEGER NOT NULL, seconds REAL,
     started_at REAL
@@ -57,14 +58,14 @@ CREATE INDEX IF NOT EXISTS jobs_by_time ON jobs (due_at);
 CREATE INDEX IF NOT EXISTS jobs_by_refund ON jobs (refund);
 
 CREATE TABLE IF NOT EXISTS events (
-    seq INTEGER PRIMARY KEY, token TEXT NOT NULL, payment TEXT NOT NULL, kind TEXT NOT NULL, created INTEGER NOT NULL,
-    snapshot TEXT NOT NULL
+    seq INTEGER PRIMARY KEY, token TEXT NOT NULL, payment TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
+    subject TEXT NOT NULL, created INTEGER NOT NULL, snapshot TEXT NOT NULL, totals TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS events_by_payment ON events (payment);
 -- AUTOINCREMENT: a delivery still on the wire during a reset must not settle a new one that reuses its number.
 CREATE TABLE IF NOT EXISTS deliveries (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, event INTEGER NOT NULL, payment TEXT NOT NULL, subject TEXT NOT NULL,
-    due_at REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0
+    secret TEXT NOT NULL, due_at REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS deliveries_by_time ON deliveries (due_at);
 CREATE INDEX IF NOT EXISTS deliveries_by_subject ON deliveries (subject);

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from refunds.sandbox.server.courier import Courier
 from refunds.sandbox.server.messages import Outcome
@@ -19,12 +20,29 @@ class BadBody(Exception):
 
 class Wire:
     def __init__(self, api_key: str, courier: Courier, hang_up: Callable[[Request], None]) -> None:
-        self._authorization = f"Bearer {api_key}".encode()
+        self.api_key = api_key
         self._courier = courier
         self._hang_up = hang_up
+        self.latency_seconds = 0.0
+
+    def slowed(self, app: ASGIApp) -> ASGIApp:
+        """The same routes, with each reply held back by the latency once its work is done."""
+
+        async def slowed_app(scope: Scope, receive: Receive, send: Send) -> None:
+            async def send_late(message: Message) -> None:
+                if self.latency_seconds and message["type"] == "http.response.start":
+                    await asyncio.sleep(self.latency_seconds)
+                await send(message)
+
+            await app(scope, receive, send_late)
+
+        return slowed_app
 
     def is_authorized(self, request: Request) -> bool:
-        return hmac.compare_digest(request.headers.get("authorization", "").encode(), self._authorization)
+        return self.carries(request, "authorization", f"Bearer {self.api_key}")
+
+    def carries(self, request: Request, header: str, secret: str) -> bool:
+        return hmac.compare_digest(request.headers.get(header, "").encode(), secret.encode())
 
     async def read(self, request: Request) -> bytes:
         body = bytearray()

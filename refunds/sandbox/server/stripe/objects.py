@@ -18,6 +18,7 @@ CHARGE_PREFIXES = ("ch_", "py_")
 EVENT_TYPES = {
     EventKind.REFUND_CREATED: "refund.created",
     EventKind.REFUND_UPDATED: "refund.updated",
+    EventKind.REFUND_TRACED: "refund.updated",
     EventKind.REFUND_FAILED: "refund.failed",
     EventKind.PAYMENT_REFUNDED: "charge.refunded",
     EventKind.DISPUTE_OPENED: "charge.dispute.created",
@@ -106,7 +107,7 @@ def event_object(event: Event) -> Json:
         "livemode": False,
         "pending_webhooks": 1,
         "request": {"id": None, "idempotency_key": None},
-        "type": EVENT_TYPES[event.kind],
+        "type": event.name,
     }
 
 
@@ -118,8 +119,8 @@ def sign(event: Json, secret: str, at: int | None = None) -> tuple[bytes, str]:
     return body, f"t={at},v1={digest}"
 
 
-def seal(event: Event, secret: str) -> tuple[bytes, dict[str, str]]:
-    body, signature = sign(event_object(event), secret)
+def seal(event: Json, secret: str) -> tuple[bytes, dict[str, str]]:
+    body, signature = sign(event, secret)
     return body, {"Content-Type": "application/json; charset=utf-8", "Stripe-Signature": signature}
 
 

@@ -1,0 +1,76 @@
+"""The processors that the sandbox can stand in for."""
+
+from refunds.sandbox.server.adyen import objects as adyen
+from refunds.sandbox.server.adyen import report as adyen_report
+from refunds.sandbox.server.books import new_token
+from refunds.sandbox.server.dialect import Dialect
+from refunds.sandbox.server.razorpay import objects as razorpay
+from refunds.sandbox.server.razorpay import report as razorpay_report
+from refunds.sandbox.server.stripe import objects as stripe
+from refunds.sandbox.server.switches import Switches
+
+DAY_SECONDS = 24 * 3600
+
+STRIPE = Dialect(
+    name="stripe",
+    path="",
+    default_currency="usd",
+    new_token=new_token,
+    refund_prefix=stripe.REFUND_PREFIX,
+    dispute_prefix=stripe.DISPUTE_PREFIX,
+    key_retention_seconds=DAY_SECONDS,
+    usual_switches=Switches(after_error="stored", checks_receipts=False),
+    lists_releases=True,
+    event_names=lambda kind, snapshot, switches: [stripe.EVENT_TYPES[kind]],
+    event_object=lambda event, switches: stripe.event_object(event),
+    seal=stripe.seal,
+)
+RAZORPAY = Dialect(
+    name="razorpay",
+    path="/razorpay",
+    default_currency="inr",
+    new_token=razorpay.new_token,
+    refund_prefix=razorpay.REFUND_PREFIX,
+    dispute_prefix=razorpay.DISPUTE_PREFIX,
+    key_retention_seconds=DAY_SECONDS,
+    usual_switches=Switches(),
+    switches=(
+        "after_error",
+        "conflicts_are_409",
+        "key_seconds",
+        "checks_receipts",
+        "list_lag_seconds",
+        "bad_key_is_401",
+    ),
+    event_names=lambda kind, snapshot, switches: razorpay.event_names(kind, snapshot),
+    event_object=lambda event, switches: razorpay.event_object(event),
+    seal=razorpay.seal,
+    retries_keep_secret=True,
+    settlement_report=razorpay_report.as_csv,
+)
+ADYEN = Dialect(
+    name="adyen",
+    path="/adyen",
+    default_currency="eur",
+    new_token=adyen.new_token,
+    refund_prefix="",
+    dispute_prefix="",
+    key_retention_seconds=7 * DAY_SECONDS,
+    usual_switches=Switches(checks_receipts=False),
+    switches=(
+        "after_error",
+        "conflicts_are_409",
+        "refuses_changed_parameters",
+        "repeats_references",
+        "announces_repair",
+    ),
+    refuses_later=True,
+    smallest_amount=2,
+    event_names=adyen.event_names,
+    event_object=adyen.event_object,
+    seal=adyen.seal,
+    secret_is_hex=True,
+    settlement_report=adyen_report.as_csv,
+)
+
+DIALECTS = {dialect.name: dialect for dialect in (STRIPE, RAZORPAY, ADYEN)}

@@ -1,0 +1,81 @@
+"""What the dialects that speak JSON share: reading a body, and the way of a refund request in and out."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from refunds.sandbox.server.dialect import Json
+from refunds.sandbox.server.intake import Intake
+from refunds.sandbox.server.messages import Answer, Outcome, RefundRequest
+from refunds.sandbox.server.processor import Processor
+from refunds.sandbox.server.wire import BadBody, Wire
+
+
+class Refused(Exception):
+    """The request ends here, before its idempotency key is consulted."""
+
+    def __init__(self, response: Response) -> None:
+        self.response = response
+
+
+class JsonFront(ABC):
+    key_header: str
+
+    def __init__(self, processor: Processor, intake: Intake, wire: Wire) -> None:
+        self._store = processor.store
+        self._books = processor.books
+        self._arming = processor.arming
+        self._switches = processor.switches
+        self._intake = intake
+        self._wire = wire
+
+    @abstractmethod
+    def _refund_request(self, request: Request, body: bytes, key: str | None) -> RefundRequest:
+        """Raises `Refused`."""
+
+    @abstractmethod
+    def _response(self, request: RefundRequest, answer: Answer, *, renamed_fields: bool) -> Response: ...
+
+    @abstractmethod
+    def _unreadable(self, problem: str, status: int) -> Response: ...
+
+    async def _create_refund(self, request: Request) -> Response:
+        try:
+            body = await self._wire.read(request)
+        except BadBody as error:
+            return self._unreadable(str(error), 413)
+        key = request.headers.get(self.key_header) or None
+        with self._store.transaction():
+            outcome, responses = self._receive(request, body, key)
+            for response in responses:
+                self._intake.log(request.path_params["payment"], key, body, response and response.status_code)
+        return await self._wire.reply(request, outcome, responses[-1])
+
+    def _receive(self, request: Request, body: bytes, key: str | None) -> tuple[Outcome, list[Response | None]]:
+        """The outcome, and the reply to each copy of the request that arrived."""
+        try:
+            asked = self._refund_request(request, body, key)
+        except Refused as refusal:
+            return Outcome(None), [refusal.response]
+        outcome = self._intake.receive(asked)
+        return outcome, [
+            self._response(asked, answer, renamed_fields=outcome.renamed_fields) if answer else None
+            for answer in outcome.answers
+        ]
+
+    def _json_object(self, body: bytes) -> Json:
+        try:
+            fields = json.loads(body or b"{}")
+            json.dumps(fields, ensure_ascii=False).encode()  # Half a surrogate pair parses, but can't be stored.
+        except (ValueError, RecursionError):
+            fields = None
+        if not isinstance(fields, dict):
+            raise Refused(self._unreadable("The request body must be a JSON object.", 400))
+        return fields
+
+
+def fingerprint(payment: str, fields: Json) -> str:
+    return hashlib.sha256(json.dumps([payment, fields], sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Razorpay's wire protocol: its routes, errors, entities, webhooks and settlement report."""

@@ -1,0 +1,68 @@
+"""What a processor's documentation leaves open, and which way the sandbox takes it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
+
+from refunds.sandbox.server.store import Store
+
+Temper = Literal["kind", "harsh"]
+Seconds = Annotated[float, Field(ge=0, le=10**9)]
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Switches:
+    """The defaults are the kind readings."""
+
+    # What a key holds after a server error: what really happened, the error, or nothing, so that a retry pays again.
+    after_error: Literal["resolved", "stored", "forgotten"] = "resolved"
+    conflicts_are_409: bool = True
+    key_seconds: Seconds | None = None  # None keeps a key for the server's retention period.
+    checks_receipts: bool = True
+    list_lag_seconds: Seconds = 0
+    bad_key_is_401: bool = True
+    refuses_changed_parameters: bool = True
+    repeats_references: bool = True
+    announces_repair: bool = True
+
+
+HARSH = Switches(
+    after_error="forgotten",
+    conflicts_are_409=False,
+    key_seconds=1,
+    checks_receipts=False,
+    list_lag_seconds=2,
+    bad_key_is_401=False,
+    refuses_changed_parameters=False,
+    repeats_references=False,
+    announces_repair=False,
+)
+
+
+class Switchboard:
+    """One dialect's switches. Those that it does not leave open stay as in `usual`."""
+
+    def __init__(self, store: Store, usual: Switches, open_to_change: tuple[str, ...]) -> None:
+        self._store = store
+        self._usual = usual
+        self._open = open_to_change
+
+    def read(self) -> Switches:
+        row = self._store.one("SELECT settings FROM switches")
+        return replace(self._usual, **json.loads(row["settings"])) if row else self._usual
+
+    def shown(self) -> dict[str, Any]:
+        switches = self.read()
+        return {name: getattr(switches, name) for name in self._open}
+
+    def set(self, temper: Temper, overrides: Mapping[str, Any]) -> None:
+        if unknown := sorted(overrides.keys() - self._open):
+            raise ValueError(f"This dialect has no switch {unknown[0]}. It has: {', '.join(self._open) or 'none'}.")
+        base = HARSH if temper == "harsh" else self._usual
+        checked = TypeAdapter(Switches).validate_python(vars(base) | dict(overrides))
+        self._store.run("DELETE FROM switches")
+        self._store.insert("switches", settings=json.dumps({name: getattr(checked, name) for name in self._open}))
