@@ -1,6 +1,6 @@
 """Every duration of the execution rules. The demo and the drill run the same rules on a faster clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.conf import settings
@@ -82,6 +82,9 @@ PACES = {
         speed_up=1440,
     ),
 }
+# In the drill a day takes a minute. These fit a resend window of an hour, or of most of a week, into that minute.
+PACES["drill-hour"] = replace(PACES["drill"], speed_up=64)
+PACES["drill-week"] = replace(PACES["drill"], speed_up=7 * 1440)
 
 # When a refund that has not settled by itself is put before a person.
 UNKNOWN_ALERT_AGE = timedelta(hours=1)

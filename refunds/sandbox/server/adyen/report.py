@@ -30,9 +30,10 @@ def _dated_rows(books: Books) -> Iterator[tuple[int, Json]]:
         yield at, _row("Settled", payment.reference, capture, payment.captured or 0, payment.currency, at)
     for refund in books.refunds(None):
         ours = {"Modification Merchant Reference": refund.reference}
-        if refund.status in ("succeeded", "reversed"):
-            yield refund.created, _modification("Refunded", refund, refund.created) | ours
+        if refund.status == "succeeded":
+            yield refund.changed, _modification("Refunded", refund, refund.changed) | ours
         if refund.status == "reversed":
+            yield refund.created, _modification("Refunded", refund, refund.created) | ours
             yield refund.changed, _modification("RefundedReversed", refund, refund.changed) | ours
     for dispute in books.disputes():
         yield dispute.created, _modification("Chargeback", dispute, dispute.created)
