@@ -17,8 +17,9 @@ from approvals.checks import objection_to
 from approvals.holding import Delay
 from approvals.models import APPROVERS, Member, Proposal, Status
 from approvals.records import Records, lock_records, no_such_proposal
-from ledger import accounts, caps, locks, reading, sending, switch, waiting
+from ledger import accounts, bulkhead, caps, locks, reading, sending, switch, tracing, waiting
 from ledger.actors import WORKER, Actor
+from ledger.due_work import put_off
 from ledger.errors import Conflict, Invalid
 from ledger.models import Account, Attempt, Caps, Operation
 from ledger.pace import pace
@@ -30,11 +31,22 @@ from ledger.states import State
 _SENDABLE = (State.RESERVED, State.UNKNOWN)
 
 
+@tracing.step("execute")
 def execute(*, proposal_id: UUID) -> None:
     """Take the refund one step further from wherever it stands."""
     proposal = _load(proposal_id)
     if proposal is None:
         return
+    tracing.about(group=proposal.group, operation_id=proposal.operation_id)
+    with bulkhead.place_at(proposal.payment.account) as has_place:
+        if has_place:
+            _advance(proposal)
+        else:
+            tracing.note(put_off=True)
+            put_off(proposal.refund or proposal)
+
+
+def _advance(proposal: Proposal) -> None:
     operation = proposal.refund
     if operation and operation.lease_ends_at:
         operation = end_lapsed_lease(operation)
@@ -78,12 +90,19 @@ class _Read:
 
 def _send_if_admitted(proposal: Proposal, read: _Read) -> bool:
     attempt = _guard(proposal, read)
+    tracing.note(admitted=not isinstance(attempt, str))
     if isinstance(attempt, str):
         return False
-    record_reply(attempt, sending.send(attempt))
+    with tracing.step("send"):
+        outcome = sending.send(attempt)
+        tracing.note(processor=attempt.operation.account.processor, attempt=attempt.number, code=outcome.code)
+        tracing.note(verdict=str(outcome.verdict), http_status=outcome.http_status)
+    with tracing.step("settle"):
+        record_reply(attempt, outcome)
     return True
 
 
+@tracing.step("guard")
 @transaction.atomic(durable=True)
 def _guard(seen: Proposal, read: _Read, *, claimant: Actor | None = None, for_robot: bool = False) -> Attempt | str:
     """Admit an attempt, or say why not. A refusal is returned, not raised, since what it changes must commit."""
@@ -163,6 +182,7 @@ def _read_before_first_send(proposal: Proposal) -> _Read:
     return _with_slot(proposal.payment.account, _read(proposal))
 
 
+@tracing.step("read")
 def _read(proposal: Proposal) -> _Read:
     try:
         if not (delay := _wrong_mode(proposal.payment.account)):
@@ -172,6 +192,7 @@ def _read(proposal: Proposal) -> _Read:
     return _Read(delay, timezone.now())
 
 
+@tracing.step("look up")
 def _look_up(operation: Operation) -> _Read:
     try:
         reading.look_up(operation)

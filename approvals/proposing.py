@@ -16,7 +16,7 @@ from approvals.models import APPROVERS, WAITING, Proposal, Status
 from approvals.records import Records, load_records, lock_records
 from approvals.review import Review, refresh_flags, review
 from approvals.rules import Answer, assess
-from ledger import claims, exceptions, quotes, reading
+from ledger import claims, exceptions, quotes, reading, tracing
 from ledger.actors import Actor, ActorKind
 from ledger.errors import Conflict, Forbidden
 from ledger.inputs import RefundRequest
@@ -74,6 +74,7 @@ def propose(*, order: Order, request: RefundRequest, actor: Actor, **options: An
     return propose_as_read(order=order, request=request, actor=actor, **options)
 
 
+@tracing.step("propose")
 @transaction.atomic
 def propose_as_read(
     *,
@@ -98,7 +99,7 @@ def propose_as_read(
     old = records.legs(edited.group) if edited else []
     wanted = _wanted(records, request, old)
     if edited and _is_edit_already_made(edited, old, request, wanted, payment_id):
-        return Proposed(repeats.current_or_paid(records, [edited.group]) or old, replayed=True)
+        return _replay(repeats.current_or_paid(records, [edited.group]) or old)
     if edited:
         _refuse_unless_editable(edited, old)
     # Derived, so that no caller can choose the group of another order's refund.
@@ -107,11 +108,12 @@ def propose_as_read(
     if existing and edited:
         raise Conflict("already_proposed", _("Another proposal on this order already asks for exactly that."))
     if not edited and (existing := existing or records.legs(group)):
-        return Proposed(existing, replayed=True)
+        return _replay(existing)
     legs = _draft(records, request, wanted, old, group, payment_id, deliberate_repeat)
     if refusal := assess(records, legs).first(Answer.REFUSE):
         raise Conflict("policy_refused", "{sentence}", sentence=refusal.sentence, rule=refusal.rule)
     _store(records, legs, old, request, actor, justification)
+    tracing.about(group=group, operation_id=legs[0].operation_id, is_origin=not old)
     return Proposed(legs, replayed=False)
 
 
@@ -120,6 +122,12 @@ def read_payments(order: Order) -> None:
     with suppress(ReadFailed):
         for payment in order.payments.select_related("account"):
             reading.read_payment(payment)
+
+
+def _replay(legs: list[Proposal]) -> Proposed:
+    tracing.about(group=legs[0].group, operation_id=legs[0].operation_id)
+    tracing.note(replayed=True)
+    return Proposed(legs, replayed=True)
 
 
 def _wanted(records: Records, request: RefundRequest, old: list[Proposal]) -> Wanted:

@@ -42,6 +42,12 @@ def take_due(model: type[models.Model], *, hold: timedelta | None = None) -> lis
         return [row[0] for row in cursor.fetchall()]
 
 
+def put_off(row: models.Model) -> None:
+    """Leave a row that is due to the next sweep."""
+    soon = timezone.now() + timedelta(seconds=pace().sweep_seconds)
+    type(row)._default_manager.filter(pk=row.pk, due_at__isnull=False).update(due_at=soon)
+
+
 def _publish(task: str, args: tuple[str | int, ...]) -> None:
     global _broker_failed_at
     if time.monotonic() - _broker_failed_at < _BROKER_PAUSE_SECONDS:

@@ -18,7 +18,7 @@ from pydantic import ValidationError
 
 from approvals.models import Proposal
 from approvals.repeats import AlreadyRefunded
-from ledger import history
+from ledger import history, tracing
 from ledger.actors import WORKER
 from ledger.errors import Conflict, Forbidden, NotFound, Refusal
 from refunds.agent import results, runs
@@ -48,7 +48,13 @@ def call_tool(*, agent: Caller, name: str, arguments: Mapping[str, Any], message
 
     Call it with no transaction open. `message` is the one being answered: by default, the case's latest.
     """
-    arguments = dict(arguments)
+    with tracing.step(f"tool {name if name in TOOLS else 'unknown'}"):
+        result = _call(agent, name, dict(arguments), message)
+        tracing.note(status=int(result.status), code=result.code)
+        return result
+
+
+def _call(agent: Caller, name: str, arguments: dict[str, Any], message: Message | None) -> Result:
     try:
         case = _admit(agent, arguments.pop("case_id", None))
     except Refusal as refusal:

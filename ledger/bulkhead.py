@@ -1,0 +1,44 @@
+"""Shares out a worker's threads, so that a slow processor cannot take them all."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ledger.models import Account
+
+THREADS_PER_PROCESSOR = 16
+# A few more, so that the others go on while one is slow.
+THREADS_FOR_PROCESSORS = THREADS_PER_PROCESSOR + 4
+# Once work has held a place for this long, nobody waits behind it.
+SLOW_SECONDS = 2
+
+_changed = threading.Condition()
+# Each place that is taken, oldest first: the processor, and since when.
+_taken: list[tuple[str, float]] = []
+
+
+@contextmanager
+def place_at(account: Account) -> Iterator[bool]:
+    """Yields False if the processor is both full and slow. The caller then leaves its work for the sweep."""
+    place = _take(f"{account.processor} {account.base_url}")
+    try:
+        yield place is not None
+    finally:
+        if place:
+            with _changed:
+                _taken.remove(place)
+                _changed.notify_all()
+
+
+def _take(processor: str) -> tuple[str, float] | None:
+    with _changed:
+        while True:
+            own = [place for place in _taken if place[0] == processor]
+            if len(own) < THREADS_PER_PROCESSOR and len(_taken) < THREADS_FOR_PROCESSORS:
+                _taken.append((processor, time.monotonic()))
+                return _taken[-1]
+            _, oldest = (own or _taken)[0]
+            if (patience := oldest + SLOW_SECONDS - time.monotonic()) <= 0:
+                return None
+            _changed.wait(patience)
