@@ -116,6 +116,13 @@ class SandboxClient:
             enforce_balance=enforce_balance,
         )
 
+    def describe_payment(self, reference: str, created: int | None = None, **purchase: object) -> None:
+        """Say when a payment was made, as a Unix time, and give the fields of `Purchase`."""
+        self._call("describe_payment", reference=reference, purchase=purchase, created=created)
+
+    def backdate_refund(self, refund_id: str, created: int) -> None:
+        self._call("backdate_refund", refund_id=refund_id, created=created)
+
     def arm(self, reference: str, fault: Fault | str, times: int = 1, seconds: float | None = None) -> None:
         """Arm a fault on one payment, or on `ANY_PAYMENT`."""
         self._call("arm", reference=reference, fault=fault, times=times, seconds=seconds)

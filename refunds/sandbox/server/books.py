@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from refunds.sandbox.server.purchases import Purchase
 from refunds.sandbox.server.store import Store
 
 MAX_AMOUNT = 999_999_999_999
@@ -32,6 +33,15 @@ class Payment:
     def currency_for(self, hint: str | None) -> str:
         """The currency of a requested refund. Only a payment that the sandbox was never told about takes the hint."""
         return (hint or self.currency) if self.amount is None else self.currency
+
+
+@dataclass(frozen=True)
+class Sale:
+    """A payment that the sandbox was told about."""
+
+    payment: Payment
+    created: int
+    purchase: Purchase
 
 
 @dataclass(frozen=True)
@@ -95,7 +105,29 @@ class Books:
     def save_payment(self, payment: Payment) -> None:
         self._store.run("DELETE FROM payments WHERE reference = ?", payment.reference)
         token = payment_token(payment.reference)
-        self._store.insert("payments", token=token, created=int(time.time()), **vars(payment))
+        now = int(time.time())
+        self._store.insert("payments", token=token, created=now, **vars(payment))
+        sql = "INSERT OR IGNORE INTO sales (token, payment, created) VALUES (?, ?, ?)"
+        self._store.run(sql, token, payment.reference, now)
+
+    def describe(self, reference: str, purchase: Purchase, created: int | None) -> None:
+        if self.sale(reference) is None:
+            raise NotFound("The sandbox has no such payment.")
+        sql = "UPDATE sales SET purchase = ?, has_items = ?, created = COALESCE(?, created) WHERE payment = ?"
+        self._store.run(sql, purchase.model_dump_json(), bool(purchase.items), created, reference)
+        self._store.run("UPDATE payments SET created = COALESCE(?, created) WHERE reference = ?", created, reference)
+
+    def sale(self, reference: str) -> Sale | None:
+        row = self._store.one("SELECT * FROM sales WHERE payment = ?", reference)
+        return row and self._sale(row)
+
+    def list_sales(self, page: Page, *, with_items: bool = False) -> tuple[list[Sale], bool]:
+        rows, has_more = self._page("sales", page, *(["has_items"] if with_items else []))
+        return [self._sale(row) for row in rows], has_more
+
+    def set_created(self, token: str, created: int) -> None:
+        self._row("refunds", token)
+        self._store.run("UPDATE refunds SET created = ?, changed = ? WHERE token = ?", created, created, token)
 
     def payment(self, reference: str) -> Payment:
         row = self._store.one("SELECT * FROM payments WHERE reference = ?", reference)
@@ -208,9 +240,15 @@ class Books:
     def is_disputed(self, payment: str) -> bool:
         return any(row["status"] != "won" for row in self._store.rows_of("disputes", payment))
 
+    def was_disputed(self, payment: str) -> bool:
+        return bool(self._store.rows_of("disputes", payment))
+
     def list_disputes(self, page: Page) -> tuple[list[Dispute], bool]:
         rows, has_more = self._page("disputes", page)
         return [_dispute(row) for row in rows], has_more
+
+    def _sale(self, row: sqlite3.Row) -> Sale:
+        return Sale(self.payment(row["payment"]), row["created"], Purchase.model_validate_json(row["purchase"]))
 
     def _add(self, table: str, payment: str, currency: str, **columns: object) -> str:
         self._store.run(

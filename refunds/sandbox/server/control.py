@@ -16,6 +16,7 @@ from refunds.sandbox.server.faults import Fault
 from refunds.sandbox.server.intake import Intake
 from refunds.sandbox.server.outbox import Endpoint
 from refunds.sandbox.server.processor import Processor
+from refunds.sandbox.server.purchases import Purchase
 from refunds.sandbox.server.switches import Seconds, Temper
 from refunds.sandbox.server.wire import BadBody, Wire
 
@@ -25,6 +26,7 @@ Currency = Annotated[str, StringConstraints(pattern="^[A-Za-z]{3}$", to_lower=Tr
 Amount = Annotated[int, Field(strict=True, ge=1, le=MAX_AMOUNT)]
 Captured = Annotated[int, Field(strict=True, ge=0, le=MAX_AMOUNT)]
 Times = Annotated[int, Field(strict=True, ge=1, le=10**9)]
+Moment = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
 Metadata = Annotated[dict[Text, Annotated[str, StringConstraints(max_length=500)]], Field(max_length=50)]
 
 
@@ -86,6 +88,12 @@ class Commands:
     ) -> None:
         captured = amount if captured is None else captured
         self._processor.add_payment(reference, amount, currency, captured, enforce_balance)
+
+    def describe_payment(self, reference: Text, purchase: Purchase, created: Moment | None = None) -> None:
+        self._processor.books.describe(reference, purchase, created)
+
+    def backdate_refund(self, refund_id: Text, created: Moment) -> None:
+        self._processor.books.set_created(refund_id.removeprefix(self._dialect.refund_prefix), created)
 
     def arm(self, reference: Text, fault: Fault, times: Times = 1, seconds: Seconds | None = None) -> None:
         if fault not in Fault.of(self._dialect.name):

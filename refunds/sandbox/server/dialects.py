@@ -7,6 +7,7 @@ from refunds.sandbox.server.dialect import Dialect
 from refunds.sandbox.server.razorpay import objects as razorpay
 from refunds.sandbox.server.razorpay import report as razorpay_report
 from refunds.sandbox.server.stripe import objects as stripe
+from refunds.sandbox.server.stripe import report as stripe_report
 from refunds.sandbox.server.switches import Switches
 
 DAY_SECONDS = 24 * 3600
@@ -24,6 +25,7 @@ STRIPE = Dialect(
     event_names=lambda kind, snapshot, switches: [stripe.EVENT_TYPES[kind]],
     event_object=lambda event, switches: stripe.event_object(event),
     seal=stripe.seal,
+    settlement_report=stripe_report.as_csv,
 )
 RAZORPAY = Dialect(
     name="razorpay",

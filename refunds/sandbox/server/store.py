@@ -14,6 +14,11 @@ CREATE TABLE IF NOT EXISTS payments (
     reference TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE, currency TEXT NOT NULL,
     amount INTEGER, captured INTEGER, enforce_balance INTEGER NOT NULL DEFAULT 0, created INTEGER
 );
+CREATE TABLE IF NOT EXISTS sales (
+    seq INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE, payment TEXT NOT NULL UNIQUE, created INTEGER NOT NULL,
+    purchase TEXT NOT NULL DEFAULT '{}', has_items INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX IF NOT EXISTS sales_by_time ON sales (created);
 CREATE TABLE IF NOT EXISTS refunds (
     seq INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE, payment TEXT NOT NULL, amount INTEGER NOT NULL,
     currency TEXT NOT NULL, status TEXT NOT NULL, created INTEGER NOT NULL, metadata TEXT NOT NULL, reason TEXT,

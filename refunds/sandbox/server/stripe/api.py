@@ -1,4 +1,4 @@
-"""Stripe's refund and dispute routes."""
+"""Stripe's routes."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -18,6 +18,7 @@ from refunds.sandbox.server.stripe import objects
 from refunds.sandbox.server.stripe.errors import REFUSALS, StripeError, no_such
 from refunds.sandbox.server.stripe.objects import DISPUTE_PREFIX, REFUND_PREFIX, Json
 from refunds.sandbox.server.stripe.params import RETRIEVE, Params
+from refunds.sandbox.server.stripe.sales import StripeSales
 from refunds.sandbox.server.wire import BadBody, Wire
 
 Reader = Callable[[Request, Params], tuple[str | None, Json]]  # Gives the payment that was asked about, and the reply.
@@ -30,6 +31,7 @@ class StripeApi:
         self._arming = processor.arming
         self._intake = intake
         self._wire = wire
+        self._sales = StripeSales(processor.books)
 
     def routes(self) -> list[Route]:
         return [
@@ -39,6 +41,9 @@ class StripeApi:
             Route("/v1/disputes", self._look_up(self._list_disputes)),
             Route("/v1/payment_intents/{id}", self._look_up(partial(self._retrieve_payment, "payment_intent"))),
             Route("/v1/charges/{id}", self._look_up(partial(self._retrieve_payment, "charge"))),
+            Route("/v1/charges", self._look_up(self._sales.list_charges)),
+            Route("/v1/checkout/sessions", self._look_up(self._sales.list_sessions)),
+            Route("/v1/checkout/sessions/{id}/line_items", self._look_up(self._sales.list_items)),
             Route("/v1/{rest:path}", self._look_up(_unknown_route), methods=["GET", "POST", "DELETE"]),
         ]
 
@@ -123,6 +128,8 @@ class StripeApi:
         payment = self._books.payment(Params(urlencode({kind: identifier}).encode(), self._books).payment() or "")
         if payment.amount is None:
             raise no_such(kind, identifier, "id", status=404)
+        if kind == "charge" and (sale := self._books.sale(payment.reference)):
+            return payment.reference, self._sales.charge(sale)
         ids = objects.payment_ids(payment.reference)
         other = {"payment_intent": ids["payment_intent"]} if kind == "charge" else {"latest_charge": ids["charge"]}
         body = {"id": ids[kind], "object": kind, "amount": payment.amount, "currency": payment.currency}

@@ -93,7 +93,7 @@ def dispute_object(dispute: Dispute) -> Json:
 def event_object(event: Event) -> Json:
     match event.kind:
         case EventKind.PAYMENT_REFUNDED:
-            subject = _charge(event.snapshot)
+            subject = charge_totals(event.snapshot)
         case EventKind.DISPUTE_OPENED | EventKind.DISPUTE_CLOSED:
             subject = dispute_object(Dispute(**event.snapshot))
         case _:
@@ -145,7 +145,7 @@ def _balance_transaction(refund: Refund) -> Json:
     }
 
 
-def _charge(totals: Json) -> Json:
+def charge_totals(totals: Json) -> Json:
     """Only the running total, as in Stripe's newer versions: the refunds themselves must be fetched."""
     ids = payment_ids(totals["reference"])
     known = totals["amount"] is not None

@@ -72,8 +72,8 @@ class Params:
             fingerprint=hashlib.sha256(json.dumps(sorted(self._values.items())).encode()).hexdigest(),
         )
 
-    def page(self, id_prefix: str) -> Page:
-        self.allow_only(LIST)
+    def page(self, id_prefix: str, names: re.Pattern[str] = LIST) -> Page:
+        self.allow_only(names)
         after, before = self._values.get("starting_after"), self._values.get("ending_before")
         if after is not None and before is not None:
             raise StripeError("Give starting_after or ending_before, not both.", "parameters_exclusive")
