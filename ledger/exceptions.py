@@ -6,6 +6,8 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from django.db.models import QuerySet
+from ledger import prepared
 from ledger import history
 from ledger.actors import Actor
 from ledger.events import announce
@@ -81,6 +83,10 @@ def resolve_open(
     resolution: Resolution = Resolution.EVIDENCE,
     note: Note | None = None,
 ) -> None:
-    about = {"order_id": order_id, "kind__in": kinds, "subject": str(subject)}
-    for exception in RefundException.objects.filter(resolved_at=None, **about):
+    for exception in _open_about(order_id, list(kinds), str(subject)):
         resolve(exception, resolution, actor=actor, note=note)
+
+
+@prepared.query
+def _open_about(order_id: int, kinds: list[ExceptionKind], subject: str) -> QuerySet[RefundException]:
+    return RefundException.objects.filter(resolved_at=None, order_id=order_id, kind__in=kinds, subject=subject)

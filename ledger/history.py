@@ -6,12 +6,11 @@ from functools import cache
 from typing import Any, TypeVar
 
 from django.db import models, transaction
-from django.dispatch import receiver
+from django.db.models.signals import post_save
 from django.utils import timezone
 from simple_history.models import HistoricalRecords
-from simple_history.signals import pre_create_historical_record
 
-from ledger import signing, triggers
+from ledger import rows, signing, triggers
 from ledger.actors import Actor, ActorKind
 
 Row = TypeVar("Row", bound=models.Model)
@@ -20,7 +19,9 @@ Row = TypeVar("Row", bound=models.Model)
 def save(row: Row, *, actor: Actor, reason: str) -> Row:
     """Save a row and its history together. The reason is our own phrase: people's words go in a `Note`."""
     with _attributed(row, actor, reason):
-        row.save(force_insert=row._state.adding)
+        is_new = row._state.adding
+        rows.write(row)
+        post_save.send(type(row), instance=row, created=is_new)
     return row
 
 
@@ -53,7 +54,7 @@ class Signed(models.Model):
         if not self.actor_kind or not self.actor_id:
             raise ValueError(f"{self._meta.label} needs an actor: save through ledger.history.")
         self.row_signature = signing.sign(self._meta.db_table, self._signed_values())
-        super().save(*args, **kwargs)
+        rows.write(self)
 
     @property
     def actor(self) -> Actor:
@@ -101,6 +102,20 @@ class History(HistoricalRecords):
             history_change_reason_field=models.TextField(),
         )
 
+    def create_historical_record(self, instance: Any, history_type: str, using: str | None = None) -> None:
+        model = _history_model(type(instance))
+        actor: Actor | None = getattr(instance, "_history_actor", None)
+        if actor is None:
+            raise ValueError(f"{model._meta.label} needs an actor: save through ledger.history.")
+        model(
+            history_date=timezone.now(),
+            history_type=history_type,
+            history_user_id=int(actor.id) if actor.kind == ActorKind.PERSON else None,
+            history_change_reason=instance._change_reason,
+            **actor.columns(),
+            **{field.attname: getattr(instance, field.attname) for field in model.tracked_fields},
+        ).save()
+
     def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
         # simple-history drops triggers that are set on a base class.
         return {**super().get_meta_options(model), "triggers": triggers.append_only()}
@@ -113,6 +128,11 @@ class History(HistoricalRecords):
         return fields
 
 
+@cache
+def _history_model(model: Any) -> Any:
+    return model.history.model  # Each use of `history` builds a new manager class.
+
+
 @contextmanager
 def _attributed(row: Any, actor: Actor, reason: str) -> Iterator[None]:
     row._history_actor, row._change_reason = actor, reason
@@ -122,11 +142,3 @@ def _attributed(row: Any, actor: Actor, reason: str) -> Iterator[None]:
     finally:
         # Left in place, they would be credited with the row's next save.
         del row._history_actor, row._change_reason
-
-
-@receiver(pre_create_historical_record)
-def _name_the_actor(instance: models.Model, history_instance: Any, **kwargs: Any) -> None:
-    actor: Actor | None = getattr(instance, "_history_actor", None)
-    if actor:
-        history_instance.actor_kind, history_instance.actor_id = actor.kind, actor.id
-        history_instance.history_user_id = int(actor.id) if actor.kind == ActorKind.PERSON else None

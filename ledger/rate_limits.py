@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.db import connection
+from ledger import prepared
 
 _INTERVAL = "make_interval(secs => %(seconds)s)"
 _TAKE = f"""
@@ -19,7 +19,7 @@ def take_slot(key: str, *, interval: timedelta, depth: int) -> timedelta | None:
     None if `depth` slots are taken already. A caller that waits for its slot keeps an even pace; one that
     doesn't is allowed a burst of `depth`.
     """
-    with connection.cursor() as cursor:
+    with prepared.cursor() as cursor:
         cursor.execute(_TAKE, {"key": key, "seconds": interval.total_seconds(), "depth": depth})
         row = cursor.fetchone()
     return max(row[0], timedelta(0)) if row else None

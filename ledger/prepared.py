@@ -1,0 +1,134 @@
+"""Queries that every refund makes, compiled once by Django and planned once by PostgreSQL.
+
+Building a queryset's SQL costs ten times what running it does, and was half of all the work in paying a refund.
+Only the SQL is kept: every call reads the database afresh. Use plain querysets everywhere else.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import psycopg
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.transaction import TransactionManagementError
+
+Arguments = ParamSpec("Arguments")
+Row = TypeVar("Row")
+
+
+def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[Arguments, list[Row]]:
+    """Decorates a function that returns a queryset of models, or a flat `values_list`.
+
+    It is called once, with stand-ins for its positional arguments, so it must only pass them to filters. An argument
+    is a plain value, or a short list for `__in`. None matches nothing.
+    """
+
+    @lru_cache(maxsize=32)
+    def compiled(lengths: tuple[int | None, ...]) -> _Compiled:
+        slots = (_Slot(place) for place in range(sum(1 if length is None else length for length in lengths)))
+        stand_ins = [next(slots) if length is None else [next(slots) for _ in range(length)] for length in lengths]
+        return _Compiled(build(*stand_ins))  # type: ignore[call-arg,arg-type]
+
+    @wraps(build)
+    def run(*arguments: Any) -> list[Row]:
+        lengths = tuple(len(each) if isinstance(each, list | tuple) else None for each in arguments)
+        values = [value for each in arguments for value in (each if isinstance(each, list | tuple) else [each])]
+        return compiled(lengths).run(values)
+
+    return run  # type: ignore[return-value]
+
+
+def prefetch(parent: models.Model, relation: str, load: Callable[[Any], Iterable[models.Model]]) -> None:
+    """What `prefetch_related_objects` does, with the rows that `load` finds for the parent's id."""
+    cache = parent.__dict__.setdefault("_prefetched_objects_cache", {})
+    if relation not in cache:
+        manager = getattr(parent, relation)
+        rows = manager.all()
+        rows._result_cache, rows._prefetch_done = list(load(parent.pk)), True
+        for row in rows._result_cache:
+            manager.field.set_cached_value(row, parent)
+        cache[relation] = rows
+
+
+@contextmanager
+def cursor() -> Iterator[Any]:
+    """Django's cursor, but with its values sent apart from the statement, so that the server can keep the plan."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as wrapper:
+        wrapper.cursor.close()
+        wrapper.cursor = psycopg.Cursor(connection.connection)
+        # Django's own cursors never prepare, whatever this is.
+        connection.connection.prepare_threshold = 0
+        yield wrapper
+
+
+class _Slot(models.Expression):
+    def __init__(self, place: int) -> None:
+        super().__init__(output_field=models.Field())
+        self.place = place
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        return "%s", [self]
+
+    def __bool__(self) -> bool:
+        raise TypeError("A prepared query is built once for all values, so it cannot depend on one.")
+
+
+class _Compiled:
+    def __init__(self, queryset: models.QuerySet[Any, Any]) -> None:
+        connection = connections[DEFAULT_DB_ALIAS]
+        compiler: Any = queryset.query.get_compiler(connection=connection)
+        try:
+            sql, params = compiler.as_sql()
+        except EmptyResultSet:
+            self._sql = ""
+            return
+        # Constants are written into the statement, where the planner can match them to a partial index.
+        self._places = [each.place for each in params if isinstance(each, _Slot)]
+        self._sql = sql.replace("%%", "%%%%") % tuple(
+            "%s" if isinstance(each, _Slot) else connection.ops.compose_sql("%s", [each]).replace("%", "%%")  # type: ignore[attr-defined]
+            for each in params
+        )
+        self._locks = queryset.query.select_for_update
+        self._converters = compiler.get_converters([column for column, _, _ in compiler.select])
+        self._make = _first_column if queryset.query.values_select else _model_maker(compiler)
+
+    def run(self, values: Sequence[Any]) -> list[Any]:
+        if not self._sql:
+            return []
+        connection = connections[DEFAULT_DB_ALIAS]
+        if self._locks and not connection.in_atomic_block:
+            raise TransactionManagementError("Outside a transaction, this lock would be released at once.")
+        with cursor() as running:
+            running.execute(self._sql, [values[place] for place in self._places])
+            rows = [list(row) for row in running.fetchall()]
+        for row in rows:
+            for position, (converters, column) in self._converters.items():
+                for convert in converters:
+                    row[position] = convert(row[position], column, connection)
+        return [self._make(row) for row in rows]
+
+
+def _first_column(row: list[Any]) -> Any:
+    return row[0]
+
+
+def _model_maker(compiler: Any) -> Callable[[list[Any]], Any]:
+    model, positions = compiler.klass_info["model"], compiler.klass_info["select_fields"]
+    own = slice(positions[0], positions[-1] + 1)
+    names = [column.target.attname for column, _, _ in compiler.select[own]]
+    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+    annotations = compiler.annotation_col_map
+
+    def make(row: list[Any]) -> Any:
+        instance = model.from_db(DEFAULT_DB_ALIAS, names, row[own])
+        for each in related:
+            each.populate(row, instance)
+        for name, position in annotations.items():
+            setattr(instance, name, row[position])
+        return instance
+
+    return make
