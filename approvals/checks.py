@@ -1,5 +1,8 @@
 """The guard's questions about authority. They change nothing: `execution` acts on the answer."""
 
+from django.db.models import QuerySet
+from ledger import prepared
+from uuid import UUID
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -39,7 +42,7 @@ def objection_to(records: Records, proposal: Proposal) -> Objection | None:
     assessment = assess(records, [proposal], approved_at=proposal.decided_at)
     paid_anyway = any(result.rule == "paid_anyway" for result in assessment.results)
     # After a restore, the id can be at the processor though there is no operation.
-    if paid_anyway or OutsideRefund.objects.bearing(proposal.terms().operation_id).exists():
+    if paid_anyway or _refunds_bearing(proposal.terms().operation_id):
         return Objection(Fault.PAID, _("This has been refunded already, by an earlier try that went through."))
 
     lapses = [signatures.why_lapsed(each, proposal) for each in approvals]
@@ -48,3 +51,8 @@ def objection_to(records: Records, proposal: Proposal) -> Objection | None:
     if lacking := signatures.shortfall(standing, proposal, assessment, records.policy):
         sentences.append(next(filter(None, lapses), _("The approval is no longer enough.") + " " + lacking))
     return Objection(Fault.LAPSED, " ".join(sentences)) if sentences else None
+
+
+@prepared.query
+def _refunds_bearing(operation_id: UUID) -> QuerySet[OutsideRefund]:
+    return OutsideRefund.objects.bearing(operation_id)

@@ -3,6 +3,8 @@
 Any call may be repeated, run beside itself or be cut off at any line. docs/execution.md gives the reasons.
 """
 
+from django.db.models import QuerySet
+from ledger import prepared
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -227,7 +229,12 @@ def _wrong_mode(account: Account) -> Delay | None:
 
 
 def _load(proposal_id: UUID) -> Proposal | None:
-    proposal = Proposal.objects.select_related("payment__account", "operation").filter(pk=proposal_id).first()
+    proposal = next(iter(_with_its_account(proposal_id)), None)
     if proposal and (operation := proposal.refund) and operation.payment_id == proposal.payment_id:
         operation.payment, operation.account = proposal.payment, proposal.payment.account
     return proposal
+
+
+@prepared.query
+def _with_its_account(proposal_id: UUID) -> QuerySet[Proposal]:
+    return Proposal.objects.select_related("payment__account", "operation").filter(pk=proposal_id)

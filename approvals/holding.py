@@ -1,5 +1,6 @@
 """What becomes of an approved refund that the guard does not admit. The caller holds the order's lock."""
 
+from ledger import prepared
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -79,7 +80,7 @@ def release(proposal: Proposal, operation: Operation) -> None:
     if proposal.explanation:
         history.change(proposal, actor=WORKER, reason="No longer held", explanation="", due_at=None)
     elif proposal.due_at:
-        Proposal.objects.filter(pk=proposal.pk).update(due_at=None)
+        _schedule(proposal, None, None)
     if operation.state == State.RESERVED and operation.attempt_count >= _REFUSED_ATTEMPTS_ALERT:
         _report(ExceptionKind.CANNOT_SEND, proposal, code=operation.attempts.latest("number").reply.code)
 
@@ -104,9 +105,10 @@ def send_back(records: Records, proposal: Proposal, sentence: str) -> str:
     return sentence
 
 
-def _schedule(proposal: Proposal, operation: Operation | None, due_at: datetime) -> None:
+def _schedule(proposal: Proposal, operation: Operation | None, due_at: datetime | None) -> None:
     row = operation or proposal
-    type(row).objects.filter(pk=row.pk).update(due_at=due_at)
+    with prepared.cursor() as cursor:
+        cursor.execute(f"UPDATE {row._meta.db_table} SET due_at = %s WHERE id = %s", [due_at, row.pk])
 
 
 def _report(kind: ExceptionKind, proposal: Proposal, **facts: str) -> None:

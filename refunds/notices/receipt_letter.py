@@ -1,5 +1,6 @@
 """The words of a receipt, all from the ledger and in the shop's locale."""
 
+from ledger import order_details
 from babel.dates import format_date
 from django.template.loader import render_to_string
 from django.utils import translation
@@ -55,7 +56,7 @@ def _facts(operation: Operation, amount: str) -> list[tuple[str, str]]:
 
 def _items(operation: Operation) -> list[str]:
     quantities = operation.goods.quantities()
-    lines = operation.order.lines.filter(ref__in=quantities)
+    lines = [line for line in order_details.lines_of(operation.order_id) if line.ref in quantities]
     items = [f"{quantities[line.ref]} × {one_line(line.name)}" for line in lines]
     if len(items) > MAX_ITEMS_LISTED:
         items[MAX_ITEMS_LISTED:] = [_("and {count} more").format(count=len(items) - MAX_ITEMS_LISTED)]

@@ -1,5 +1,7 @@
 """Asking for a customer's receipt, and saying where it stands. `receipt_sending` does the sending."""
 
+from django.db.models import QuerySet
+from ledger import prepared
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -99,9 +101,12 @@ def queue_receipt(operation_id: UUID) -> None:
 
 def _locked(operation_id: UUID) -> Receipt:
     lock_until_commit(f"receipt:{operation_id}")
-    return Receipt.objects.select_for_update().filter(operation=operation_id).first() or Receipt(
-        operation_id=operation_id
-    )
+    return next(iter(_lock_receipt(operation_id)), None) or Receipt(operation_id=operation_id)
+
+
+@prepared.query
+def _lock_receipt(operation_id: UUID) -> QuerySet[Receipt]:
+    return Receipt.objects.select_for_update().filter(operation=operation_id)
 
 
 def _queued() -> dict[str, Any]:

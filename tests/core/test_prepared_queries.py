@@ -1,0 +1,76 @@
+import pytest
+from django.db import DatabaseError, IntegrityError, transaction
+from django.db.models.functions import Upper
+from django.db.transaction import TransactionManagementError
+
+from approvals.models import Proposal
+from ledger import order_details, prepared, rows
+from ledger.models import Customer, Note, Order
+
+
+def values_of(row):
+    return {field.attname: getattr(row, field.attname) for field in row._meta.concrete_fields}
+
+
+def test_a_prepared_query_gives_what_the_queryset_gives_and_never_an_old_answer(world):
+    def build(proposal_id):
+        found = Proposal.objects.filter(pk=proposal_id).select_related("payment__account", "operation")
+        return found.annotate(loud=Upper("reason"))
+
+    find, proposal = prepared.query(build), world.approve(world.propose(world.order()))
+    assert find(proposal.id)[0].refund is None
+
+    world.execute(proposal)
+
+    (fast,), plain = find(proposal.id), build(proposal.id).get()
+    for pick in (lambda row: row, lambda row: row.operation, lambda row: row.payment.account):
+        assert values_of(pick(fast)) == values_of(pick(plain))
+    assert fast.loud == plain.loud == proposal.reason.upper()
+
+
+def test_values_stay_values_and_lists_may_have_any_length(database):
+    texts = ["100%s", "'; --", "é", "%(x)s"]
+    for text in [*texts, "50% 'off'"]:
+        Note.objects.create(text=text)
+
+    @prepared.query
+    def among(wanted, but):
+        notes = Note.objects.filter(text__in=wanted).exclude(text=but).exclude(text="50% 'off'")
+        return notes.order_by("id").values_list("text", flat=True)
+
+    for length in range(len(texts) + 1):
+        assert among(texts[:length], "") == texts[:length]
+    assert among([*texts, "50% 'off'"], "é") == ["100%s", "'; --", "%(x)s"]
+
+
+def test_a_query_that_depends_on_its_argument_is_refused(database):
+    with pytest.raises(TypeError, match="cannot depend"):
+        prepared.query(lambda text: Note.objects.filter(text=text or "none"))("x")
+
+
+def test_a_lock_outside_a_transaction_is_refused_every_time(database):
+    lock = prepared.query(lambda note_id: Note.objects.select_for_update().filter(pk=note_id))
+    with transaction.atomic():
+        assert lock(1) == []
+    with pytest.raises(TransactionManagementError):
+        lock(1)
+
+
+def test_loaded_details_cost_no_further_query(world, django_assert_num_queries):
+    order = Order.objects.get(pk=world.order().pk)
+    order_details.load_details(order)
+    with django_assert_num_queries(0):
+        assert {line.order for line in order.lines.all()} == {order}
+        assert order.payments.all()[0].account.shop_id == order.shop_id
+
+
+def test_a_row_is_never_cut_to_fit_or_written_where_none_is(world):
+    with pytest.raises(DatabaseError, match="too long"):
+        rows.write(Customer(shop=world.shop, name="x" * 201))
+    note = Note(text="gone")
+    rows.write(note)
+    with pytest.raises(IntegrityError):
+        rows.write(Note(pk=note.pk, text="twin"))
+    Note.objects.filter(pk=note.pk).delete()
+    with pytest.raises(DatabaseError, match="no longer exists"):
+        rows.write(note)
