@@ -1,17 +1,17 @@
 """The guard's questions about authority. They change nothing: `execution` acts on the answer."""
 
-from django.db.models import QuerySet
-from ledger import prepared
-from uuid import UUID
 from dataclasses import dataclass
 from enum import Enum, auto
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals import signatures
 from approvals.models import Proposal
 from approvals.records import Records
 from approvals.rules import assess
+from ledger import prepared
 from ledger.models import OutsideRefund
 
 

@@ -3,13 +3,12 @@
 Any call may be repeated, run beside itself or be cut off at any line. docs/execution.md gives the reasons.
 """
 
-from django.db.models import QuerySet
-from ledger import prepared
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -19,7 +18,7 @@ from approvals.checks import objection_to
 from approvals.holding import Delay
 from approvals.models import APPROVERS, Member, Proposal, Status
 from approvals.records import Records, lock_records, no_such_proposal
-from ledger import accounts, bulkhead, caps, locks, reading, sending, switch, tracing, waiting
+from ledger import accounts, bulkhead, caps, locks, prepared, reading, sending, switch, tracing, waiting
 from ledger.actors import WORKER, Actor
 from ledger.due_work import put_off
 from ledger.errors import Conflict, Invalid

@@ -1,6 +1,5 @@
 """What becomes of an approved refund that the guard does not admit. The caller holds the order's lock."""
 
-from ledger import prepared
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,7 +11,7 @@ from approvals.checks import Fault, Objection
 from approvals.models import Proposal, Status
 from approvals.records import Records
 from approvals.review import refresh_flags
-from ledger import exceptions, history, waiting
+from ledger import exceptions, history, prepared, waiting
 from ledger.actors import WORKER
 from ledger.models import ExceptionKind, Operation
 from ledger.pace import UNSENT_ALERT_AGE, pace, scaled

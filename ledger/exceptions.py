@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from django.db.models import QuerySet
-from ledger import prepared
-from ledger import history
+from ledger import history, prepared
 from ledger.actors import Actor
 from ledger.events import announce
 from ledger.models import ExceptionKind, Note, Operation, Order, RefundException, Resolution

@@ -28,9 +28,10 @@ def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[A
 
     @lru_cache(maxsize=32)
     def compiled(lengths: tuple[int | None, ...]) -> _Compiled:
-        slots = (_Slot(place) for place in range(sum(1 if length is None else length for length in lengths)))
+        count = sum(1 if length is None else length for length in lengths)
+        slots = map(_Slot, range(count))
         stand_ins = [next(slots) if length is None else [next(slots) for _ in range(length)] for length in lengths]
-        return _Compiled(build(*stand_ins))  # type: ignore[call-arg,arg-type]
+        return _Compiled(build(*stand_ins), slots=count)  # type: ignore[call-arg,arg-type]
 
     @wraps(build)
     def run(*arguments: Any) -> list[Row]:
@@ -73,12 +74,9 @@ class _Slot(models.Expression):
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         return "%s", [self]
 
-    def __bool__(self) -> bool:
-        raise TypeError("A prepared query is built once for all values, so it cannot depend on one.")
-
 
 class _Compiled:
-    def __init__(self, queryset: models.QuerySet[Any, Any]) -> None:
+    def __init__(self, queryset: models.QuerySet[Any, Any], *, slots: int) -> None:
         connection = connections[DEFAULT_DB_ALIAS]
         compiler: Any = queryset.query.get_compiler(connection=connection)
         try:
@@ -88,6 +86,8 @@ class _Compiled:
             return
         # Constants are written into the statement, where the planner can match them to a partial index.
         self._places = [each.place for each in params if isinstance(each, _Slot)]
+        if len(set(self._places)) < slots:
+            raise TypeError("A prepared query must pass each of its arguments to a filter.")
         self._sql = sql.replace("%%", "%%%%") % tuple(
             "%s" if isinstance(each, _Slot) else connection.ops.compose_sql("%s", [each]).replace("%", "%%")  # type: ignore[attr-defined]
             for each in params

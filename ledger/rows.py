@@ -35,7 +35,10 @@ def _insert(model: Any, has_id: bool) -> tuple[list[Any], str]:
 def _update(model: Any) -> tuple[list[Any], str]:
     fields, key = [field for field in _stored_fields(model) if not field.primary_key], model._meta.pk
     changes = ", ".join(f'"{field.column}" = %s' for field in fields)
-    return [*fields, key], f'UPDATE "{model._meta.db_table}" SET {changes} WHERE "{key.column}" = %s {_returning(model)}'
+    return [
+        *fields,
+        key,
+    ], f'UPDATE "{model._meta.db_table}" SET {changes} WHERE "{key.column}" = %s {_returning(model)}'
 
 
 def _stored_fields(model: Any) -> list[Any]:

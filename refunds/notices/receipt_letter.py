@@ -1,12 +1,12 @@
 """The words of a receipt, all from the ledger and in the shop's locale."""
 
-from ledger import order_details
 from babel.dates import format_date
 from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from approvals import wording
+from ledger import order_details
 from ledger.models import Mode, Operation
 from ledger.money import format_money
 from refunds.notices.mail import Letter, one_line

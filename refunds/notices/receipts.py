@@ -1,19 +1,18 @@
 """Asking for a customer's receipt, and saying where it stands. `receipt_sending` does the sending."""
 
-from django.db.models import QuerySet
-from ledger import prepared
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.authority import require_of_person
 from approvals.models import APPROVERS
-from ledger import history
+from ledger import history, prepared
 from ledger.actors import WORKER, Actor
 from ledger.due_work import nudge
 from ledger.errors import Conflict

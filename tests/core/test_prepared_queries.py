@@ -17,7 +17,7 @@ def test_a_prepared_query_gives_what_the_queryset_gives_and_never_an_old_answer(
         found = Proposal.objects.filter(pk=proposal_id).select_related("payment__account", "operation")
         return found.annotate(loud=Upper("reason"))
 
-    find, proposal = prepared.query(build), world.approve(world.propose(world.order()))
+    find, proposal = prepared.query(build), world.approved(world.order(), 1000)
     assert find(proposal.id)[0].refund is None
 
     world.execute(proposal)
@@ -43,9 +43,9 @@ def test_values_stay_values_and_lists_may_have_any_length(database):
     assert among([*texts, "50% 'off'"], "é") == ["100%s", "'; --", "%(x)s"]
 
 
-def test_a_query_that_depends_on_its_argument_is_refused(database):
-    with pytest.raises(TypeError, match="cannot depend"):
-        prepared.query(lambda text: Note.objects.filter(text=text or "none"))("x")
+def test_a_query_that_would_keep_an_argument_is_refused(database):
+    with pytest.raises(TypeError, match="each of its arguments"):
+        prepared.query(lambda text: Note.objects.filter(text=str(text)))("x")
 
 
 def test_a_lock_outside_a_transaction_is_refused_every_time(database):
