@@ -11,8 +11,10 @@ from ledger.ticks import tick
 
 
 @transaction.atomic
-def book_dispute(account: Account, report: DisputeReport, *, source: Source, actor: Actor, asked_at: int) -> Settled:
-    payment = Payment.objects.filter(account=account, reference__in=report.payment_references).first()
+def book_dispute(
+    account: Account, report: DisputeReport, *, source: Source, actor: Actor, asked_at: int, on: Payment | None = None
+) -> Settled:
+    payment = on or Payment.objects.filter(account=account, reference__in=report.payment_references).first()
     if payment is None:
         return Settled.UNMATCHED
     order = locks.lock_order(payment.order_id)

@@ -100,6 +100,10 @@ class _Update:
     def store_payments(self, data: OrderData) -> None:
         accounts = {account.name: account for account in self.order.shop.accounts.all()}
         stored = {} if self.is_new else {(each.account_id, each.reference): each for each in self.order.payments.all()}
+        named = {(accounts[each.account].id, each.reference) for each in data.payments if each.account in accounts}
+        # The shop goes on describing a linked payment as part of the manual one, until it names the part itself.
+        parts = [stored.pop(key) for key, each in list(stored.items()) if each.carved_from_id and key not in named]
+        sources = {each.carved_from_id for each in stored.values()}
         for given in data.payments:
             account = accounts.get(given.account)
             if account is None:
@@ -108,8 +112,10 @@ class _Update:
             payment = stored.pop((account.id, given.reference), None) or Payment(
                 order=self.order, account=account, reference=given.reference, reference_is_unique=not account.is_manual
             )
-            self._store_payment(payment, given)
+            self._store_payment(payment, given, [part for part in parts if part.carved_from_id == payment.id])
         for payment in stored.values():
+            if payment.id in sources and not payment.captured_minor:
+                continue
             sentence = _("Payment {reference} is on this order, and cannot be changed or removed.")
             raise Conflict("order_field_fixed", sentence, reference=payment.reference, field="payments")
 
@@ -129,17 +135,25 @@ class _Update:
         words = {"name": given.name, "sku": given.sku or ""}
         self._save(line, position=position, quantity=given.quantity, opening_quantity=opening, **money, **words)
 
-    def _store_payment(self, payment: Payment, given: PaymentData) -> None:
-        committed_minor = payment.reserved_minor + payment.refunded_minor
+    def _store_payment(self, payment: Payment, given: PaymentData, parts: list[Payment]) -> None:
+        """`given` counts the `parts` that were carved out of this payment."""
+        carved_minor = sum(part.captured_minor for part in parts)
+        committed_minor = payment.reserved_minor + payment.refunded_minor + carved_minor
         if given.captured_minor < committed_minor:
             sentence = _("Payment {reference} cannot drop below the {amount} already refunded or reserved.")
+            if parts:
+                sentence = _("Payment {reference} cannot drop below the {amount} that is linked, refunded or reserved.")
             amount = format_money(committed_minor, self.order.currency)
             raise Conflict("captured_below_refunded", sentence, reference=payment.reference, amount=amount)
-        ours = sum(each.paid_minor for each in self.sent if each.payment_id == payment.id)
-        opening = _opening(given.refunded_minor, known=payment.opening_minor, ours=ours)
+        family = {each.id for each in (payment, *parts)}
+        ours = sum(each.paid_minor for each in self.sent if each.payment_id in family)
+        known = sum(each.opening_minor for each in (payment, *parts))
+        opening = _opening(given.refunded_minor, known=known, ours=ours)
+        opening = payment.opening_minor if opening == known else self._spread_opening(opening, parts)
         opening_changed = opening != payment.opening_minor
+        captured_minor = given.captured_minor - carved_minor
         try:
-            self._save(payment, captured_minor=given.captured_minor, label=given.label or "", opening_minor=opening)
+            self._save(payment, captured_minor=captured_minor, label=given.label or "", opening_minor=opening)
         except IntegrityError as error:
             if "payment_has_one_order" not in str(error):
                 raise
@@ -147,6 +161,15 @@ class _Update:
             raise Conflict("payment_on_another_order", sentence, reference=payment.reference) from None
         if opening_changed:
             outside.rebook(payment, actor=self.actor, source=Source.SHOP)
+
+    def _spread_opening(self, opening_minor: int, parts: list[Payment]) -> int:
+        """The shop does not say which tender it refunded. The processor's parts take it first. Returns the rest."""
+        for part in parts:
+            share_minor = min(opening_minor, part.captured_minor - part.reserved_minor - part.refunded_minor)
+            self._save(part, opening_minor=share_minor)
+            outside.rebook(part, actor=self.actor, source=Source.SHOP)
+            opening_minor -= share_minor
+        return opening_minor
 
     def _claims_on(self, line: Line) -> list[Claim]:
         return [each for each in self.claims if line.id and each.line_id == line.id]

@@ -4,6 +4,7 @@ The ledger records what happened even when it shouldn't have, so none of this is
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from uuid import UUID
 
 from django.db.models import F, QuerySet
@@ -99,11 +100,13 @@ def unpark(payment: Payment, *, actor: Actor) -> None:
 def rebook(payment: Payment, *, actor: Actor, source: Source, reference: str = "") -> int:
     """Bring the payment's outside totals in line with its records, and return how much they grew."""
     live: Counter[str] = Counter()
-    for refund in payment.outside_refunds.filter(is_live=True, currency=payment.order.currency):
-        live[refund.origin] += refund.amount_minor
+    refunds = list(payment.outside_refunds.filter(currency=payment.order.currency))
+    for refund in refunds:
+        live[refund.origin] += refund.amount_minor if refund.is_live else 0
+    opening = payment.opening_minor - sum(each.amount_minor for each in listed_but_failed(payment, refunds))
     # What a claimed hand-off has reserved already covers a parked refund.
     covered = sum(each.amount_minor for each in _claimed_hand_offs(payment)) if live[Origin.PARKED] else 0
-    elsewhere = max(payment.opening_minor, live[Origin.ELSEWHERE] + max(0, live[Origin.PARKED] - covered))
+    elsewhere = max(opening, live[Origin.ELSEWHERE] + max(0, live[Origin.PARKED] - covered))
     overpaid = payment.operations.filter(paid_minor__gt=F("amount_minor")).exclude(state__in=RELEASED)
     excess = sum(each.paid_minor - each.amount_minor for each in overpaid)
     excess += live[Origin.DUPLICATE] + live[Origin.AFTER_RELEASE] + live[Origin.MISMATCH]
@@ -114,6 +117,21 @@ def rebook(payment: Payment, *, actor: Actor, source: Source, reference: str = "
     kind = EntryKind.OPENING if source == Source.SHOP else EntryKind.OUTSIDE
     entries.post(payment, kind, changes, actor=actor, source=source, reference=reference)
     return sum(changes.values())
+
+
+def listed_but_failed(payment: Payment, refunds: Iterable[OutsideRefund]) -> list[OutsideRefund]:
+    """Of the payment's outside refunds, those that failed and that the shop's total still seems to count.
+
+    Live refunds explain that total first, and a failed one that does not fit in the rest was never part of it.
+    """
+    theirs = [each for each in refunds if each.origin == Origin.ELSEWHERE and each.currency == payment.order.currency]
+    unexplained_minor = payment.opening_minor - sum(each.amount_minor for each in theirs if each.is_live)
+    counted = []
+    for refund in theirs:
+        if not refund.is_live and refund.amount_minor <= unexplained_minor:
+            unexplained_minor -= refund.amount_minor
+            counted.append(refund)
+    return counted
 
 
 def report_mismatch(

@@ -33,17 +33,17 @@ def settle(
     actor: Actor,
     asked_at: int | None = None,
     answering: UUID | None = None,
+    on: Payment | None = None,
 ) -> Settled:
     """Applying the same report again changes nothing.
 
     `asked_at` is the tick taken before a look-up. `answering` names the operation whose send, or whose person,
-    this report answers, whatever id the refund itself bears.
+    this report answers, whatever id the refund itself bears. `on` is the payment that a statement has identified.
     """
     operation_id = answering or report.operation_id
     # A manual reference, such as "cash", names no one payment, so there only the operation's id can tell.
-    payments = Payment.objects.filter(
-        account=account, reference__in=report.payment_references, reference_is_unique=True
-    )
+    identified = Q(pk=on.pk) if on else Q(reference__in=report.payment_references, reference_is_unique=True)
+    payments = Payment.objects.filter(identified, account=account)
     named = Operation.objects.filter(
         Q(id=operation_id) | Q(account=account, reference=report.reference, payment__in=payments),
         shop_id=account.shop_id,

@@ -90,6 +90,8 @@ class Payment(models.Model):
     reference = models.CharField(max_length=200)
     # A processor's reference names one payment. A manual one, such as "cash", may repeat across orders.
     reference_is_unique = models.BooleanField()
+    # The manual payment that the shop knows this one by, since it was linked to its processor's record.
+    carved_from = models.ForeignKey("self", models.PROTECT, null=True, related_name="parts", db_index=False)
     label = models.CharField(max_length=100, blank=True)
     captured_minor = models.PositiveBigIntegerField()
     # What the shop says it refunded without the desk. The processor's own records absorb it.

@@ -57,6 +57,7 @@ INSTALLED_APPS = [
     "refunds.invitations",
     "refunds.local",
     "refunds.notices",
+    "refunds.statements",
 ]
 
 MIDDLEWARE = [

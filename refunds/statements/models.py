@@ -1,0 +1,198 @@
+"""What processors' statements say, and the logs that other agents kept. Only references and figures are stored."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from ledger import triggers
+from ledger.actors import Actor, ActorKind
+from ledger.models import Account, Operation, Order, Payment, Shop
+
+
+class Kind(models.TextChoices):
+    REFUND = "refund", _("Refund")
+    REFUND_FAILURE = "refund_failure", _("Refund that failed or came back")
+    PAYMENT = "payment", _("Payment")
+    # A payment with the sum of its refunds so far. It moves nothing, and names no single refund.
+    PAYMENT_TOTAL = "payment_total", _("Payment with its refunded total")
+    CAPTURE_REVERSAL = "capture_reversal", _("Uncaptured part released")
+    DISPUTE = "dispute", _("Dispute")
+    DISPUTE_REVERSAL = "dispute_reversal", _("Dispute reversed")
+    FEE = "fee", _("Fee")
+    PAYOUT = "payout", _("Payout")
+    OTHER = "other", _("Other")
+
+
+REFUND_KINDS = (Kind.REFUND, Kind.REFUND_FAILURE)
+KINDS_OF_NO_ORDER = (Kind.FEE, Kind.PAYOUT, Kind.OTHER)
+
+
+class Result(models.TextChoices):
+    MISMATCHED = "mismatched", _("Mismatched")
+    UNMATCHED = "unmatched", _("Unmatched")
+    ELSEWHERE = "elsewhere", _("Made elsewhere")
+    MATCHED = "matched", _("Matched")
+    NOT_NEEDED = "not_needed", _("Not about an order")
+
+
+class Finding(models.TextChoices):
+    """Why a row has its result."""
+
+    APPROVED = "approved", _("It is a refund that was approved here.")
+    SETTLED = "settled", _("It settled a refund that was approved here and not yet confirmed.")
+    CAME_BACK = "came_back", _("It was approved here, and later failed or came back.")
+    AGREES = "agrees", _("It agrees with the order.")
+    LINKED = "linked", _("It linked the order to this payment.")
+    DISPUTED = "disputed", _("The dispute is booked on the order.")
+
+    SHOP_LISTS_IT = "shop_lists_it", _("The shop’s own records count it.")
+    SHOP_LACKS_IT = "shop_lacks_it", _("The shop’s own records do not count it.")
+    FAILED_ELSEWHERE = "failed_elsewhere", _("It failed or came back, so it does not count against the payment.")
+    MAYBE_HAND_OFF = "maybe_hand_off", _("It may be the hand-off that someone has claimed and not yet confirmed.")
+
+    OTHER_AMOUNT = "other_amount", _("The desk has another amount for it.")
+    OTHER_CURRENCY = "other_currency", _("The order is in another currency.")
+    NO_CUSTOMER_AMOUNT = (
+        "no_customer_amount",
+        _("The file gives only the settlement’s currency. Export it with the customer’s amount and currency."),
+    )
+    OTHER_TOTAL = "other_total", _("The desk has another refunded total for this payment.")
+    OTHER_PAYMENT = "other_payment", _("It names an order that does not have this payment.")
+    WRONG_DESTINATION = "wrong_destination", _("It bears the id of a refund that was approved for another payment.")
+    PAID_TWICE = "paid_twice", _("It is a second refund for one approval.")
+    AFTER_RELEASE = "after_release", _("It was paid, but the desk had settled it as not paid.")
+    CANNOT_LINK = "cannot_link", _("It cannot be linked. The order’s page says why.")
+
+    NO_ORDER = "no_order", _("No order has this payment. The row is matched when one arrives.")
+    OTHER_ACCOUNT = "other_account", _("The desk has this payment on another account.")
+
+
+class Brought(models.Model):
+    """A file that someone brought."""
+
+    shop = models.ForeignKey(Shop, models.PROTECT, related_name="%(class)ss")
+    file_name = models.CharField(max_length=200)
+    sha256 = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+    actor_kind = models.CharField(max_length=16, choices=ActorKind.choices)
+    actor_id = models.CharField(max_length=64)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.actor_kind, self.actor_id)
+
+
+class Statement(Brought):
+    account = models.ForeignKey(Account, models.PROTECT, related_name="statements", db_index=False)
+    layout = models.CharField(max_length=40)
+    # The times of its earliest and latest rows.
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+    # What the reader assumed, in sentences.
+    notes = models.JSONField(default=list)
+    rows: "models.ManyToManyField[Row, Listing]" = models.ManyToManyField(
+        "Row", through="Listing", related_name="statements"
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["account", "sha256"], name="statement_is_stored_once")]
+        triggers = triggers.never_deleted()
+
+
+class Row(models.Model):
+    """One movement on an account, however many files list it."""
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="statement_rows", db_index=False)
+    # The processor's name, a colon, and a digest of what identifies the movement there.
+    key = models.CharField(max_length=60)
+    kind = models.CharField(max_length=16, choices=Kind.choices)
+    # The processor's own word for it.
+    type = models.CharField(max_length=60)
+    reference = models.CharField(max_length=200, blank=True)
+    bank_reference = models.CharField(max_length=200, blank=True)
+    # Every id by which the file knows the payment, the payment's own first.
+    payment_references = ArrayField(models.CharField(max_length=200), default=list)
+    # What the shop told the processor: an order number, or the shop's own id for the payment.
+    order_reference = models.CharField(max_length=200, blank=True)
+    borne_id = models.UUIDField(null=True)
+    made_at = models.DateTimeField()
+
+    # What the customer paid or got. The kind gives the direction.
+    amount_minor = models.PositiveBigIntegerField()
+    currency = models.CharField(max_length=3)
+    # False where the file has only the settlement's figure, which then stands in for the customer's.
+    has_customer_amount = models.BooleanField(default=True)
+    # The same in the settlement's currency, before fees.
+    settled_minor = models.PositiveBigIntegerField()
+    settled_currency = models.CharField(max_length=3)
+    fee_minor = models.BigIntegerField(default=0)
+    # What the account's balance gained, after fees.
+    net_minor = models.BigIntegerField(default=0)
+    # Only for a payment's total.
+    refunded_minor = models.PositiveBigIntegerField(default=0)
+    settled_refunded_minor = models.PositiveBigIntegerField(default=0)
+
+    result = models.CharField(max_length=10, choices=Result.choices)
+    finding = models.CharField(max_length=20, choices=Finding.choices, blank=True)
+    order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="statement_rows")
+    payment = models.ForeignKey(Payment, models.PROTECT, null=True, related_name="statement_rows")
+    operation = models.ForeignKey(Operation, models.PROTECT, null=True, related_name="statement_rows")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["account", "key"], name="statement_row_is_stored_once")]
+        indexes = [
+            models.Index(fields=["account", "made_at"], name="statement_row_by_date"),
+            models.Index(fields=["reference"], name="statement_row_by_reference"),
+            models.Index(
+                fields=["account"],
+                condition=Q(result__in=[Result.UNMATCHED, Result.MISMATCHED]),
+                name="statement_row_open",
+            ),
+            GinIndex(fields=["payment_references"], fastupdate=False, name="statement_row_by_payment"),
+        ]
+        triggers = [
+            *triggers.never_deleted(),
+            triggers.fixed("account_id", "key", "kind", "reference", "made_at", "settled_minor", "settled_currency"),
+        ]
+
+
+class Listing(models.Model):
+    """Where a file lists a movement."""
+
+    statement = models.ForeignKey(Statement, models.PROTECT, related_name="listings", db_index=False)
+    row = models.ForeignKey(Row, models.PROTECT, related_name="listings")
+    number = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["statement", "row"], name="statement_lists_a_row_once")]
+
+
+class CallLog(Brought):
+    """The tool calls of an agent that refunded without the desk. It changes no books, and can be removed."""
+
+    line_count = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["shop", "sha256"], name="call_log_is_stored_once")]
+
+
+class LoggedCall(models.Model):
+    """One call that asked for a refund."""
+
+    log = models.ForeignKey(CallLog, models.CASCADE, related_name="calls")
+    number = models.PositiveIntegerField()
+    made_at = models.DateTimeField()
+    run = models.CharField(max_length=200)
+    order_reference = models.CharField(max_length=200, blank=True, db_index=True)
+    payment_reference = models.CharField(max_length=200, blank=True, db_index=True)
+    refund_reference = models.CharField(max_length=200, blank=True, db_index=True)
+    return_reference = models.CharField(max_length=200, blank=True)
+    amount_minor = models.PositiveBigIntegerField(null=True)
+    currency = models.CharField(max_length=3, blank=True)
