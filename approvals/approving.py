@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals import authority, lifecycle, signatures
-from approvals.models import APPROVERS, WAITING, Approval, Member, Proposal, Role, Status
+from approvals import authority, lifecycle, signatures, step_up
+from approvals.models import APPROVERS, WAITING, Approval, Member, Policy, Proposal, Role, Status
 from approvals.records import Records, lock_proposal
 from approvals.review import digest_of, last_entry_id, refresh_flags
 from approvals.rules import Answer, Assessment, assess
@@ -35,6 +36,7 @@ def approve(
     shown_digest: str,
     signed_in_at: datetime | None = None,
     seen_entry_id: int | None = None,
+    proof: step_up.Proof | None = None,
 ) -> Approved:
     """Approve a proposal with those linked to it. `seen_entry_id` is `last_entry_id` as of the page they saw."""
     member = authority.require(member, *APPROVERS)
@@ -49,15 +51,18 @@ def approve(
         sentence = _("A refund made elsewhere, or a dispute, was booked while you were reading. Look again.")
         raise Conflict("balance_changed", sentence)
     solo = stands_for_two(member, records, legs, assessment)
-    if solo or assessment.needs_fresh_sign_in:
-        authority.require_fresh(signed_in_at)
-
-    standing = {leg.id: _still_standing(leg, member, assessment, solo=solo) for leg in legs}
+    standing = {leg.id: _still_standing(leg, member, assessment, records.policy, solo=solo) for leg in legs}
     unsigned = [leg for leg in legs if all(each.member_id != member.id for each in standing[leg.id])]
-    facts = {"fresh": authority.is_fresh(signed_in_at), "solo": solo}
-    entry_id = last_entry_id(records.order)
+    facts: dict[str, Any] = {"expires_at": signatures.expiry_from_now(records.policy), "solo": solo}
+    if unsigned and assessment.needs_second_factor:
+        proof = step_up.require(proof, member, unsigned, records.policy)
+        facts |= {"expires_at": proof.offer.expires_at, "credential": proof.credential, "assertion": proof.assertion}
+        signed_in_at = timezone.now()  # A second factor proves more than the password would.
+    elif unsigned and (solo or assessment.needs_fresh_sign_in):
+        authority.require_fresh(signed_in_at)
+    facts |= {"had_fresh_sign_in": authority.is_fresh(signed_in_at), "seen_entry_id": last_entry_id(records.order)}
     for leg in unsigned:
-        standing[leg.id].append(signatures.sign_approval(leg, member, records.policy, seen_entry_id=entry_id, **facts))
+        standing[leg.id].append(signatures.sign_approval(leg, member, **facts))
     lacking = [_conclude(records, leg, standing[leg.id], assessment, member) for leg in legs]
     if not unsigned and all(lacking):
         raise Conflict("already_approved", _("You have approved this already. {lacking}"), lacking=lacking[0])
@@ -104,7 +109,9 @@ def _wrote(member: Member, legs: list[Proposal]) -> bool:
     return any(member.user_id in leg.writers for leg in legs)
 
 
-def _still_standing(leg: Proposal, member: Member, assessment: Assessment, *, solo: bool) -> list[Approval]:
+def _still_standing(
+    leg: Proposal, member: Member, assessment: Assessment, policy: Policy, *, solo: bool
+) -> list[Approval]:
     """Void the earlier approvals that no longer count, so that their authors can give them again."""
     approvals = signatures.standing_approvals(leg)
     lapsed = [
@@ -113,6 +120,7 @@ def _still_standing(leg: Proposal, member: Member, assessment: Assessment, *, so
         if not signatures.verifies(each, leg)
         or signatures.why_lapsed(each, leg)
         or (assessment.needs_fresh_sign_in and not each.had_fresh_sign_in)
+        or (assessment.needs_second_factor and not signatures.has_second_factor(each, policy))
         or (solo and not each.solo)
     ]
     signatures.void(lapsed, actor=member.actor, reason="Lapsed while waiting for a second person")

@@ -7,8 +7,8 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals import authority
-from approvals.models import Member, Policy, Role, User
+from approvals import authority, revoking
+from approvals.models import APPROVERS, Member, Policy, Role, User
 from ledger import accounts, history
 from ledger.actors import Actor
 from ledger.errors import Conflict, Forbidden, Invalid, NotFound
@@ -34,7 +34,7 @@ def enrol(*, shop: Shop, user: User, roles: Iterable[str], actor: Actor, **value
 
 @transaction.atomic
 def set_roles(*, by: Member, member_id: int, roles: Iterable[str], signed_in_at: datetime | None = None) -> Member:
-    """With no roles the member is removed. The guard then refuses whatever they approved that is still unsent."""
+    """With no roles the member is removed. That ends their sign-ins, and voids what they approved that is unsent."""
     # The policy's lock makes two admins who remove each other take turns.
     policy = Policy.objects.select_for_update().get(shop_id=by.shop_id)
     by, roles = authority.require(by, Role.ADMIN), set(roles)
@@ -46,7 +46,16 @@ def set_roles(*, by: Member, member_id: int, roles: Iterable[str], signed_in_at:
         require_solo_to_raise_own(policy, signed_in_at)
     if Role.ADMIN not in roles and not any(each.has_role(Role.ADMIN) for each in members if each.id != member.id):
         raise Conflict("last_admin", _("A shop needs an admin. Make someone else one first."))
-    return enrol(shop=by.shop, user=member.user, roles=roles, actor=by.actor)
+    changed = enrol(shop=by.shop, user=member.user, roles=roles, actor=by.actor)
+    if member.roles and not roles:
+        revoking.end_sign_ins(member.user)
+    if member.has_role(*APPROVERS) and not changed.has_role(*APPROVERS):
+        why = _("The person who approved this may no longer approve refunds.")
+        # Afterwards, so that no order is locked while the policy is.
+        transaction.on_commit(
+            lambda: revoking.void_unsent_approvals(changed, actor=by.actor, reason="Approver removed", explanation=why)
+        )
+    return changed
 
 
 def require_solo_to_raise_own(policy: Policy, signed_in_at: datetime | None) -> None:

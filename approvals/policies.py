@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from approvals import authority
 from approvals.lifecycle import set_status, waiting_status
 from approvals.membership import require_solo_to_raise_own
-from approvals.models import APPROVERS, WAITING, Limit, Member, Policy, Role
+from approvals.models import APPROVERS, WAITING, Limit, Member, Policy, Role, SecondFactor
 from approvals.records import lock_records
 from approvals.review import refresh_flags
 from ledger import history
@@ -37,6 +37,8 @@ def set_policy(*, member: Member, signed_in_at: datetime | None = None, **values
             authority.require_fresh(signed_in_at)
         if member.has_role(*APPROVERS) and _loosens(policy, wanted, member):
             require_solo_to_raise_own(wanted, signed_in_at)
+        if _weakens_sign_in(policy, wanted):
+            authority.require_fresh(signed_in_at)
         history.change(policy, actor=member.actor, reason="Policy set", **values)
     # Afterwards, so that no order is locked while the policy is.
     transaction.on_commit(lambda: reassess_queue(member.shop, actor=member.actor))
@@ -56,6 +58,8 @@ def reassess_queue(shop: Shop, *, actor: Actor) -> None:
 def _validate(policy: Policy) -> None:
     if not 1 <= policy.approval_hours <= MAX_APPROVAL_HOURS:
         raise Invalid("invalid_policy", _("An approval holds for 1 to {most} hours."), most=MAX_APPROVAL_HOURS)
+    if policy.second_factor not in SecondFactor.values:
+        raise Invalid("invalid_policy", _("Choose when a second factor is required."))
     for currency, limits in policy.limits.items():
         exponent(currency)
         if set(limits) - set(Limit.values) or not all(
@@ -65,6 +69,10 @@ def _validate(policy: Policy) -> None:
         if limits.get(Limit.STAFF, 0) > limits.get(Limit.SUPERVISOR, inf):
             sentence = _("In {currency}, the staff limit cannot be above the supervisors’.")
             raise Invalid("invalid_policy", sentence, currency=currency)
+
+
+def _weakens_sign_in(old: Policy, new: Policy) -> bool:
+    return SecondFactor.values.index(new.second_factor) > SecondFactor.values.index(old.second_factor)
 
 
 def _loosens(old: Policy, new: Policy, member: Member) -> bool:
@@ -87,6 +95,8 @@ def _loosens(old: Policy, new: Policy, member: Member) -> bool:
             for each in binding
         )
         or window(new) > window(old)
+        or old.passkeys_only > new.passkeys_only
+        or _weakens_sign_in(old, new)
         or old.parcel_first > new.parcel_first
         or not set(old.excluded_skus) <= set(new.excluded_skus)
         or not set(old.refused_order_states) <= set(new.refused_order_states)

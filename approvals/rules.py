@@ -35,6 +35,7 @@ class Assessment:
     results: list[Result]
     needs_two: bool
     needs_fresh_sign_in: bool
+    needs_second_factor: bool
 
     def first(self, answer: Answer) -> Result | None:
         return next((result for result in self.results if result.answer == answer), None)
@@ -77,6 +78,7 @@ def assess(records: Records, legs: Sequence[Proposal], *, approved_at: datetime 
         results,
         needs_two=order_minor > limits.get(Limit.SECOND_PERSON, order_minor),
         needs_fresh_sign_in=order_minor > limits.get(Limit.FRESH_SIGN_IN, order_minor),
+        needs_second_factor=order_minor > limits.get(Limit.SECOND_FACTOR, order_minor),
     )
 
 

@@ -1,14 +1,16 @@
 """Making an approval, and telling later whether the approvals on a proposal still amount to authority."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals import passkeys
 from approvals.authority import is_solo
-from approvals.models import APPROVERS, Approval, Member, Policy, Proposal, Role
+from approvals.models import APPROVERS, Approval, CredentialKind, Member, Policy, Proposal, Role
 from approvals.rules import Assessment
 from ledger import history, signing
 from ledger.actors import Actor
@@ -17,30 +19,41 @@ from ledger.models import Entry, EntryKind
 _PURPOSE = "approval"
 
 
-def sign_approval(
-    proposal: Proposal, member: Member, policy: Policy, *, fresh: bool, solo: bool, seen_entry_id: int
-) -> Approval:
+def sign_approval(proposal: Proposal, member: Member, *, expires_at: datetime, **facts: Any) -> Approval:
+    """`facts` are the other fields of `Approval` that its signature covers."""
     approval = Approval(
-        proposal=proposal,
-        member=member,
-        terms_digest=proposal.terms_digest,
-        expires_at=timezone.now() + timedelta(hours=policy.approval_hours),
-        had_fresh_sign_in=fresh,
-        solo=solo,
-        seen_entry_id=seen_entry_id,
+        proposal=proposal, member=member, terms_digest=proposal.terms_digest, expires_at=expires_at, **facts
     )
-    approval.digest = _digest(approval, proposal)
-    approval.signature = signing.sign(_PURPOSE, _signed_facts(approval))
-    return history.save(approval, actor=member.actor, reason="Approved in solo mode" if solo else "Approved")
+    approval.digest = approval_digest(proposal, member.user_id, expires_at)
+    approval.signature = signing.sign(_PURPOSE, signed_facts(approval))
+    return history.save(approval, actor=member.actor, reason="Approved in solo mode" if approval.solo else "Approved")
+
+
+def expiry_from_now(policy: Policy) -> datetime:
+    return timezone.now() + timedelta(hours=policy.approval_hours)
+
+
+def approval_digest(proposal: Proposal, user_id: int, expires_at: datetime) -> str:
+    return signing.digest({"terms": proposal.terms().as_json(), "approver": user_id, "expires_at": expires_at})
+
+
+def signed_facts(approval: Approval) -> list[object]:
+    facts: list[object] = [approval.digest, approval.had_fresh_sign_in, approval.solo, approval.seen_entry_id]
+    return [*facts, approval.credential_id, approval.assertion] if approval.credential_id else facts
 
 
 def verifies(approval: Approval, proposal: Proposal) -> bool:
-    same_terms = approval.digest == _digest(approval, proposal) and approval.member.shop_id == proposal.shop_id
-    return same_terms and signing.is_signed(_PURPOSE, _signed_facts(approval), approval.signature)
+    member = approval.member
+    return (
+        approval.digest == approval_digest(proposal, member.user_id, approval.expires_at)
+        and member.shop_id == proposal.shop_id
+        and signing.is_signed(_PURPOSE, signed_facts(approval), approval.signature)
+        and _second_factor_verifies(approval)
+    )
 
 
 def standing_approvals(proposal: Proposal) -> list[Approval]:
-    return list(proposal.approvals.filter(voided_at=None).select_related("member__user"))
+    return list(proposal.approvals.filter(voided_at=None).select_related("member__user", "credential"))
 
 
 def void(approvals: Sequence[Approval], *, actor: Actor, reason: str) -> None:
@@ -54,6 +67,8 @@ def why_lapsed(approval: Approval, proposal: Proposal) -> str:
         return _("The approval expired before the refund was sent.")
     if not approval.member.has_role(*APPROVERS):
         return _("The person who approved this may no longer approve refunds.")
+    if approval.credential and approval.credential.removed_at:
+        return _("The passkey or app that confirmed this approval has been removed.")
     if left_outside_since(proposal.order_id, approval.seen_entry_id):
         return _("A refund made elsewhere, or a dispute, was booked on this order after it was approved.")
     return ""
@@ -76,17 +91,24 @@ def shortfall(approvals: Sequence[Approval], proposal: Proposal, assessment: Ass
         return _("It needs a second person’s approval.")
     if assessment.needs_fresh_sign_in and not all(each.had_fresh_sign_in for each in people):
         return _("It needs an approval given just after signing in.")
+    if assessment.needs_second_factor and not all(has_second_factor(each, policy) for each in people):
+        if policy.passkeys_only:
+            return _("It needs an approval signed with a passkey.")
+        return _("It needs an approval confirmed with a passkey or a code.")
     return ""
 
 
-def _digest(approval: Approval, proposal: Proposal) -> str:
-    bound = {
-        "terms": proposal.terms().as_json(),
-        "approver": approval.member.user_id,
-        "expires_at": approval.expires_at,
-    }
-    return signing.digest(bound)
+def has_second_factor(approval: Approval, policy: Policy) -> bool:
+    return approval.assertion is not None if policy.passkeys_only else approval.credential_id is not None
 
 
-def _signed_facts(approval: Approval) -> list[object]:
-    return [approval.digest, approval.had_fresh_sign_in, approval.solo, approval.seen_entry_id]
+def _second_factor_verifies(approval: Approval) -> bool:
+    """A passkey's signature stands by itself: the desk's own key is not enough to make one."""
+    credential, assertion = approval.credential, approval.assertion
+    if credential is None:
+        return assertion is None
+    if credential.user_id != approval.member.user_id or not credential.is_authentic():
+        return False
+    if assertion is None:
+        return credential.kind == CredentialKind.APP
+    return passkeys.verifies(assertion, approval.digest) and passkeys.fingerprint(assertion) == credential.fingerprint

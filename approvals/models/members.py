@@ -7,6 +7,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from ledger.actors import Actor
@@ -21,6 +22,8 @@ class User(AbstractBaseUser):
     name = models.CharField(max_length=200, blank=True)
     is_active = models.BooleanField(default=True)
     locale = models.CharField(max_length=20, blank=True)
+    # Each session remembers it, so raising it ends them all.
+    sign_in_epoch = models.PositiveIntegerField(default=0)
 
     objects = BaseUserManager()
 
@@ -31,6 +34,10 @@ class User(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.name or self.email
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        facts = f"{self.sign_in_epoch}:{self.password}"
+        return salted_hmac("approvals.User.session", facts, secret=secret, algorithm="sha256").hexdigest()
 
 
 class Role(models.TextChoices):
@@ -73,6 +80,15 @@ class Limit(models.TextChoices):
     BARE_AMOUNT = "bare_amount_minor", _("Staff approve requested amounts up to")
     SECOND_PERSON = "second_person_minor", _("A second person approves above")
     FRESH_SIGN_IN = "fresh_sign_in_minor", _("A fresh sign-in is needed above")
+    SECOND_FACTOR = "second_factor_minor", _("A passkey or code is needed above")
+
+
+class SecondFactor(models.TextChoices):
+    """When members must have one to use the console. The strictest comes first."""
+
+    ALWAYS = "always", _("Always")
+    WHEN_LIVE = "when_live", _("Once a live account is connected")
+    OPTIONAL = "optional", _("Never: each member chooses")
 
 
 class Policy(models.Model):
@@ -89,5 +105,8 @@ class Policy(models.Model):
     limits: "models.JSONField[Any, Any]" = models.JSONField(default=dict, blank=True)
     approval_hours = models.PositiveIntegerField(default=12)
     solo_mode = models.BooleanField(default=False)
+    second_factor = models.CharField(max_length=10, choices=SecondFactor.choices, default=SecondFactor.WHEN_LIVE)
+    # Above `Limit.SECOND_FACTOR`, a code from an authenticator app is not enough.
+    passkeys_only = models.BooleanField(default=False)
 
     history = History()

@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from approvals.models.credentials import Credential
 from approvals.models.members import Member
 from ledger import triggers
 from ledger.actors import Actor, ActorKind
@@ -188,13 +189,16 @@ class Approval(models.Model):
     expires_at = models.DateTimeField()
     # SHA-256 over the terms, the approver and the expiry.
     digest = models.CharField(max_length=64)
-    # An HMAC of that digest and of the three facts below.
+    # An HMAC of that digest and of the facts below.
     signature = models.CharField(max_length=100)
     had_fresh_sign_in = models.BooleanField(default=False)
     # Given in solo mode, where a fresh sign-in stands in for the second person.
     solo = models.BooleanField(default=False)
     # The order's last entry that the approver could have seen.
     seen_entry_id = models.BigIntegerField(default=0)
+    # The second factor that was given for this approval and, from a passkey, its signature: see `approvals.passkeys`.
+    credential = models.ForeignKey(Credential, models.PROTECT, null=True, related_name="+", db_index=False)
+    assertion = models.JSONField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     voided_at = models.DateTimeField(null=True)
 

@@ -1,6 +1,6 @@
 """A shop with at least one record of each kind that has history."""
 
-from approvals import controls
+from approvals import controls, credentials
 from ledger import reading
 from ledger.actors import WORKER
 from ledger.models import Source
@@ -15,7 +15,20 @@ from tests.support.money_scenes import two_returns
 from tests.support.world import SHOP_SYSTEM
 
 KEYS = [
-    *("shop", "member", "invitation", "policy", "switch", "account", "caps", "caller", "key", "endpoint", "alerts"),
+    *(
+        "shop",
+        "member",
+        "credential",
+        "invitation",
+        "policy",
+        "switch",
+        "account",
+        "caps",
+        "caller",
+        "key",
+        "endpoint",
+        "alerts",
+    ),
     *("proposal", "approval", "refund", "exception", "receipt", "order", "line", "payment", "return", "claim"),
     *("outside_refund", "dispute", "customer", "case", "run"),
 ]
@@ -37,6 +50,7 @@ def make_every_record(world):
     case, _ = open_case(shop=world.shop, data=NewCase(customer_id="c1", message="It broke."), actor=SHOP_SYSTEM)
     call_tool(agent=agent, name="list_orders", arguments={"case_id": str(case.id)})
 
+    credentials.enrol(user_id=world.finance.user_id, kind="totp", fingerprint="0" * 64)
     inviting.invite(by=admin, email="noor@example.com", roles=["staff"])
     endpoints.add_endpoint(member=admin, url="https://helpdesk.invalid/hook", name="Helpdesk")
     alert_settings.set_alerts(member=admin, topics=["switch"], email_supervisors=True)

@@ -4,7 +4,7 @@ from django.db.models import OuterRef, Subquery, Value
 from django.db.models.functions import Concat
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models import Member, Policy, Role
+from approvals.models import Credential, CredentialKind, Member, Policy, Role, SecondFactor
 from ledger.models import Account, Caps, Mode, OrderStatus, Shop, Switch
 from refunds.api.models import Caller, Key
 from refunds.api.models import Kind as CallerKind
@@ -40,6 +40,15 @@ KINDS = [
         names=("user__name", "user__email"),
     ),
     Kind(
+        "credential",
+        _("Sign-in method"),
+        Credential,
+        {"kind": Column(_("Kind"), values.choice(CredentialKind)), "removed_at": Column(_("Removed"))},
+        unshown=("user", "fingerprint"),
+        shop="user__memberships__shop",
+        names=("user__name", "user__email"),
+    ),
+    Kind(
         "invitation",
         _("Invitation"),
         Invitation,
@@ -65,6 +74,8 @@ KINDS = [
             "parcel_first": Column(_("Parcel must be back first")),
             "approval_hours": Column(_("Hours an approval holds")),
             "solo_mode": Column(_("Solo mode"), values.on_or_off),
+            "second_factor": Column(_("Members need a second factor"), values.choice(SecondFactor)),
+            "passkeys_only": Column(_("Only a passkey confirms a large refund")),
         },
     ),
     Kind(

@@ -126,7 +126,9 @@ def _approval_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
         proposal = by_id[approval.proposal_id]
         text = _("Approved {total}.").format(total=format_money(proposal.total_minor, proposal.currency))
         solo = _("In solo mode: a fresh sign-in stood in for the second person.") if approval.solo else ""
-        yield proposal.leg, Step(approval.created_at, approval.member.actor, text, solo)
+        factor = _("Signed with a passkey.") if approval.assertion else _("Confirmed with a code.")
+        detail = f"{factor} {solo}".strip() if approval.credential_id else solo
+        yield proposal.leg, Step(approval.created_at, approval.member.actor, text, detail)
 
 
 def _attempt_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:

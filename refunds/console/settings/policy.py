@@ -7,7 +7,7 @@ from django.http import Http404, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from approvals import authority, policies
-from approvals.models import Limit, Policy
+from approvals.models import Limit, Policy, SecondFactor
 from ledger.models import OrderStatus
 from ledger.money import EXPONENTS
 from refunds.console.access import ConsoleRequest, go, signed_in_at
@@ -22,6 +22,7 @@ LIMIT_HINTS = {
     Limit.BARE_AMOUNT: _("For goodwill and other amounts that were asked for, not computed from the order’s items."),
     Limit.SECOND_PERSON: _("Two different people must then approve."),
     Limit.FRESH_SIGN_IN: _("The approver must have typed their password in the last five minutes."),
+    Limit.SECOND_FACTOR: _("The approver signs each such refund with a passkey, or confirms it with a code."),
 }
 
 
@@ -58,6 +59,20 @@ class PolicyForm(SettingsForm):
         max_value=policies.MAX_APPROVAL_HOURS,
         help_text=_("A refund that has not been sent by then goes back to the queue."),
     )
+    second_factor = forms.ChoiceField(
+        label=_("Members need a second factor"),
+        choices=SecondFactor.choices,
+        required=False,
+        help_text=_("Until they add a passkey or an authenticator app, they can do nothing else here."),
+    )
+    passkeys_only = forms.BooleanField(
+        label=_("Only a passkey confirms a large refund"),
+        required=False,
+        help_text=_("Above the amount in Approval limits. A code can be phished, and signs nothing."),
+    )
+
+    def clean_second_factor(self) -> str:
+        return str(self.cleaned_data["second_factor"] or self.initial["second_factor"])
 
 
 class LimitsForm(SettingsForm):

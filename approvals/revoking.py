@@ -1,0 +1,34 @@
+"""Taking back what a person could do: their sign-ins, and the approvals that have not been sent."""
+
+from django.db import transaction
+from django.db.models import F, Q
+
+from approvals import lifecycle, signatures
+from approvals.models import WAITING, Member, Status, User
+from approvals.records import lock_records
+from approvals.review import refresh_flags
+from ledger.actors import Actor
+from ledger.states import State
+
+
+def end_sign_ins(user: User) -> None:
+    """Every browser in which the person is signed in is refused at its next request."""
+    User.objects.filter(pk=user.pk).update(sign_in_epoch=F("sign_in_epoch") + 1)
+    user.refresh_from_db(fields=["sign_in_epoch"])
+
+
+def void_unsent_approvals(member: Member, *, actor: Actor, reason: str, explanation: str) -> None:
+    """Call it after the change that ended their authority has committed. Until it has run, the guard refuses them."""
+    standing = member.approvals.filter(voided_at=None, proposal__status__in=[*WAITING, Status.APPROVED])
+    unsent = standing.filter(Q(proposal__operation__state=None) | Q(proposal__operation__state=State.RESERVED))
+    for order_id, proposal_id in list(unsent.values_list("proposal__order_id", "proposal_id")):
+        with transaction.atomic():
+            records = lock_records(order_id)
+            proposal = records.get(proposal_id)
+            theirs = [each for each in signatures.standing_approvals(proposal) if each.member_id == member.id]
+            if not (theirs and proposal.is_unsent):
+                continue
+            signatures.void(theirs, actor=actor, reason=reason)
+            if proposal.status == Status.APPROVED:
+                lifecycle.send_back(records, proposal, explanation=explanation, actor=actor)
+            refresh_flags(records)
