@@ -15,22 +15,9 @@ from tests.support.money_scenes import two_returns
 from tests.support.world import SHOP_SYSTEM
 
 KEYS = [
-    *(
-        "shop",
-        "member",
-        "credential",
-        "invitation",
-        "policy",
-        "switch",
-        "account",
-        "caps",
-        "caller",
-        "key",
-        "endpoint",
-        "alerts",
-    ),
+    *("shop", "member", "invitation", "policy", "switch", "account", "caps", "caller", "key", "endpoint", "alerts"),
     *("proposal", "approval", "refund", "exception", "receipt", "order", "line", "payment", "return", "claim"),
-    *("outside_refund", "dispute", "customer", "case", "run"),
+    *("outside_refund", "dispute", "customer", "case", "run", "credential"),
 ]
 
 

@@ -196,7 +196,7 @@ def test_roles_change_and_a_removed_member_stays_removed(world, admin, other_adm
     submit(other_admin, page + "remove/", "Remove Staff")
     assert "was removed" in text_of(left_open.press("Save", roles=["admin"]))
     assert roles_of(world.staff) == []
-    assert theirs.get("/preferences/").status_code == 403
+    assert theirs.get("/preferences/").url.startswith("/accounts/login/")
 
 
 def test_the_last_admin_cannot_leave(world, admin):

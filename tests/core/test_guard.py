@@ -80,7 +80,8 @@ def test_recomputing_the_digests_does_not_help_without_the_key(world):
     proposal = world.approved(world.order(), 2500)
     tamper("UPDATE approvals_proposal SET amount_minor = 9000")
     forged = world.reload(proposal)
-    digests = forged.terms().digest(), signatures._digest(Approval.objects.get(), forged)
+    expires_at = Approval.objects.get().expires_at
+    digests = forged.terms().digest(), signatures.approval_digest(forged, world.staff.user_id, expires_at)
     tamper("UPDATE approvals_proposal SET terms_digest = %s", digests[0])
     tamper("UPDATE approvals_approval SET terms_digest = %s, digest = %s", *digests)
     world.execute(proposal)
