@@ -55,11 +55,11 @@ def read_offer(member: Member, token: str) -> Offer:
     return Offer(member.id, datetime.fromisoformat(expires_at), digests)
 
 
-def prove_with_passkey(member: Member, offer: Offer, signed: dict[str, str], *, origins: Sequence[str]) -> Proof:
-    """`signed` is an assertion without its digests. `origins` are the addresses at which the desk is served."""
+def prove_with_passkey(member: Member, offer: Offer, signed: dict[str, str], *, origin: str) -> Proof:
+    """`signed` is an assertion without its digests. `origin` is the address at which the desk is served."""
     assertion = {**signed, "digests": offer.digests}
     credential = credentials.find(member.user_id, passkeys.fingerprint(assertion))
-    if not (credential and passkeys.verifies(assertion, offer.digests[0]) and passkeys.origin_of(assertion) in origins):
+    if not (credential and passkeys.verifies(assertion, offer.digests[0]) and passkeys.origin_of(assertion) == origin):
         raise bad_signature()
     return Proof(offer, credential, assertion)
 

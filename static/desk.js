@@ -64,6 +64,11 @@ function isBeingEdited(region) {
   return Boolean(inUse) || all("input, textarea", region).some(isChanged);
 }
 
+// Only what a person does puts off the idle timeout.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (!isPoll(detail.elt)) detail.headers["X-By-Hand"] = "true";
+});
+
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (isPoll(event.detail.elt) && document.hidden) event.preventDefault();
 });
@@ -128,6 +133,40 @@ on("click", "[data-copy]", async (button) => {
   label.textContent = copied;
   announce(copied);
   setTimeout(() => (label.textContent = button.dataset.label), 1500);
+});
+
+// Passkeys. The server makes the challenge and checks the answer: this only carries them.
+
+const toBytes = (text) => Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
+const toText = (bytes) =>
+  btoa(String.fromCharCode(...new Uint8Array(bytes))).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+
+async function askDevice(ceremony, options) {
+  options.challenge = toBytes(options.challenge);
+  const named = [options.user ?? [], options.allowCredentials ?? [], options.excludeCredentials ?? []].flat();
+  named.forEach((each) => (each.id = toBytes(each.id)));
+  const { id, type, response } = await navigator.credentials[ceremony]({ publicKey: options });
+  const parts = ["clientDataJSON", ...(ceremony === "get" ? ["authenticatorData", "signature"] : ["attestationObject"])];
+  return { id, rawId: id, type, response: Object.fromEntries(parts.map((part) => [part, toText(response[part])])) };
+}
+
+on("click", "[data-passkey]", async ({ form, dataset }) => {
+  const failure = one("[data-passkey-failed]", form);
+  failure.hidden = true;
+  try {
+    form.elements.credential.value = JSON.stringify(await askDevice(dataset.passkey, JSON.parse(dataset.options)));
+  } catch {
+    failure.hidden = false;
+    return;
+  }
+  form.requestSubmit();
+});
+
+// Enter in the name of a new passkey would send the form before there is one.
+on("submit", "form:has([data-passkey=create])", (form, event) => {
+  if (form.elements.credential.value) return;
+  event.preventDefault();
+  one("[data-passkey]", form).click();
 });
 
 // Keyboard shortcuts

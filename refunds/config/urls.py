@@ -6,6 +6,7 @@ urlpatterns = [
     path("health", health),
     path("", include("refunds.api.urls")),
     path("accounts/", include("refunds.console.sign_in")),
+    path("accounts/", include("refunds.identity.urls")),
     path("", include("refunds.console.urls")),
 ]
 

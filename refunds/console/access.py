@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from allauth.account.authentication import get_authentication_records
+from django.db.models import BooleanField, ExpressionWrapper
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.urls import reverse
@@ -21,6 +22,8 @@ from approvals.models import Member, Role, User
 from ledger.errors import Forbidden, NotFound, Refusal
 from ledger.models import Shop
 from refunds.console.error_pages import error_page, status_of
+from refunds.identity.requirement import lacks_a_second_factor
+from refunds.identity.sessions import note_activity
 
 SHOP_KEY = "console_shop"
 
@@ -47,6 +50,11 @@ def console_view(*roles: Role) -> Callable[[View], View]:
             if not request.memberships:
                 sentence = _("You are signed in, but are not a member of any shop. Ask an admin to invite you.")
                 return error_page(request, 403, _("No shop yet"), sentence, way_back=False)
+
+            # One sign-in serves all of a person's shops, so the strictest of them decides.
+            if any(each.lacks_a_second_factor for each in request.memberships):  # type: ignore[attr-defined]
+                return _add_a_second_factor_first(request)
+            note_activity(request)
 
             def run(member: Member) -> HttpResponseBase:
                 request.member, request.shop = member, member.shop
@@ -80,8 +88,9 @@ def choose_shop(request: HttpRequest, shop: Shop) -> None:
 
 
 def signed_in_at(request: HttpRequest) -> datetime | None:
-    """When the person last proved who they are in this session."""
-    moments = [record["at"] for record in get_authentication_records(request, request.user)]
+    """When the person last proved who they are in this session. A provider may let them in without asking."""
+    records = get_authentication_records(request, request.user)
+    moments = [record["at"] for record in records if record["method"] in ("password", "mfa")]
     return datetime.fromtimestamp(max(moments), UTC) if moments else None
 
 
@@ -102,8 +111,16 @@ def go(request: HttpRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else HttpResponseRedirect(url)
 
 
+def _add_a_second_factor_first(request: HttpRequest) -> HttpResponse:
+    response = go(request, reverse("mfa_index"))
+    if "HX-Request" in request.headers:
+        response.status_code = 401
+    return response
+
+
 def _memberships(user: User) -> list[Member]:
-    members = Member.objects.filter(user=user).exclude(roles=[])
+    lacks = ExpressionWrapper(lacks_a_second_factor(), BooleanField())
+    members = Member.objects.filter(user=user).exclude(roles=[]).annotate(lacks_a_second_factor=lacks)
     return list(members.select_related("user", "shop__policy").order_by("id"))
 
 

@@ -2,9 +2,12 @@
 
 import logging
 from typing import Any
+from urllib.parse import urlsplit
 
 from allauth.account import views
 from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import path, re_path, reverse
 from django.utils.translation import gettext as _
@@ -32,12 +35,23 @@ class AccountAdapter(DefaultAccountAdapter):
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return "/"
 
+    def get_reset_password_from_key_url(self, key: str) -> str:
+        # Not the address that the request came to, which its sender chose.
+        return settings.PUBLIC_URL + urlsplit(super().get_reset_password_from_key_url(key)).path
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
+        # allauth adds the Host header, which would give a guesser a fresh count for each name and port.
+        return str(credentials.get("email") or credentials.get("username", "")).casefold()
+
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        transaction.on_commit(lambda: self._send_now(template_prefix, email, context))
+
+    def _send_now(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         try:
             super().send_mail(template_prefix, email, context)
         except OSError:
             # An error page would tell a stranger that the address has an account.
-            logger.exception("The mail server did not take a password reset message.")
+            logger.exception("The mail server did not take a message about a sign-in.")
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -1,7 +1,8 @@
 """Approving several at once. Each is its own approval, bound to its own digest, and one refusal stops no other."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
 
@@ -11,8 +12,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
 from approvals.models import APPROVERS, Status
+from approvals.step_up import Proof
 from ledger.errors import Invalid, Refusal
 from refunds.console.access import ConsoleRequest, console_view
+from refunds.console.refusals import status_of
+from refunds.console.reviewing import second_factor
 from refunds.console.reviewing.decisions import approve_as_shown
 from refunds.console.reviewing.dossier import Dossier, open_dossiers
 from refunds.console.reviewing.forms import ApproveForm
@@ -38,18 +42,42 @@ def bulk_approve(request: ConsoleRequest) -> HttpResponse:
     is_post = request.method == "POST"
     wanted = _ids((request.POST if is_post else request.GET).getlist("proposal"))
     dossiers = open_dossiers(request, wanted)
-    rows = _approve_each(request, dossiers) if is_post else _preview(dossiers)
+    missing = len(wanted) - len(dossiers)
+    if not is_post:
+        return _show_preview(request, dossiers, missing)
+    try:
+        proof = second_factor.posted_proof(request)
+    except Refusal as refusal:
+        return _show_preview(request, dossiers, missing, refusal)
+    return render(
+        request, "console/queue/bulk_results.html", _summary(_approve_each(request, dossiers, proof), missing)
+    )
+
+
+def _show_preview(
+    request: ConsoleRequest, dossiers: list[Dossier], missing: int, refusal: Refusal | None = None
+) -> HttpResponse:
+    """One signature or code covers every refund on the page that needs one, and no other."""
+    rows = _preview(dossiers)
+    large = [row for row in rows if not row.remark and row.dossier.needs_second_factor]
+    legs = [leg for row in large for leg in row.dossier.review.legs]
+    prompt = second_factor.prompt_for(request, legs) if legs else None
+    if prompt and not prompt.can_be_answered:
+        remark = _("It needs a second factor that you don’t have yet. Add one under Security.")
+        rows, prompt = [replace(row, remark=remark) if row in large else row for row in rows], None
+    context = _summary(rows, missing) | {"prompt": prompt, "large": len(large), "refusal": refusal}
+    context["left_out"] = [row for row in rows if row.remark]
+    context["flagged"] = sum(bool(row.dossier.review.flags) for row in context["going"])
+    context["needs_password"] = any(row.dossier.needs_password for row in context["going"])
+    return render(request, "console/queue/bulk_preview.html", context, status=status_of(refusal) if refusal else 200)
+
+
+def _summary(rows: list[Row], missing: int) -> dict[str, Any]:
     going = [row for row in rows if not row.remark]
     totals: Counter[str] = Counter()
     for row in going:
         totals[row.dossier.order.currency] += row.amount_minor
-    context = {"rows": rows, "going": going, "totals": sorted(totals.items()), "missing": len(wanted) - len(dossiers)}
-    if is_post:
-        return render(request, "console/queue/bulk_results.html", context)
-    context["left_out"] = [row for row in rows if row.remark]
-    context["flagged"] = sum(bool(row.dossier.review.flags) for row in going)
-    context["needs_password"] = any(row.dossier.needs_password for row in going)
-    return render(request, "console/queue/bulk_preview.html", context)
+    return {"rows": rows, "going": going, "totals": sorted(totals.items()), "missing": missing}
 
 
 def _ids(texts: list[str]) -> list[UUID]:
@@ -80,12 +108,12 @@ def _obstacle(dossier: Dossier) -> str:
     return dossier.why_not.message if dossier.why_not else ""
 
 
-def _approve_each(request: ConsoleRequest, dossiers: list[Dossier]) -> list[Row]:
+def _approve_each(request: ConsoleRequest, dossiers: list[Dossier], proof: Proof | None) -> list[Row]:
     rows = []
     for dossier in dossiers:
         proposal_id = dossier.proposal.id
         try:
-            approved = approve_as_shown(request, proposal_id, ApproveForm(request.POST, prefix=str(proposal_id)))
+            approved = approve_as_shown(request, proposal_id, ApproveForm(request.POST, prefix=str(proposal_id)), proof)
         except Refusal as refusal:
             rows.append(Row(dossier, dossier.amount_minor, refusal.message, is_refused=True))
         else:

@@ -11,13 +11,14 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
-from approvals import approving, deciding
+from approvals import approving, deciding, step_up
 from approvals.models import APPROVERS, Member, Proposal, Status
 from ledger.errors import Invalid, Refusal
 from ledger.money import format_money
 from refunds.console.access import ConsoleRequest, confirm_password, console_view, signed_in_at
 from refunds.console.refusals import add_refusal, needs_password, status_of
-from refunds.console.reviewing.dossier import open_dossier
+from refunds.console.reviewing import second_factor
+from refunds.console.reviewing.dossier import Dossier, open_dossier
 from refunds.console.reviewing.forms import ApproveForm, AskForm, RejectForm, WithdrawForm, WordsForm
 from refunds.console.reviewing.listing import Listing
 from refunds.console.reviewing.pages import show_beside_the_queue, show_review
@@ -31,13 +32,16 @@ get_or_post = require_http_methods(["GET", "HEAD", "POST"])
 def approve(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
     if request.method != "POST":
         return HttpResponseRedirect(_review_url(request, proposal_id))
-    onward = _onward_url(request, proposal_id)
+    onward, shown = _onward_url(request, proposal_id), ApproveForm(request.POST)
     try:
-        approved = approve_as_shown(request, proposal_id, ApproveForm(request.POST))
+        approved = approve_as_shown(request, proposal_id, shown, second_factor.posted_proof(request))
     except Refusal as refusal:
         if needs_password(refusal):
             return confirm_password(request, _review_url(request, proposal_id))
-        return show_review(request, open_dossier(request, proposal_id), refusal)
+        dossier = open_dossier(request, proposal_id)
+        if refusal.code in second_factor.CODES and dossier.is_waiting and shown.is_valid():
+            return _ask_for_a_second_factor(request, dossier, shown, refusal)
+        return show_review(request, dossier, refusal)
     sentence = (
         _("Your approval of {amount} for order {order} is recorded.")
         if approved.shortfall
@@ -87,7 +91,9 @@ def parcel_received(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
     return HttpResponseRedirect(_review_url(request, proposal_id))
 
 
-def approve_as_shown(request: ConsoleRequest, proposal_id: UUID, shown: ApproveForm) -> approving.Approved:
+def approve_as_shown(
+    request: ConsoleRequest, proposal_id: UUID, shown: ApproveForm, proof: step_up.Proof | None
+) -> approving.Approved:
     if not shown.is_valid():
         raise Invalid("incomplete_form", _("The form arrived incomplete, so nothing was approved. Look again."))
     return approving.approve(
@@ -96,7 +102,18 @@ def approve_as_shown(request: ConsoleRequest, proposal_id: UUID, shown: ApproveF
         shown_digest=shown.cleaned_data["digest"],
         seen_entry_id=shown.cleaned_data["seen_entry_id"],
         signed_in_at=signed_in_at(request),
+        proof=proof,
     )
+
+
+def _ask_for_a_second_factor(
+    request: ConsoleRequest, dossier: Dossier, shown: ApproveForm, refusal: Refusal
+) -> HttpResponse:
+    """What the review showed is passed on, so that a change since then still stops the approval."""
+    context = {"prompt": second_factor.prompt_for(request, dossier.review.legs), "shown": shown.cleaned_data}
+    if refusal.code == "second_factor_needed":
+        return show_beside_the_queue(request, dossier, "sign", context)
+    return show_beside_the_queue(request, dossier, "sign", {**context, "refusal": refusal}, status_of(refusal))
 
 
 def _with_words(

@@ -150,9 +150,13 @@ class Dossier:
     def why_not(self) -> Refusal | None:
         return approving.why_not(self.member, self.records, self.review.legs, self.review.assessment)
 
+    @property
+    def needs_second_factor(self) -> bool:
+        return self.review.assessment.needs_second_factor
+
     @cached_property
     def needs_password(self) -> bool:
-        if self.is_fresh or self.why_not:
+        if self.is_fresh or self.why_not or self.needs_second_factor:
             return False
         # Someone may approve what they wrote only in solo mode, so there is no need to ask again.
         wrote = any(self.member.user_id in leg.writers for leg in self.review.legs)

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from approvals import authority, membership
+from approvals import authority, credentials, membership
 from approvals.models import Member, Role
 from ledger.errors import Refusal
 from refunds.console.access import ConsoleRequest, console_view, go, signed_in_at
@@ -30,6 +30,7 @@ from refunds.console.settings.pages import (
     take_shown_once,
     url_of,
 )
+from refunds.identity import resetting
 from refunds.invitations import inviting
 from refunds.invitations.mail import send_invitation
 
@@ -102,7 +103,32 @@ def member(request: ConsoleRequest, member_id: int) -> HttpResponse:
         sentence = _("The roles of {name} are saved.").format(name=person.user)
         is_still_admin = person != request.member or form.result.has_role(Role.ADMIN)
         return done(request, sentence, SECTION if is_still_admin else "preferences")
-    return show(request, "member", SECTION, person=person, form=form, duties=_duties())
+    factors = credentials.held_by(person.user_id)
+    return show(request, "member", SECTION, person=person, form=form, duties=_duties(), factors=factors)
+
+
+@settings_view
+def reset_factors(request: ConsoleRequest, member_id: int) -> HttpResponse:
+    person = get_object_or_404(_current(request), pk=member_id)
+    if request.method != "POST":
+        return ask_first(
+            request,
+            SECTION,
+            question=_("Reset the second factor of {name}?").format(name=person.user),
+            consequence=_(
+                "First make sure, by voice or in person, that it is they who ask. Their password alone will then be "
+                "enough to add a new one. They are signed out, their unsent approvals are voided, and they get an email."
+            ),
+            button=_("Reset the second factor"),
+            back=url_of("settings_member", person.id),
+        )
+    return act(
+        request,
+        lambda: resetting.reset_as_admin(by=request.member, member_id=person.id, signed_in_at=signed_in_at(request)),
+        _("The second factor of {name} is reset.").format(name=person.user),
+        "settings_member",
+        person.id,
+    )
 
 
 @settings_view
@@ -114,7 +140,7 @@ def remove_member(request: ConsoleRequest, member_id: int) -> HttpResponse:
             SECTION,
             question=_("Remove {name}?").format(name=person.user),
             consequence=_(
-                "They lose access to this shop at once. Refunds that they approved and that are not yet sent go back "
+                "They are signed out at once. Refunds that they approved and that are not yet sent go back "
                 "to the queue, and their open invitations stop working. What they did stays in the history."
             ),
             button=_("Remove {name}").format(name=person.user),

@@ -23,6 +23,7 @@ _settings: list[URLPattern | URLResolver] = [
     path("members/invite/", members.invite, name="settings_invite"),
     path("members/<int:member_id>/", members.member, name="settings_member"),
     path("members/<int:member_id>/remove/", members.remove_member, name="settings_remove_member"),
+    path("members/<int:member_id>/reset/", members.reset_factors, name="settings_reset_factors"),
     path("invitations/<int:invitation_id>/revoke/", members.revoke_invitation, name="settings_revoke_invitation"),
     path("limits/", policy.limits, name="settings_limits"),
     path("limits/<str:currency>/", policy.limit, name="settings_limit"),
