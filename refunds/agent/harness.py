@@ -27,7 +27,7 @@ from refunds.agent.results import Result
 from refunds.agent.tools import TOOLS
 from refunds.agent.tools.arguments import Arguments
 from refunds.agent.tools.definition import Context, Tool
-from refunds.api import callers
+from refunds.api import callers, scopes
 from refunds.api.models import Caller
 from refunds.api.problems import invalid_fields
 from refunds.cases import lookup, outcomes
@@ -56,6 +56,7 @@ def call_tool(*, agent: Caller, name: str, arguments: Mapping[str, Any], message
 
 def _call(agent: Caller, name: str, arguments: dict[str, Any], message: Message | None) -> Result:
     try:
+        scopes.require(agent, "cases", is_reading=name in TOOLS and TOOLS[name].is_read_only)
         case = _admit(agent, arguments.pop("case_id", None))
     except Refusal as refusal:
         return results.refused(refusal)

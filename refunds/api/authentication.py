@@ -11,9 +11,12 @@ def authenticate(header: str, *kinds: Kind) -> Caller:
     scheme, _space, secret = header.strip().partition(" ")
     key = keys.find_key(secret.strip()) if scheme.lower() == "bearer" else None
     if key is None:
-        raise Forbidden("unauthenticated", _("Send a key that has not been revoked, as “Authorization: Bearer …”."))
+        raise Forbidden(
+            "unauthenticated", _("Send a key that is not revoked or expired, as “Authorization: Bearer …”.")
+        )
     if key.caller.kind not in kinds:
         sentence = _("This is a key of the kind “{kind}”. This request needs “{needed}”.")
         raise Forbidden("wrong_key_kind", sentence, kind=key.caller.kind, needed=kinds[0].value)
     keys.note_use(key)
+    key.caller.scopes = key.scopes
     return key.caller

@@ -28,10 +28,15 @@ def add_caller(*, shop: Shop, kind: str, name: str, actor: Actor, calls_per_minu
 
 
 @transaction.atomic
-def update_caller(*, caller: Caller, actor: Actor, name: str, calls_per_minute: int | None) -> Caller:
+def update_caller(
+    *, caller: Caller, actor: Actor, name: str, calls_per_minute: int | None, oauth_subject: str | None = None
+) -> Caller:
     caller = _lock(caller)
     name = caller.name if caller.is_built_in else name  # A built-in drafter is found by its name.
-    return _store(caller, actor, "Changed", name=name, calls_per_minute=calls_per_minute)
+    subject = caller.oauth_subject if oauth_subject is None else oauth_subject.strip()
+    if subject and (caller.kind != Kind.AGENT or caller.is_built_in or not subject.isprintable()):
+        raise Invalid("invalid_subject", _("Only an outside agent has a token subject, of ordinary characters."))
+    return _store(caller, actor, "Changed", name=name, calls_per_minute=calls_per_minute, oauth_subject=subject)
 
 
 @transaction.atomic
@@ -84,6 +89,8 @@ def _store(caller: Caller, actor: Actor, reason: str, **values: Any) -> Caller:
         with transaction.atomic():
             history.change(caller, actor=actor, reason=reason, **values)
     except IntegrityError as error:
+        if "caller_subject_is_unique" in str(error):
+            raise Conflict("subject_taken", _("Another agent has that subject.")) from None
         if "caller_name_is_unique" not in str(error):
             raise
         raise Conflict("name_taken", _("The name {name} is already in use."), name=name) from None

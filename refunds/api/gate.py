@@ -45,10 +45,10 @@ class Gate:
             lane.release()
 
 
-async def send_problem(refusal: Refusal, send: Send) -> None:
+async def send_problem(refusal: Refusal, send: Send, more_headers: dict[str, str] | None = None) -> None:
     problem = problem_of(refusal)
     body = problem.encode()
-    headers = {**problem.headers(), "Content-Length": str(len(body))}
+    headers = {**problem.headers(), **(more_headers or {}), "Content-Length": str(len(body))}
     encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
     await send({"type": "http.response.start", "status": problem.status, "headers": encoded})
     await send({"type": "http.response.body", "body": body})

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -11,8 +12,9 @@ from django.utils.translation import gettext as _
 
 from ledger import history
 from ledger.actors import Actor
-from ledger.errors import Conflict
-from refunds.api.models import Caller, Key
+from ledger.errors import Conflict, Invalid
+from refunds.api.models import Caller, Key, Kind
+from refunds.api.scopes import OF_KIND
 
 # Recording every use would make each request a write to one row.
 _LAST_USED_PRECISION = timedelta(minutes=1)
@@ -25,13 +27,32 @@ class IssuedKey:
     secret: str = field(repr=False)
 
 
-def issue_key(*, caller: Caller, actor: Actor) -> IssuedKey:
+def issue_key(
+    *, caller: Caller, actor: Actor, scopes: Sequence[str] = (), lifetime: timedelta | None = None
+) -> IssuedKey:
     """Earlier keys keep working until they are revoked, so a key can be replaced with no gap."""
     if caller.is_built_in:
         raise Conflict("built_in", _("A built-in drafter runs inside the desk, and needs no key."))
+    if foreign := set(scopes) - set(OF_KIND[Kind(caller.kind)]):
+        raise Invalid("unknown_scope", _("A key of this kind cannot have the scope {scope}."), scope=min(foreign))
     prefix, random = prefix_of(caller.kind), secrets.token_hex(32)
     key = Key(caller=caller, secret_hash=_hash(prefix + random), hint=f"{prefix}…{random[-4:]}")
+    key.scopes, key.expires_at = sorted(map(str, scopes)), key.created_at + lifetime if lifetime else None
     return IssuedKey(history.save(key, actor=actor, reason="Key issued"), prefix + random)
+
+
+@transaction.atomic
+def rotate_key(*, key: Key, overlap: timedelta, actor: Actor) -> IssuedKey:
+    """Issue a key like this one, which then works for `overlap` at most."""
+    key = Key.objects.select_for_update().get(pk=key.pk)
+    if key.revoked_at or key.has_expired:
+        raise Conflict("key_ended", _("This key no longer works. Make another."))
+    # From its first record, since an earlier rotation may have cut its life short.
+    first_expiry = key.history.earliest().expires_at
+    lifetime = first_expiry - key.created_at if first_expiry else None
+    ends_at = timezone.now() + overlap
+    history.change(key, actor=actor, reason="Key replaced", expires_at=min(ends_at, key.expires_at or ends_at))
+    return issue_key(caller=key.caller, actor=actor, scopes=key.scopes, lifetime=lifetime)
 
 
 @transaction.atomic
@@ -46,8 +67,9 @@ def prefix_of(kind: str) -> str:
 
 
 def find_key(secret: str) -> Key | None:
-    """None unless the secret is one that was issued and not revoked."""
-    return Key.objects.select_related("caller__shop").filter(secret_hash=_hash(secret), revoked_at=None).first()
+    """None unless the secret is one that was issued, and is neither revoked nor expired."""
+    key = Key.objects.select_related("caller__shop").filter(secret_hash=_hash(secret), revoked_at=None).first()
+    return None if key is None or key.has_expired else key
 
 
 def note_use(key: Key) -> None:

@@ -10,6 +10,7 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 from starlette.types import Receive, Scope, Send
 
 from ledger.errors import Refusal
+from refunds.api import oauth
 from refunds.api.authentication import authenticate
 from refunds.api.gate import send_problem
 from refunds.api.models import Kind
@@ -22,10 +23,11 @@ Value = TypeVar("Value")
 
 async def mcp_endpoint(scope: Scope, receive: Receive, send: Send) -> None:
     header = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
+    token = oauth.token_in(header)
     try:
-        agent = await with_database(lambda: authenticate(header, Kind.AGENT))
+        agent = await with_database(lambda: oauth.agent_for(token) if token else authenticate(header, Kind.AGENT))
     except Refusal as refusal:
-        await send_problem(refusal, send)
+        await send_problem(refusal, send, oauth.challenge(refusal, sent_credentials=bool(header)))
         return
     server = await to_thread.run_sync(import_module, "refunds.api.mcp_server")
     await server.serve({**scope, "auth": agent}, receive, send)

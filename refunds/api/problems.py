@@ -27,6 +27,7 @@ _STATUS_BY_CODE = {
     "unsupported_media_type": 415,
     "internal_error": 500,
     "database_unavailable": 503,
+    "provider_unavailable": 503,
     "busy": 503,
 }
 

@@ -1,5 +1,6 @@
 from django.urls import path, re_path
 
+from refunds.api import oauth
 from refunds.api.processor_webhooks import receive_webhook
 from refunds.api.rest import api
 from refunds.api.rest.failures import answering_with_problems, no_such_address
@@ -9,6 +10,8 @@ urlpatterns = [
     path("api/v1/", answering_with_problems(no_such_address)),
     path("api/v1/", api.urls()),
     path("webhooks/<uuid:webhook_id>", answering_with_problems(receive_webhook)),
+    path(oauth.METADATA_PATH, answering_with_problems(oauth.metadata)),
+    path(f"{oauth.METADATA_PATH}/mcp", answering_with_problems(oauth.metadata)),
     re_path("^api/", answering_with_problems(no_such_address)),
     re_path("^webhooks/", answering_with_problems(no_such_address)),
 ]

@@ -27,7 +27,7 @@ class Form(HTMLParser):
             self._is_inside = attrs.get("id") == self._id
             self.action = attrs["action"] if self._is_inside else self.action
         elif tag == "input" and self._is_inside:
-            self.fields.setdefault(attrs["name"], []).append(attrs["value"])
+            self.fields.setdefault(attrs["name"], []).append(attrs.get("value", ""))
 
     def handle_endtag(self, tag):
         self._is_inside &= tag != "form"

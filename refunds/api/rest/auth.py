@@ -3,7 +3,7 @@
 from django.http import HttpRequest
 from ninja.security.http import HttpAuthBase
 
-from refunds.api import callers
+from refunds.api import callers, scopes
 from refunds.api.authentication import authenticate
 from refunds.api.models import Caller, Kind
 
@@ -19,6 +19,8 @@ class _Key(HttpAuthBase):
     def __call__(self, request: HttpRequest) -> Caller:
         caller = authenticate(request.headers.get("Authorization", ""), *self.kinds)
         if caller.kind != Kind.AGENT:  # The harness admits agents, by whichever way they come.
+            area = request.path_info.removeprefix("/api/v1/").partition("/")[0]
+            scopes.require(caller, area, is_reading=request.method == "GET")
             callers.admit(caller)
         return caller
 

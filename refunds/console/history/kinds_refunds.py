@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import OuterRef, Subquery
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models import Approval, Proposal, Status, User
+from approvals.models import Approval, CredentialKind, Proposal, Status, User
 from ledger import models as books
 from ledger.processors.contract import DisputeStatus
 from ledger.states import State
@@ -76,11 +76,12 @@ KINDS = [
         {
             "member": Column(_("Approver"), via="member__user__email"),
             "expires_at": Column(_("Holds until")),
-            "had_fresh_sign_in": Column(_("Password confirmed")),
+            "had_fresh_sign_in": Column(_("Fresh sign-in")),
+            "credential": Column(_("Confirmed with"), values.choice(CredentialKind), via="credential__kind"),
             "solo": Column(_("Given in solo mode")),
             "voided_at": Column(_("Voided")),
         },
-        unshown=("proposal", "terms_digest", "digest", "signature", "seen_entry_id"),
+        unshown=("proposal", "terms_digest", "digest", "signature", "seen_entry_id", "assertion"),
         **_of_order("proposal__order", page=("console:refund", "proposal")),
     ),
     Kind(

@@ -1,22 +1,24 @@
 """Agents and the shop's own systems, with their keys."""
 
+from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.db.models import Count, Max, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from refunds.api import callers as registry
-from refunds.api import keys
+from refunds.api import keys, scopes
 from refunds.api.models import Caller, Key, Kind
 from refunds.console.access import ConsoleRequest
 from refunds.console.settings.editing import SettingsForm
-from refunds.console.settings.fields import NameField
+from refunds.console.settings.fields import NameField, checkboxes
 from refunds.console.settings.pages import (
-    act,
     ask_first,
     done,
     keep_to_show_once,
@@ -44,17 +46,41 @@ class CallerForm(SettingsForm):
         help_text=_("Shared by all its keys. Empty for no limit."),
     )
 
-    refusal_fields = {"invalid_name": "name", "name_taken": "name"}
+    refusal_fields = {"invalid_name": "name", "name_taken": "name"} | dict.fromkeys(
+        ["invalid_subject", "subject_taken"], "oauth_subject"
+    )
 
 
 class NewCallerForm(CallerForm):
     kind = forms.ChoiceField(label=_("Kind"), choices=Kind.choices, widget=forms.RadioSelect)
 
 
+class KeyForm(SettingsForm):
+    days = forms.IntegerField(
+        label=_("Days until it expires"), required=False, min_value=1, max_value=3650, help_text=_("Empty for never.")
+    )
+
+    def __init__(self, request: ConsoleRequest, holder: Caller) -> None:
+        super().__init__(request, name="key")
+        self.fields["scopes"] = checkboxes(
+            [(scope.value, f"{scope.label} ({scope.value})") for scope in scopes.OF_KIND[Kind(holder.kind)]],
+            label=_("Limit it to"),
+            required=False,
+            help_text=_("With none ticked, it can do all that its kind may."),
+        )
+
+
+class RotationForm(SettingsForm):
+    hours = forms.IntegerField(
+        label=_("Hours for which the old key still works"), initial=24, min_value=0, max_value=30 * 24
+    )
+
+
 @settings_view
 def callers(request: ConsoleRequest) -> HttpResponse:
+    works = Q(keys__revoked_at=None) & (Q(keys__expires_at=None) | Q(keys__expires_at__gt=timezone.now()))
     listed = request.shop.callers.annotate(
-        key_count=Count("keys", filter=Q(keys__revoked_at=None)), last_used_at=Max("keys__last_used_at")
+        key_count=Count("keys", filter=works), last_used_at=Max("keys__last_used_at")
     )
     return show(request, "callers", SECTION, callers=listed.order_by("name"))
 
@@ -75,12 +101,30 @@ def add_caller(request: ConsoleRequest) -> HttpResponse:
 @settings_view
 def caller(request: ConsoleRequest, caller_id: int) -> HttpResponse:
     found = get_object_or_404(request.shop.callers, pk=caller_id)
-    form = CallerForm(request, current={"name": found.name, "calls_per_minute": found.calls_per_minute})
+    current = {name: getattr(found, name) for name in ("name", "calls_per_minute", "oauth_subject")}
+    form, key_form = CallerForm(request, current=current), KeyForm(request, found)
+    if settings.MCP_ISSUER and found.kind == Kind.AGENT and not found.is_built_in:
+        hint = _("Over MCP, access tokens from {issuer} with this “sub” act as this agent. Empty for keys only.")
+        form.fields["oauth_subject"] = forms.CharField(
+            label=_("Token subject"), required=False, max_length=255, help_text=hint.format(issuer=settings.MCP_ISSUER)
+        )
+    if key_form.saves(lambda values: _issue(request, found, **values)):
+        sentence = _("The new key works now. Earlier keys work until they expire or you revoke them.")
+        return done(request, sentence, "settings_caller", found.id)
     form.fields["name"].disabled = found.is_built_in
     if form.saves(lambda values: registry.update_caller(caller=found, actor=request.member.actor, **values)):
         return done(request, _("{name} is saved.").format(name=form.result.name), "settings_caller", found.id)
     context = {"keys": found.keys.order_by("-revoked_at", "-id"), "purpose": PURPOSES[Kind(found.kind)]}
-    return show(request, "caller", SECTION, caller=found, form=form, secret=take_shown_once(request), **context)
+    return show(
+        request,
+        "caller",
+        SECTION,
+        caller=found,
+        form=form,
+        key_form=key_form,
+        secret=take_shown_once(request),
+        **context,
+    )
 
 
 @settings_view
@@ -93,11 +137,13 @@ def set_paused(request: ConsoleRequest, caller_id: int, is_paused: bool) -> Http
 
 
 @settings_view
-@require_POST
-def issue_key(request: ConsoleRequest, caller_id: int) -> HttpResponse:
-    found = get_object_or_404(request.shop.callers, pk=caller_id)
-    sentence = _("The new key works now. Earlier keys work until you revoke them.")
-    return act(request, lambda: _issue(request, found), sentence, "settings_caller", found.id)
+def rotate_key(request: ConsoleRequest, key_id: int) -> HttpResponse:
+    key, form = get_object_or_404(Key, pk=key_id, caller__shop=request.shop), RotationForm(request)
+    actor = request.member.actor
+    if not form.saves(lambda values: keys.rotate_key(key=key, overlap=timedelta(hours=values["hours"]), actor=actor)):
+        return show(request, "rotate_key", SECTION, key=key, form=form)
+    keep_to_show_once(request, form.result.secret, on=url_of("settings_caller", key.caller_id))
+    return done(request, _("The new key works now. The old one shows when it stops."), "settings_caller", key.caller_id)
 
 
 @settings_view
@@ -118,7 +164,7 @@ def revoke_key(request: ConsoleRequest, key_id: int) -> HttpResponse:
     return done(request, _("The key is revoked."), "settings_caller", key.caller_id)
 
 
-def _issue(request: ConsoleRequest, holder: Caller) -> Caller:
-    issued = keys.issue_key(caller=holder, actor=request.member.actor)
+def _issue(request: ConsoleRequest, holder: Caller, days: int | None = None, **limits: Any) -> Caller:
+    issued = keys.issue_key(caller=holder, actor=request.member.actor, lifetime=timedelta(days=days or 0), **limits)
     keep_to_show_once(request, issued.secret, on=url_of("settings_caller", holder.id))
     return holder

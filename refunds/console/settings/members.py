@@ -117,7 +117,7 @@ def reset_factors(request: ConsoleRequest, member_id: int) -> HttpResponse:
             question=_("Reset the second factor of {name}?").format(name=person.user),
             consequence=_(
                 "First make sure, by voice or in person, that it is they who ask. Their password alone will then be "
-                "enough to add a new one. They are signed out, their unsent approvals are voided, and they get an email."
+                "enough to add a new one. They are signed out and emailed, and their unsent approvals are voided."
             ),
             button=_("Reset the second factor"),
             back=url_of("settings_member", person.id),
