@@ -7,6 +7,7 @@ import environ
 
 from refunds.agent.drafters.model_settings import model_variables
 from refunds.config.data_dir import data_dir, settings_file
+from refunds.config.issuers import issuer_in
 
 env = environ.Env()
 DATA_DIR = data_dir()
@@ -44,6 +45,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "pgtrigger",
     "template_partials",
@@ -54,6 +58,7 @@ INSTALLED_APPS = [
     "refunds.cases",
     "refunds.config",
     "refunds.console",
+    "refunds.identity",
     "refunds.invitations",
     "refunds.local",
     "refunds.notices",
@@ -120,6 +125,37 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_SESSION_REMEMBER = True
 # A whole office may share one address. The limit that stops guessing is the one per account.
 ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/m/ip,5/5m/key", "reauthenticate": "5/m/user"}
+ACCOUNT_RATE_LIMITS["approval_code"] = "5/5m/user,20/d/user"
+ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"}
+ACCOUNT_EMAIL_NOTIFICATIONS = True
+IDLE_MINUTES = max(env.int("REFUND_DESK_IDLE_MINUTES", default=30), 2)
+
+_FACTORS = "refunds.identity.second_factors"
+MFA_ADAPTER = f"{_FACTORS}.MFAAdapter"
+MFA_FORMS = {
+    "authenticate": f"{_FACTORS}.CodeForm",
+    "reauthenticate": f"{_FACTORS}.CodeAgainForm",
+    "authenticate_webauthn": f"{_FACTORS}.PasskeyForm",
+    "reauthenticate_webauthn": f"{_FACTORS}.PasskeyAgainForm",
+    "add_webauthn": f"{_FACTORS}.AddPasskeyForm",
+}
+MFA_SUPPORTED_TYPES = ["webauthn", "totp", "recovery_codes"]
+MFA_WEBAUTHN_USER_VERIFICATION = "required"
+MFA_TOTP_TOLERANCE = 1
+MFA_RECOVERY_CODE_DIGITS = 12
+MFA_RECOVERY_CODES_SHOW_ONCE = True
+MFA_ALLOW_UNVERIFIED_EMAIL = True  # Nobody signs up, or changes their address.
+MFA_REAUTHENTICATION_REQUIRED = False  # allauth's would take the password. See refunds.identity.pages.
+
+SOCIALACCOUNT_ADAPTER = "refunds.identity.provider.ProviderAdapter"
+OIDC = {
+    "issuer": issuer_in("REFUND_DESK_OIDC_ISSUER"),
+    "client_id": env.str("REFUND_DESK_OIDC_CLIENT_ID", default=""),
+    "client_secret": env.str("REFUND_DESK_OIDC_CLIENT_SECRET", default=""),
+    "name": env.str("REFUND_DESK_OIDC_NAME", default="single sign-on"),
+}
+MCP_ISSUER = issuer_in("REFUND_DESK_MCP_ISSUER")
+
 ALLAUTH_TRUSTED_PROXY_COUNT = env.int("REFUND_DESK_PROXY_COUNT", default=0)
 # allauth counts tries in the cache. In PostgreSQL, all web servers share the count and it outlives Redis.
 CACHES = {
