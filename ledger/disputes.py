@@ -12,8 +12,16 @@ from ledger.ticks import tick
 
 @transaction.atomic
 def book_dispute(
-    account: Account, report: DisputeReport, *, source: Source, actor: Actor, asked_at: int, on: Payment | None = None
+    account: Account,
+    report: DisputeReport,
+    *,
+    source: Source,
+    actor: Actor,
+    asked_at: int,
+    on: Payment | None = None,
+    is_opening: bool = False,
 ) -> Settled:
+    """With `is_opening` the payment is new to the desk, so a dispute that is already lost needs nobody."""
     payment = on or Payment.objects.filter(account=account, reference__in=report.payment_references).first()
     if payment is None:
         return Settled.UNMATCHED
@@ -38,7 +46,7 @@ def book_dispute(
 
     if report.status == DisputeStatus.WON:
         exceptions.resolve_open([ExceptionKind.DISPUTE], order_id=order.id, subject=report.reference, actor=actor)
-    else:
+    elif report.status == DisputeStatus.OPEN or not is_opening:
         exceptions.open_exception(
             ExceptionKind.DISPUTE,
             order=order,

@@ -42,9 +42,7 @@ def store_order(*, shop: Shop, number: str, data: OrderData, actor: Actor, void:
     exponent(data.currency)
     if not 0 < len(number) <= 100 or not number.isprintable() or number != number.strip():
         raise Invalid("invalid_order_number", _("An order number has 1 to 100 printable characters."))
-    with connection.cursor() as cursor:
-        # A new order has no row to lock yet, and may be sent twice at once.
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"order:{shop.id}:{number}"])
+    lock_number(shop.id, number)
     existing = shop.orders.filter(number=number).first()
     if existing:
         order = locks.lock_order(existing.id)
@@ -60,6 +58,12 @@ def store_order(*, shop: Shop, number: str, data: OrderData, actor: Actor, void:
     update.store_returns(data)
     update.store_payments(data)
     return order, existing is None
+
+
+def lock_number(shop_id: int, number: str) -> None:
+    """A new order has no row to lock yet, and may be sent twice at once."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"order:{shop_id}:{number}"])
 
 
 class _Update:

@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 
 from babel import Locale, UnknownLocaleError
-from babel.dates import format_date, format_time
+from babel.dates import format_date, format_skeleton, format_time
 from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
@@ -17,6 +17,10 @@ def moment(value: datetime) -> str:
 def day(value: date) -> str:
     local = timezone.localdate(value) if isinstance(value, datetime) else value
     return format_date(local, "medium", _locale(get_language()))
+
+
+def month(value: date) -> str:
+    return format_skeleton("yMMMM", value, locale=_locale(get_language()))
 
 
 def clock(value: datetime) -> str:
