@@ -22,4 +22,5 @@ if settings.SANDBOX_URL:
         path("demo/", fault_pages.faults, name="demo_faults"),
         path("demo/refunds/<uuid:proposal_id>/", fault_pages.watch, name="demo_watch"),
         path("demo/dashboard/", dashboard.dashboard, name="demo_dashboard"),
+        path("demo/statement/", dashboard.statement, name="demo_statement"),
     ]

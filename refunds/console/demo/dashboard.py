@@ -7,12 +7,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_safe
 
 from approvals.hand_offs import open_hand_offs
 from ledger.errors import NotFound, Refusal
 from ledger.models import Payment
 from refunds.console.access import ConsoleRequest, console_view
-from refunds.console.demo.sandbox import books_of, on_the_wire, sandbox, sandbox_payments
+from refunds.console.demo.sandbox import books_of, is_on_the_sandbox, on_the_wire, sandbox, sandbox_payments
 from refunds.console.fields import AmountField
 from refunds.console.refusals import add_refusal, status_of
 
@@ -50,6 +51,17 @@ def dashboard(request: ConsoleRequest) -> HttpResponse:
     context = {"form": form, "payment": payment, "books": books, "hand_off": hand_offs.filter(payment=payment).first()}
     context["choices"] = choices if payment in choices else [payment, *choices]
     return render(request, "console/demo/dashboard.html", context, status=status)
+
+
+@console_view()
+@require_safe
+def statement(request: ConsoleRequest) -> HttpResponse:
+    if not any(map(is_on_the_sandbox, request.shop.accounts.all())):
+        raise NotFound("account_not_found", _("This shop has no account on the sandbox."))
+    with sandbox() as client:
+        report = client.settlement_report()
+    attachment = 'attachment; filename="sandbox-balance-report.csv"'
+    return HttpResponse(report, content_type="text/csv; charset=utf-8", headers={"Content-Disposition": attachment})
 
 
 def _act(payment: Payment, amount_minor: int, is_dispute: bool) -> str:
