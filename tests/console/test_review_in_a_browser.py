@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from approvals import controls
 from approvals.models import Approval
+from refunds.config.tasks import sweep
 from tests.console.review_scenes import cracked_lamp, customer, hostile, review_path, split_payment
 from tests.support.console import allow_typed_password, check_page
 from tests.support.money_scenes import two_returns
@@ -57,7 +58,9 @@ def test_sign_in_review_approve_and_see_the_receipt(world, page_for, worker):
     wait_for(lambda: world.paid(proposal.order))
     (refund,) = world.sandbox.refunds()
     expect(page.locator("main")).to_contain_text(refund.id)
-    expect(page.locator("main")).to_contain_text(re.compile(r"Sent.{0,80}amara@example\.com", re.I | re.S))
+    sweep()  # As the scheduler would, which this test does without.
+    expect(page.locator("#receipt")).to_contain_text("The mail server accepted it.")
+    expect(page.locator("#receipt")).to_contain_text("amara@example.com")
     assert world.paid(proposal.order) == [3900]
     assert not page.problems
 

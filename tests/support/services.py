@@ -66,10 +66,16 @@ def django_db_setup(services, django_db_blocker):
 def database(django_db_setup, django_db_blocker):
     """Real commits, from any thread, with no wrapping transaction. Everything is deleted afterwards."""
     with django_db_blocker.unblock():
+        # Django keeps another connection while Playwright's event loop runs, which a restart may have broken.
+        drop_broken_connection()
         yield django_db_setup
-        if connection.connection is not None and not connection.is_usable():
-            connection.close()
+        drop_broken_connection()
         django_db_setup.empty()
+
+
+def drop_broken_connection():
+    if connection.connection is not None and not connection.is_usable():
+        connection.close()
 
 
 @pytest.fixture(scope="session")
