@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,7 +13,7 @@ from approvals import passkeys
 from approvals.authority import is_solo
 from approvals.models import APPROVERS, Approval, CredentialKind, Member, Policy, Proposal, Role
 from approvals.rules import Assessment
-from ledger import history, signing
+from ledger import history, prepared, signing
 from ledger.actors import Actor
 from ledger.models import Entry, EntryKind
 
@@ -53,7 +54,15 @@ def verifies(approval: Approval, proposal: Proposal) -> bool:
 
 
 def standing_approvals(proposal: Proposal) -> list[Approval]:
-    return list(proposal.approvals.filter(voided_at=None).select_related("member__user", "credential"))
+    approvals = _unvoided_approvals(proposal.id)
+    for approval in approvals:
+        approval.proposal = proposal
+    return approvals
+
+
+@prepared.query
+def _unvoided_approvals(proposal_id: UUID) -> QuerySet[Approval]:
+    return Approval.objects.filter(proposal_id=proposal_id, voided_at=None).select_related("member__user", "credential")
 
 
 def void(approvals: Sequence[Approval], *, actor: Actor, reason: str) -> None:
@@ -75,8 +84,14 @@ def why_lapsed(approval: Approval, proposal: Proposal) -> str:
 
 
 def left_outside_since(order_id: int, entry_id: int) -> bool:
+    return bool(_outside_entries(order_id, entry_id))
+
+
+@prepared.query
+def _outside_entries(order_id: int, entry_id: int) -> QuerySet[Entry, int]:
     outside = Q(elsewhere_minor__gt=0) | Q(excess_minor__gt=0) | Q(disputed_minor__gt=0) | Q(kind=EntryKind.ABSORBED)
-    return Entry.objects.filter(outside, payment__order_id=order_id, id__gt=entry_id).exists()
+    entries = Entry.objects.filter(outside, payment__order_id=order_id, id__gt=entry_id)
+    return entries.order_by().values_list("id", flat=True)
 
 
 def shortfall(approvals: Sequence[Approval], proposal: Proposal, assessment: Assessment, policy: Policy) -> str:

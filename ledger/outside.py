@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from ledger import entries, exceptions, history
+from ledger import entries, exceptions, history, prepared
 from ledger.actors import Actor
 from ledger.models import Entry, EntryKind, ExceptionKind, Operation, Origin, OutsideRefund, Payment, Source
 from ledger.processors.contract import RefundReport, Status
@@ -80,11 +80,16 @@ def book_other_means(operation: Operation, *, reference: str, actor: Actor) -> N
 def hand_over_to(operation: Operation, reference: str, *, actor: Actor, source: Source) -> None:
     """A refund that was booked as someone else's turns out to be this operation's. Take it off the outside books."""
     payment = operation.payment
-    if refund := payment.outside_refunds.filter(reference=reference).first():
+    for refund in _booked_as(payment.id, reference):
         history.change(refund, actor=actor, reason="Confirmed", origin=Origin.HAND_OFF, operation_id=operation.id)
         operation.has_stray_refund = OutsideRefund.objects.bearing(operation.id).exists()
         rebook(payment, actor=actor, source=source, reference=reference)
         exceptions.resolve_open(_EXCEPTIONS.values(), order_id=payment.order_id, subject=reference, actor=actor)
+
+
+@prepared.query
+def _booked_as(payment_id: int, reference: str) -> QuerySet[OutsideRefund]:
+    return OutsideRefund.objects.filter(payment_id=payment_id, reference=reference)[:1]
 
 
 def unpark(payment: Payment, *, actor: Actor) -> None:

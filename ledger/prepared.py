@@ -31,7 +31,8 @@ def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[A
         count = sum(1 if length is None else length for length in lengths)
         slots = map(_Slot, range(count))
         stand_ins = [next(slots) if length is None else [next(slots) for _ in range(length)] for length in lengths]
-        return _Compiled(build(*stand_ins), slots=count)  # type: ignore[call-arg,arg-type]
+        # An empty list can make other conditions needless, and Django then leaves them out.
+        return _Compiled(build(*stand_ins), slots=0 if 0 in lengths else count)  # type: ignore[call-arg,arg-type]
 
     @wraps(build)
     def run(*arguments: Any) -> list[Row]:

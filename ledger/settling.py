@@ -6,9 +6,9 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from ledger import history, locks, outside, switch
+from ledger import history, locks, outside, prepared, switch
 from ledger.actors import Actor
 from ledger.models import Account, ExceptionKind, Operation, Origin, OutsideRefund, Payment, Source
 from ledger.processors.contract import RefundReport, Status
@@ -41,26 +41,21 @@ def settle(
     this report answers, whatever id the refund itself bears. `on` is the payment that a statement has identified.
     """
     operation_id = answering or report.operation_id
-    # A manual reference, such as "cash", names no one payment, so there only the operation's id can tell.
-    identified = Q(pk=on.pk) if on else Q(reference__in=report.payment_references, reference_is_unique=True)
-    payments = Payment.objects.filter(identified, account=account)
-    named = Operation.objects.filter(
-        Q(id=operation_id) | Q(account=account, reference=report.reference, payment__in=payments),
-        shop_id=account.shop_id,
-    )
-    order_ids = {*payments.values_list("order_id", flat=True), *named.values_list("order_id", flat=True)}
+    identity = (account.id, on.pk if on else None, () if on else report.payment_references)
+    naming = (account.shop_id, operation_id, report.reference, *identity)
+    order_ids = {*_orders_of_payments(*identity), *_orders_of_operations(*naming)}
     if not order_ids:
         return Settled.UNMATCHED
     for order_id in sorted(order_ids):
         locks.lock_order(order_id)
 
-    operations = list(named.filter(order_id__in=order_ids).select_related("payment", "account"))
+    operations = [each for each in _operations_in_full(*naming) if each.order_id in order_ids]
     operation = next((each for each in operations if each.reference == report.reference), None)
     operation = operation or next(iter(operations), None)
     news = _News(report, source, actor, asked_at)
     if operation and _is_on_its_payment(report, operation, account):
         return _settle_ours(operation, news)
-    payment = payments.filter(order_id__in=order_ids).first()
+    payment = _payments(*identity).filter(order_id__in=order_ids).first()
     if operation and operation.account_id != account.id and operation.reference == report.reference:
         return Settled.UNMATCHED  # One processor account, connected twice.
     if operation:
@@ -88,6 +83,34 @@ class _News:
         if self.source == Source.REPLY:
             return bool(row.reference)
         return self.asked_at is not None and row.news_tick > self.asked_at
+
+
+def _payments(account_id: int, payment_id: int | None, references: tuple[str, ...]) -> QuerySet[Payment]:
+    # A manual reference, such as "cash", names no one payment, so there only the operation's id can tell.
+    identified = Q(pk=payment_id) | Q(reference__in=references, reference_is_unique=True)
+    return Payment.objects.filter(identified, account_id=account_id)
+
+
+def _operations(
+    shop_id: int, operation_id: UUID | None, reference: str, account_id: int, *payment: Any
+) -> QuerySet[Operation]:
+    by_reference = Q(account_id=account_id, reference=reference, payment__in=_payments(account_id, *payment))
+    return Operation.objects.filter(Q(id=operation_id) | by_reference, shop_id=shop_id)
+
+
+@prepared.query
+def _orders_of_payments(*identity: Any) -> QuerySet[Payment, int]:
+    return _payments(*identity).order_by().values_list("order_id", flat=True)
+
+
+@prepared.query
+def _orders_of_operations(*naming: Any) -> QuerySet[Operation, int]:
+    return _operations(*naming).values_list("order_id", flat=True)
+
+
+@prepared.query
+def _operations_in_full(*naming: Any) -> QuerySet[Operation]:
+    return _operations(*naming).select_related("payment", "account")
 
 
 def _is_on_its_payment(report: RefundReport, operation: Operation, account: Account) -> bool:
