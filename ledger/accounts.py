@@ -2,10 +2,9 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
-from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
 from babel import localedata
@@ -15,13 +14,14 @@ from django.utils.translation import gettext as _
 
 from ledger import caps, history
 from ledger.actors import Actor
-from ledger.encryption import encrypt
+from ledger.encryption import decrypt, encrypt
 from ledger.errors import Conflict, Invalid
 from ledger.models import MANUAL, Account, Mode, Shop, Switch
 from ledger.money import exponent
 from ledger.processors.contract import Credentials
-from ledger.processors.registry import ADAPTERS
+from ledger.processors.registry import adapter_class
 from ledger.rate_limits import take_slot
+from ledger.states import State
 
 # A caller that would queue for longer gives up, and its work is tried again later.
 _LONGEST_QUEUE_SECONDS = 2
@@ -52,6 +52,7 @@ def add_account(
     processor: str,
     actor: Actor,
     key: str = "",
+    options: Mapping[str, str] | None = None,
     base_url: str = "",
     webhook_secrets: Sequence[str] = (),
 ) -> Account:
@@ -63,12 +64,11 @@ def add_account(
     account = Account(shop=shop, name=name, processor=processor, mode=Mode.LIVE)
     if processor == MANUAL:
         return history.save(account, actor=actor, reason="Account added")
-    if processor not in ADAPTERS:
-        raise Invalid("unknown_processor", _("The desk has no adapter for {processor}."), processor=processor)
-    account.mode = ADAPTERS[processor](Credentials(key)).mode()
-    account.requests_per_second = ADAPTERS[processor].guarantees.requests_per_second
-    account.due_at = timezone.now()
-    set_credentials(account, key=key, base_url=base_url, webhook_secrets=webhook_secrets, actor=actor)
+    adapter, options = adapter_class(processor), options or {}
+    account.mode = adapter(Credentials(key, base_url, options=adapter.setup.clean_options(options))).mode()
+    account.requests_per_second = adapter.guarantees.requests_per_second
+    account.due_at = timezone.now() if adapter.guarantees.can_look_up else None
+    set_credentials(account, key=key, options=options, base_url=base_url, webhook_secrets=webhook_secrets, actor=actor)
     if account.mode == Mode.LIVE:
         caps.set_pilot_caps(account, actor=actor)
     return account
@@ -79,25 +79,64 @@ def set_credentials(
     *,
     actor: Actor,
     key: str | None = None,
+    options: Mapping[str, str] | None = None,
     base_url: str | None = None,
     webhook_secrets: Sequence[str] | None = None,
 ) -> None:
     """Replace whichever are given. Approvals name the mode, so a key of the other mode needs a new account."""
-    if key is not None:
-        if ADAPTERS[account.processor](Credentials(key)).mode() != account.mode:
+    adapter = adapter_class(account.processor)
+    new_options = account.options if options is None else adapter.setup.clean_options(options)
+    new_url = account.base_url if base_url is None else clean_base_url(base_url, mode=account.mode)
+    for secret in webhook_secrets or ():
+        adapter.setup.check_webhook_secret(secret)
+    if key is not None or (new_options, new_url) != (account.options, account.base_url):
+        new_key = decrypt(account.encrypted_key) if key is None else key
+        if adapter(Credentials(new_key, new_url, options=new_options)).mode() != account.mode:
             sentence = _("This is a {mode} account, and that key is not. Add a new account for it.")
             raise Invalid("wrong_mode", sentence, mode=account.mode)
-        account.encrypted_key = encrypt(key)
-    if base_url is not None:
-        if base_url and urlsplit(base_url).scheme not in ("https", "http" if account.mode == Mode.TEST else "https"):
-            raise Invalid("invalid_url", _("The processor’s address must start with https://."))
-        account.base_url = base_url.rstrip("/")
+    if new_options != account.options and not account._state.adding:
+        _refuse_while_in_flight(account)
+
+    reason = "Account added" if account._state.adding else "Connection changed"
+    account.options, account.base_url = new_options, new_url
     if webhook_secrets is not None:
         account.encrypted_webhook_secrets = encrypt("\n".join(webhook_secrets))
-    replaced = (
-        "Key replaced" if key is not None else "Webhook secrets set" if webhook_secrets is not None else "Address set"
-    )
-    history.save(account, actor=actor, reason="Account added" if account._state.adding else replaced)
+    if key is not None:
+        account.encrypted_key = encrypt(key)
+    if not account._state.adding and (key is not None or webhook_secrets is not None):
+        reason = "Webhook secrets set" if key is None else "Key replaced"
+    history.save(account, actor=actor, reason=reason)
+
+
+def webhook_secrets_of(account: Account) -> list[str]:
+    return decrypt(account.encrypted_webhook_secrets).split()
+
+
+def rotate_webhook_secret(account: Account, secret: str, *, actor: Actor) -> None:
+    """The one before it stays, since a processor may retry an event under the secret that it first had."""
+    earlier = [each for each in webhook_secrets_of(account) if each != secret]
+    set_credentials(account, webhook_secrets=[secret, *earlier[:1]], actor=actor)
+
+
+def drop_earlier_webhook_secret(account: Account, *, actor: Actor) -> None:
+    set_credentials(account, webhook_secrets=webhook_secrets_of(account)[:1], actor=actor)
+
+
+def clean_base_url(url: str, *, mode: str) -> str:
+    if not url:
+        return ""
+    schemes = "https?" if mode == Mode.TEST else "https"
+    match = re.fullmatch(rf"{schemes}://([\w.-]+|\[[0-9a-f:]+\])(?::(\d{{1,5}}))?(/[\w./-]*)?", url, re.ASCII)
+    if len(url) > 200 or not match or int(match[2] or 0) > 65535:
+        raise Invalid("invalid_url", _("The processor’s address must start with https://, and have no login or query."))
+    return url.rstrip("/")
+
+
+def _refuse_while_in_flight(account: Account) -> None:
+    """An option can choose the region, and a key that one region remembers is new to the next."""
+    if account.operations.filter(is_hand_off=False, state__in=[State.RESERVED, State.SENDING, State.UNKNOWN]).exists():
+        sentence = _("Refunds on this account are still to be sent or confirmed. Settle or withdraw them first.")
+        raise Conflict("refunds_in_flight", sentence)
 
 
 def wait_for_slot(account: Account) -> bool:

@@ -26,6 +26,12 @@ def lock_caps(account_id: int) -> Caps | None:
     return Caps.objects.select_for_update().filter(account_id=account_id).first()
 
 
+def lock_events_about(account_id: int, reference: str) -> None:
+    """Taken before the order's, so that events about one refund or dispute are put in order by one worker at a time."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, %s))", [f"events:{reference}", account_id])
+
+
 def lock_order(order_id: int) -> Order:
     # The weaker lock lets rows that merely point at the order be inserted meanwhile.
     return Order.objects.select_for_update(no_key=True, of=["self"]).select_related("shop").get(pk=order_id)

@@ -12,7 +12,7 @@ from ledger.errors import Conflict, Invalid
 from ledger.inputs import RefundRequest
 from ledger.models import Line, Operation, Order, Payment, Return
 from ledger.money import format_money, parse_amount
-from ledger.processors.registry import ADAPTERS
+from ledger.processors.registry import adapter_class
 from ledger.terms import Goods, Reason, Units
 
 
@@ -102,7 +102,7 @@ def allocate(
         raise too_little_left(payments, amount_minor=amount_minor, currency=currency)
     for payment, leg_minor in legs:
         if not payment.account.is_manual:
-            ADAPTERS[payment.account.processor].wire_amount(leg_minor, currency)
+            adapter_class(payment.account.processor).wire_amount(leg_minor, currency)
     return legs
 
 

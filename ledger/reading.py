@@ -11,7 +11,7 @@ from typing import TypeVar
 from django.db import transaction
 from django.utils import timezone
 
-from ledger import history, locks
+from ledger import history, locks, reported
 from ledger.accounts import wait_for_slot
 from ledger.actors import WORKER, Actor
 from ledger.disputes import book_dispute
@@ -37,9 +37,11 @@ class RateLimited(ReadFailed):
 
 
 def read_payment(payment: Payment, *, source: Source = Source.LOOK_UP, actor: Actor = WORKER) -> set[Settled]:
-    """Book the payment's refunds and disputes. Does nothing where the processor cannot be asked."""
+    """Book the payment's refunds and disputes. Where the processor cannot be asked, its stored events stand in."""
     account = payment.account
     if not guarantees_of(account).can_look_up:
+        if not account.is_manual:
+            reported.catch_up(payment)
         return set()
     asked_at = tick()
     # Oldest first, so that of two refunds with one id, the later is the duplicate.
@@ -66,6 +68,7 @@ def fetch_refund(account: Account, reference: str) -> tuple[RefundReport | None,
 
 def look_up(operation: Operation) -> None:
     if not guarantees_of(operation.account).can_look_up:
+        read_payment(operation.payment)
         return
     if operation.reference:
         read_refund(operation.account, operation.reference, source=Source.LOOK_UP, actor=WORKER)
@@ -76,6 +79,8 @@ def look_up(operation: Operation) -> None:
 
 def read_account(account: Account, *, deep: bool | None = None) -> None:
     """The safety net under webhooks: what is new since the last pass or, now and then, all that could still change."""
+    if not guarantees_of(account).can_look_up:
+        return
     started, last = timezone.now(), account.passed_at
     if deep is None:
         since_deep = started - (account.deep_passed_at or account.created_at)

@@ -3,11 +3,12 @@
 from django.db import transaction
 from django.utils import timezone
 
-from ledger import exceptions, history, locks, switch
+from ledger import exceptions, history, locks, reported, switch
 from ledger.actors import WORKER, Actor
 from ledger.models import Attempt, ExceptionKind, Operation, Reply, Source
 from ledger.pace import pace
 from ledger.processors.contract import Outcome, Verdict
+from ledger.processors.registry import guarantees_of
 from ledger.settling import settle
 from ledger.states import State
 from ledger.transitions import move
@@ -30,6 +31,8 @@ def record_reply(attempt: Attempt, outcome: Outcome) -> None:
             reference=refund.reference if refund else "",
             **WORKER.columns(),
         ).save()
+        if refund and not guarantees_of(operation.account).can_look_up:
+            reported.look_again(operation)
         if operation.state in (State.SENDING, State.UNKNOWN):
             _judge(operation, attempt, outcome)
         elif refund and outcome.replayed:
@@ -54,9 +57,9 @@ def _judge(operation: Operation, attempt: Attempt, outcome: Outcome) -> None:
         reason = "Rejected by the processor"
         move(operation, State.FAILED, actor=WORKER, source=Source.REPLY, reason=reason, failure_code=outcome.code)
         return
-    if outcome.verdict == Verdict.UNKNOWN and (outcome.replayed or outcome.code == "key_mismatch"):
-        history.change(operation, actor=WORKER, reason="Resending would only repeat this answer", may_resend=False)
-        exceptions.open_for_operation(ExceptionKind.UNKNOWN_OUTCOME, operation, actor=WORKER, why="stored_error")
+    if why := _why_no_more_sends(outcome):
+        history.change(operation, actor=WORKER, reason="This answer rules out a resend", may_resend=False)
+        exceptions.open_for_operation(ExceptionKind.UNKNOWN_OUTCOME, operation, actor=WORKER, why=why)
     if operation.state != State.SENDING or attempt.number != operation.attempt_count:
         return  # The lease lapsed, and what happens next no longer rests on this attempt.
     if nothing_happened and not operation.unknown_since:
@@ -65,6 +68,14 @@ def _judge(operation: Operation, attempt: Attempt, outcome: Outcome) -> None:
         move(operation, State.RESERVED, actor=WORKER, source=Source.REPLY, reason=reason, due_at=due_at)
     else:
         _become_unknown(operation, source=Source.REPLY, reason="No clear answer", actor=WORKER)
+
+
+def _why_no_more_sends(outcome: Outcome) -> str:
+    if outcome.already_made:
+        return "already_made"
+    if outcome.verdict == Verdict.UNKNOWN and outcome.replayed:
+        return "stored_error"
+    return "resend_barred" if outcome.bars_resend else ""
 
 
 def _become_unknown(operation: Operation, *, source: Source, reason: str, actor: Actor) -> None:

@@ -95,6 +95,12 @@ class Terms:
     operation_id: UUID
     version: int = FORMAT_VERSION
 
+    @classmethod
+    def for_a_trial(cls, payment_reference: str, amount_minor: int, currency: str, *, operation_id: UUID) -> "Terms":
+        """For trying an adapter with test money. They name no shop, order or account, so no guard would admit them."""
+        destination = Destination(0, "test", payment_reference)
+        return cls(0, 0, 0, "", destination, Goods(), 0, amount_minor, currency, Reason.OTHER, operation_id)
+
     def as_json(self) -> dict[str, Any]:
         return dict(signing.jsonable(asdict(self)))
 

@@ -1,4 +1,4 @@
-"""A processor's notification is a hint: it is stored, answered, and then checked with the processor."""
+"""A processor's notification is stored, answered, and then checked with the processor wherever it can be asked."""
 
 from collections.abc import Mapping
 from datetime import timedelta
@@ -6,12 +6,12 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from ledger import reading
+from ledger import reading, reported
 from ledger.actors import Actor
 from ledger.models import Account, Operation, Source, Webhook
 from ledger.pace import pace
-from ledger.processors.contract import ReadFailed
-from ledger.processors.registry import adapter_for
+from ledger.processors.contract import Hint, ReadFailed
+from ledger.processors.registry import adapter_for, guarantees_of
 from ledger.settling import Settled
 
 # By then the account-wide pass has covered whatever the notification was about.
@@ -23,7 +23,9 @@ def store_webhook(account: Account, *, body: bytes, headers: Mapping[str, str]) 
     """Verify and store. Returns those that are new and need `apply_webhook`."""
     waiting = []
     for hint in adapter_for(account).read_webhook(body, headers):
-        matters = hint.mode == account.mode and bool(hint.refund_reference or hint.payment_references)
+        result = _first_result(account, hint)
+        is_waiting = result == Webhook.Result.WAITING
+        report = hint.report if is_waiting and not guarantees_of(account).can_look_up else None
         webhook, is_new = Webhook.objects.get_or_create(
             account=account,
             event_id=hint.event_id,
@@ -31,11 +33,13 @@ def store_webhook(account: Account, *, body: bytes, headers: Mapping[str, str]) 
                 "event_type": hint.event_type,
                 "refund_reference": hint.refund_reference,
                 "payment_references": list(hint.payment_references),
-                "result": Webhook.Result.WAITING if matters else Webhook.Result.IGNORED,
-                "due_at": timezone.now() + pace().lost_task if matters else None,
+                "report": reported.as_stored(report) if report else {},
+                "happened_at": hint.happened_at if report else None,
+                "result": result,
+                "due_at": timezone.now() + pace().lost_task if is_waiting else None,
             },
         )
-        if is_new and matters:
+        if is_new and is_waiting:
             waiting.append(webhook)
     return waiting
 
@@ -43,6 +47,9 @@ def store_webhook(account: Account, *, body: bytes, headers: Mapping[str, str]) 
 def apply_webhook(webhook_id: int) -> None:
     webhook = Webhook.objects.select_related("account").filter(pk=webhook_id, result=Webhook.Result.WAITING).first()
     if webhook is None:
+        return
+    if webhook.report:
+        reported.apply_report(webhook)
         return
     try:
         result = _check(webhook)
@@ -54,6 +61,13 @@ def apply_webhook(webhook_id: int) -> None:
         result = Webhook.Result.UNMATCHED
     due_at = now + pace().wait_at_age(age) if result == Webhook.Result.WAITING else None
     Webhook.objects.filter(pk=webhook_id, result=Webhook.Result.WAITING).update(result=result, due_at=due_at)
+
+
+def _first_result(account: Account, hint: Hint) -> Webhook.Result:
+    if hint.mode != account.mode or not (hint.refund_reference or hint.payment_references):
+        return Webhook.Result.IGNORED
+    is_usable = guarantees_of(account).can_look_up or (hint.report and hint.happened_at and hint.payment_references)
+    return Webhook.Result.WAITING if is_usable else Webhook.Result.UNREADABLE
 
 
 def _check(webhook: Webhook) -> Webhook.Result:

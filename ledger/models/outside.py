@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -74,24 +75,36 @@ class Dispute(models.Model):
 
 
 class Webhook(models.Model):
-    """A verified notification, reduced to the ids that it names. Its body may hold personal data, and is not kept."""
+    """A verified notification, reduced to ids and figures. Its body may hold personal data, and is not kept."""
 
     class Result(models.TextChoices):
         WAITING = "waiting", _("Waiting")
         APPLIED = "applied", _("Applied")
         UNMATCHED = "unmatched", _("About a payment the desk doesn’t have")
         IGNORED = "ignored", _("Not about refunds on this account")
+        UNREADABLE = "unreadable", _("The desk could not read it")
 
     account = models.ForeignKey(Account, models.PROTECT, related_name="webhooks", db_index=False)
     event_id = models.CharField(max_length=200)
     event_type = models.CharField(max_length=100)
     refund_reference = models.CharField(max_length=200, blank=True)
     payment_references = ArrayField(models.CharField(max_length=200), default=list)
+    # What it says happened, and when. Kept only where the processor cannot be asked.
+    report = models.JSONField(default=dict)
+    happened_at = models.DateTimeField(null=True)
     result = models.CharField(max_length=10, choices=Result.choices, default=Result.WAITING)
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="webhook_due")]
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="webhook_due"),
+            GinIndex(fields=["payment_references"], condition=Q(happened_at__isnull=False), name="report_by_payment"),
+        ]
         constraints = [models.UniqueConstraint(fields=["account", "event_id"], name="webhook_is_stored_once")]
-        triggers = [triggers.fixed("account_id", "event_id", "event_type", "refund_reference", "payment_references")]
+        triggers = [
+            triggers.fixed(
+                *("account_id", "event_id", "event_type", "refund_reference", "payment_references"),
+                *("report", "happened_at"),
+            )
+        ]

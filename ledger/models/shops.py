@@ -50,11 +50,16 @@ class Account(models.Model):
     processor = models.CharField(max_length=40)
     mode = models.CharField(max_length=4, choices=Mode.choices)
     base_url = models.URLField(blank=True)
+    # What its adapter asks for beside the key. None of it is secret.
+    options = models.JSONField(default=dict, blank=True)
     encrypted_key = models.TextField(blank=True)
     # One to a line, newest first, so that events signed before a rotation still verify.
     encrypted_webhook_secrets = models.TextField(blank=True)
     webhook_id = models.UUIDField(default=uuid4, unique=True)
     requests_per_second = models.PositiveIntegerField(null=True, blank=True)
+    # When a probe last saw the processor answer a repeated request without paying again, or saw it pay again.
+    deduplication_proven_at = models.DateTimeField(null=True, blank=True)
+    deduplication_failed_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     due_at = models.DateTimeField(null=True)

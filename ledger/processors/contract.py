@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar
 from uuid import UUID
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from ledger.processors.http import NoReply, NotSent
+from ledger.processors.setup import Setup
+from ledger.processors.units import WireUnits
 from ledger.terms import Terms
 
 
@@ -19,6 +23,7 @@ class Guarantees:
 
     label: str
     can_send: bool
+    # Without this, the processor's signed events must carry reports, and are taken as evidence.
     can_look_up: bool
     # From the first send, how long the processor is sure to answer a repeated key without paying again.
     resend_window: timedelta
@@ -26,6 +31,8 @@ class Guarantees:
     quiet_period: timedelta
     arrival_business_days: tuple[int, int]
     requests_per_second: int | None = None
+    # For a processor that promises less than it does: the window once a probe has seen it refuse to pay twice.
+    proven_resend_window: timedelta = timedelta(0)
 
 
 class Verdict(models.TextChoices):
@@ -90,71 +97,111 @@ class Outcome:
     request_id: str = ""
     # The processor repeated the answer that it stored for this key, so asking again can only repeat it too.
     replayed: bool = False
+    # After this answer, the processor no longer promises that the same request is harmless.
+    bars_resend: bool = False
+    # The processor says that it has a refund with our id, but does not show it.
+    already_made: bool = False
+
+    @classmethod
+    def without_reply(cls, error: NoReply) -> "Outcome":
+        return cls(Verdict.NOT_EXECUTED if isinstance(error, NotSent) else Verdict.UNKNOWN, code=error.code)
 
 
 @dataclass(frozen=True)
 class Hint:
-    """A webhook says where to look. What it claims to have happened is not trusted."""
+    """A webhook says where to look. What it claims to have happened counts only where there is no looking."""
 
+    # The same for every delivery of one event.
     event_id: str
     event_type: str
     mode: str
     refund_reference: str = ""
     payment_references: tuple[str, ...] = ()
+    report: RefundReport | DisputeReport | None = None
+    happened_at: datetime | None = None
 
 
 @dataclass(frozen=True)
 class Credentials:
     key: str
     base_url: str = ""
+    # Newest first. Any of them may have signed an event.
     webhook_secrets: tuple[str, ...] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return "Credentials(…)"
 
 
 class ReadFailed(Exception):
-    """The processor gave no complete answer. That is evidence of nothing."""
+    """The processor gave no complete answer. That is evidence of nothing. Its one argument is a code."""
+
+    @classmethod
+    @contextmanager
+    def if_unreadable(cls) -> Iterator[None]:
+        """Around code that takes apart a reply whose shape may not be the documented one."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise cls("unreadable_reply") from None
 
 
 class Adapter(ABC):
     guarantees: ClassVar[Guarantees]
+    setup: ClassVar[Setup]
+    units: ClassVar[WireUnits] = WireUnits()
 
-    def __init__(self, credentials: Credentials) -> None:
-        self.credentials = credentials
+    def __init__(self, credentials: Credentials, *, timeout_seconds: float = 30) -> None:
+        self.credentials, self.timeout_seconds = credentials, timeout_seconds
+
+    @classmethod
+    def missing_parts(cls) -> list[str]:
+        """What a subclass has yet to declare or implement, given what it guarantees."""
+        missing = [*(name for name in ("guarantees", "setup") if not hasattr(cls, name)), *cls.__abstractmethods__]
+        can_look_up = "guarantees" in missing or cls.guarantees.can_look_up
+        needed = ("payment", "refund", "refunds", "disputes") if can_look_up else ("check_key",)
+        return sorted(missing + [name for name in needed if getattr(cls, name) is getattr(Adapter, name)])
+
+    @classmethod
+    def wire_amount(cls, amount_minor: int, currency: str) -> int:
+        """The amount in the processor's own units. Raises `Invalid` if it would need rounding."""
+        return cls.units.to_wire(amount_minor, currency, processor=cls.guarantees.label)
 
     @abstractmethod
     def mode(self) -> str:
         """Whether the key is for "test" or "live" money. Raises `Invalid` if it is no key of this processor's."""
 
-    @staticmethod
-    @abstractmethod
-    def wire_amount(amount_minor: int, currency: str) -> int:
-        """The amount in the processor's own units. Raises `Invalid` if it would need rounding."""
-
     @abstractmethod
     def build_request(self, terms: Terms) -> Any:
-        """JSON from which `send` always makes the same bytes."""
+        """JSON from which `send` always makes the same bytes, in whatever order an object's keys come back."""
 
     @abstractmethod
     def send(self, request: Any, *, key: str) -> Outcome:
         """Make exactly one HTTP request. Any doubt is the verdict `UNKNOWN`, not an exception."""
 
     @abstractmethod
+    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> list[Hint]:
+        """Raises `Invalid` unless the signature is good and, where it bears a time, recent."""
+
+    def check_key(self) -> None:
+        """Raises `ReadFailed` unless the processor takes the key. It moves no money."""
+        now = datetime.now(UTC)
+        next(self.refunds(since=now), None)
+        next(self.disputes(since=now), None)
+
+    # The rest is for a processor that can be asked. Every read raises `ReadFailed` when it cannot tell.
+
     def payment(self, reference: str) -> PaymentReport | None:
         """None if the processor has no such payment, or the key may not read it."""
+        raise ReadFailed("no_look_up")
 
-    @abstractmethod
     def refund(self, reference: str) -> RefundReport | None:
-        """None if the processor has no such refund. Every read raises `ReadFailed` when it cannot tell."""
+        """None if the processor has no such refund."""
+        raise ReadFailed("no_look_up")
 
-    @abstractmethod
     def refunds(self, *, payment: str = "", since: datetime | None = None) -> Iterator[RefundReport]:
         """Every page of one payment's refunds, or of the whole account's, newest first."""
+        raise ReadFailed("no_look_up")
 
-    @abstractmethod
-    def disputes(self, *, payment: str = "", since: datetime | None = None) -> Iterator[DisputeReport]: ...
-
-    @abstractmethod
-    def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> list[Hint]:
-        """Raises `Invalid` unless the signature is good and recent."""
+    def disputes(self, *, payment: str = "", since: datetime | None = None) -> Iterator[DisputeReport]:
+        raise ReadFailed("no_look_up")

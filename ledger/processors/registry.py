@@ -1,16 +1,24 @@
-"""From an account to its adapter and its guarantees."""
+"""From an account to its adapter and its guarantees. A package adds a processor through an entry point."""
 
+import re
+from dataclasses import replace
 from datetime import timedelta
+from importlib.metadata import entry_points
 
 from cryptography.fernet import InvalidToken
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.translation import gettext as _
 
 from ledger.encryption import decrypt
-from ledger.models import Account
-from ledger.pace import scaled
+from ledger.errors import Invalid
+from ledger.models import MANUAL, Account
+from ledger.pace import pace, scaled
+from ledger.processors.adyen import Adyen
 from ledger.processors.contract import Adapter, Credentials, Guarantees, ReadFailed
+from ledger.processors.razorpay import Razorpay
 from ledger.processors.stripe import Stripe
 
-ADAPTERS: dict[str, type[Adapter]] = {"stripe": Stripe}
+ENTRY_POINT_GROUP = "refund_desk.processors"
 
 MANUAL_GUARANTEES = Guarantees(
     label="Manual",
@@ -22,21 +30,60 @@ MANUAL_GUARANTEES = Guarantees(
 )
 
 
+def find_adapters() -> dict[str, type[Adapter]]:
+    """A package that is broken, or that would take over another's accounts and keys, stops the desk from starting."""
+    found: dict[str, type[Adapter]] = {"stripe": Stripe, "razorpay": Razorpay, "adyen": Adyen}
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        about = f"The processor {entry.name!r} ({entry.value})"
+        if entry.name in (MANUAL, *found) or not re.fullmatch("[a-z][a-z0-9_-]{0,39}", entry.name):
+            raise ImproperlyConfigured(f"{about} needs a name of its own, in lower-case letters, digits and hyphens.")
+        adapter = entry.load()
+        if not (isinstance(adapter, type) and issubclass(adapter, Adapter)):
+            raise ImproperlyConfigured(f"{about} is not a subclass of Adapter.")
+        if missing := adapter.missing_parts():
+            raise ImproperlyConfigured(f"{about} lacks {', '.join(missing)}.")
+        found[entry.name] = adapter
+    return found
+
+
+ADAPTERS = find_adapters()
+
+
+def adapter_class(processor: str) -> type[Adapter]:
+    if processor not in ADAPTERS:
+        sentence = _("The desk has no adapter for {processor}. It has: {names}.")
+        raise Invalid("unknown_processor", sentence, processor=processor[:40], names=", ".join(ADAPTERS))
+    return ADAPTERS[processor]
+
+
 def guarantees_of(account: Account) -> Guarantees:
-    return MANUAL_GUARANTEES if account.is_manual else ADAPTERS[account.processor].guarantees
+    if account.is_manual:
+        return MANUAL_GUARANTEES
+    if account.processor in ADAPTERS:
+        return ADAPTERS[account.processor].guarantees
+    # Its package was removed. Every read then fails, so its refunds wait and nobody can settle them blind.
+    return replace(MANUAL_GUARANTEES, label=account.processor, can_send=True, can_look_up=True)
 
 
 def adapter_for(account: Account) -> Adapter:
-    """Raises `ReadFailed` if the key that encrypted the account's secrets is gone."""
+    """Raises `ReadFailed` if the adapter's package is gone, or the key that encrypted the account's secrets."""
+    if account.processor not in ADAPTERS:
+        raise ReadFailed("adapter_missing")
     try:
         key, secrets = decrypt(account.encrypted_key), tuple(decrypt(account.encrypted_webhook_secrets).split())
     except InvalidToken:
         raise ReadFailed("key_unreadable") from None
-    return ADAPTERS[account.processor](Credentials(key, account.base_url, secrets))
+    credentials = Credentials(key, account.base_url, secrets, account.options)
+    return ADAPTERS[account.processor](credentials, timeout_seconds=pace().request_timeout_seconds)
 
 
 def resend_window(account: Account) -> timedelta:
-    return scaled(guarantees_of(account).resend_window, mode=account.mode)
+    """What a probe saw outranks what the adapter declares."""
+    guarantees = guarantees_of(account)
+    if account.deduplication_failed_at:
+        return timedelta(0)
+    proven = guarantees.proven_resend_window if account.deduplication_proven_at else timedelta(0)
+    return scaled(max(guarantees.resend_window, proven), mode=account.mode)
 
 
 def quiet_period(account: Account) -> timedelta:

@@ -1,21 +1,16 @@
 """Stripe, through its official SDK, with one HTTP request for each call."""
 
 import json
-import re
-import threading
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import quote
 
-import requests
 import stripe
-from django.utils.translation import gettext as _
-from urllib3.exceptions import ConnectTimeoutError
+from django.utils.translation import gettext_lazy as _
 
 from ledger.errors import Invalid
-from ledger.pace import pace
-from ledger.processors import stripe_objects
+from ledger.processors import http, stripe_objects
 from ledger.processors.contract import (
     Adapter,
     DisputeReport,
@@ -27,6 +22,7 @@ from ledger.processors.contract import (
     RefundReport,
     Verdict,
 )
+from ledger.processors.setup import Field, Setup
 from ledger.terms import Reason, Terms
 
 # Refusals that Stripe gives before it moves any money. Any other error leaves the outcome unknown.
@@ -51,7 +47,6 @@ _PAGE_SIZE = 100
 
 # Telemetry would add a header about the previous request, and a resend should not differ from the first send.
 stripe.enable_telemetry = False
-_thread = threading.local()
 
 
 class Stripe(Adapter):
@@ -64,17 +59,37 @@ class Stripe(Adapter):
         arrival_business_days=(5, 10),
         requests_per_second=20,  # Stripe allows 25 for an endpoint, and the shop's other systems share them.
     )
+    units = stripe_objects.UNITS
+    setup = Setup(
+        advice=_(
+            "Use a restricted key that can write refunds and read charges, payment intents, disputes and balance "
+            "transactions."
+        ),
+        key=(
+            Field(
+                "key",
+                _("Secret key"),
+                _("It starts with rk_ or sk_, and says whether the account is live or for tests."),
+                r"[sr]k_(test|live)_[!-~]+",
+                _("A Stripe secret key starts with sk_live_, sk_test_, rk_live_ or rk_test_."),
+            ),
+        ),
+        webhook_secret=Field(
+            "webhook_secret",
+            _("Signing secret"),
+            _("From the endpoint’s page at Stripe."),
+            r"whsec_[!-~]+",
+            _("A Stripe signing secret starts with whsec_."),
+        ),
+        events=(
+            *("refund.created", "refund.updated", "refund.failed", "charge.refunded"),
+            *("charge.dispute.created", "charge.dispute.updated", "charge.dispute.closed"),
+        ),
+    )
 
     def mode(self) -> str:
-        match = re.fullmatch(r"[sr]k_(test|live)_[!-~]+", self.credentials.key)
-        if not match:
-            sentence = _("A Stripe secret key starts with sk_live_, sk_test_, rk_live_ or rk_test_.")
-            raise Invalid("invalid_key", sentence)
-        return match[1]
-
-    @staticmethod
-    def wire_amount(amount_minor: int, currency: str) -> int:
-        return stripe_objects.to_wire(amount_minor, currency)
+        (key,) = self.setup.split_key(self.credentials.key)
+        return key.split("_")[1]
 
     def build_request(self, terms: Terms) -> Any:
         payment = terms.destination.payment_reference
@@ -90,12 +105,15 @@ class Stripe(Adapter):
     def send(self, request: Any, *, key: str) -> Outcome:
         try:
             response = self._client().raw_request("post", "/v1/refunds", idempotency_key=key, **dict(request))
-        except stripe.APIConnectionError as error:
-            if _never_connected(error):
-                return Outcome(Verdict.NOT_EXECUTED, code="connection_failed")
-            return Outcome(Verdict.UNKNOWN, code="no_reply")
+        except http.NoReply as error:
+            return Outcome.without_reply(error)
         except stripe.StripeError as error:
-            return _outcome(_verdict(error), error.http_status, error.headers, code=_code(error))
+            is_mismatch = isinstance(error, stripe.IdempotencyError) and error.http_status != 409
+            return _outcome(
+                _verdict(error), error.http_status, error.headers, code=_code(error), bars_resend=is_mismatch
+            )
+        except _UNANSWERED:
+            return Outcome(Verdict.UNKNOWN, code="unreadable_reply")
         try:
             refund = stripe_objects.read_refund(response.data, mode=self.mode())
         except ValueError:
@@ -110,7 +128,8 @@ class Stripe(Adapter):
                 self._get(f"/v1/{_payment_field(reference)}s/{quote(reference, safe='')}", {})
             )
         except _UNANSWERED as error:
-            if isinstance(error, stripe.StripeError) and error.http_status not in (400, 403, 404):
+            is_refusal = isinstance(error, stripe.StripeError) and error.http_status in (400, 403, 404)
+            if isinstance(error, stripe.StripeError | http.NoReply) and not is_refusal:
                 raise ReadFailed(_code(error)) from None
             return None
 
@@ -140,11 +159,11 @@ class Stripe(Adapter):
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> list[Hint]:
         signature = headers.get("Stripe-Signature", "")
         if not any(_is_signed(body, signature, secret) for secret in self.credentials.webhook_secrets):
-            raise Invalid("invalid_signature", _("The Stripe-Signature header is missing, wrong or too old."))
+            raise Invalid("invalid_signature", str(_("The Stripe-Signature header is missing, wrong or too old.")))
         try:
             return [stripe_objects.read_event(json.loads(body))]
         except (ValueError, RecursionError):
-            raise Invalid("invalid_event", _("The body is not a Stripe event.")) from None
+            raise Invalid("invalid_event", str(_("The body is not a Stripe event."))) from None
 
     def _list(self, path: str, payment: str, since: datetime | None, **params: Any) -> Iterator[Any]:
         params["limit"] = _PAGE_SIZE
@@ -167,19 +186,35 @@ class Stripe(Adapter):
         return self._client().raw_request("get", path, **params).data
 
     def _client(self) -> stripe.StripeClient:
-        if not hasattr(_thread, "session"):
-            _thread.session = requests.Session()
-            _thread.session.max_redirects = 0  # Following one would be a second send.
         return stripe.StripeClient(
             self.credentials.key,
             base_addresses={"api": self.credentials.base_url} if self.credentials.base_url else {},
             max_network_retries=0,
-            http_client=stripe.RequestsClient(timeout=pace().request_timeout_seconds, session=_thread.session),
+            http_client=_OneRequest(self.timeout_seconds),
         )
 
 
+class _OneRequest(stripe.HTTPClient):
+    """The SDK's own clients limit each read and not the whole, and do not say whether a failed request left."""
+
+    name = "refund-desk"
+
+    def __init__(self, timeout_seconds: float) -> None:
+        super().__init__()
+        self.timeout_seconds = timeout_seconds
+
+    def request(
+        self, method: str, url: str, headers: Mapping[str, str] | None, post_data: Any = None, **options: Any
+    ) -> tuple[str, int, Mapping[str, str]]:
+        body = post_data.encode() if post_data else None
+        reply = http.request(
+            method.upper(), url, headers=headers or {}, body=body, timeout_seconds=self.timeout_seconds
+        )
+        return reply.body.decode(errors="replace"), reply.status, reply.headers
+
+
 # The SDK's own errors, and those of a reply whose shape is not the documented one.
-_UNANSWERED = (stripe.StripeError, ValueError, LookupError, TypeError, AttributeError)
+_UNANSWERED = (http.NoReply, stripe.StripeError, ValueError, LookupError, TypeError, AttributeError)
 
 
 def _payment_field(reference: str) -> str:
@@ -206,19 +241,13 @@ def _verdict(error: stripe.StripeError) -> Verdict:
 
 def _code(error: Exception) -> str:
     """A code only: Stripe's messages can quote part of the key."""
+    if isinstance(error, http.NoReply):
+        return error.code
     if not isinstance(error, stripe.StripeError):
         return "unreadable_reply"
-    if isinstance(error, stripe.IdempotencyError):
+    if isinstance(error, stripe.IdempotencyError) and error.http_status != 409:
         return "key_mismatch"
     return str(error.code or (f"http_{error.http_status}" if error.http_status else "no_reply"))[:100]
-
-
-def _never_connected(error: Exception) -> bool:
-    """True when the name did not resolve, or the connection was refused or timed out, so no byte was sent."""
-    cause = error.__cause__ or error.__context__
-    wrapped = cause.args[0] if isinstance(cause, requests.ConnectionError) and cause.args else None
-    # urllib3's errors for a refused connection and a failed name look-up both extend this one.
-    return isinstance(getattr(wrapped, "reason", None), ConnectTimeoutError)
 
 
 def _is_signed(body: bytes, signature: str, secret: str) -> bool:

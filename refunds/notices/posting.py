@@ -6,13 +6,12 @@ This uses http.client because the usual clients look the name up again themselve
 import socket
 import ssl
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from functools import cache
 from http.client import HTTPConnection, HTTPException
-from threading import Timer
 
 from ledger.errors import Invalid
+from ledger.processors.http import cut_at
 from refunds.notices import destinations
 from refunds.notices.destinations import Address, Target
 from refunds.notices.models import Problem
@@ -28,7 +27,8 @@ def post_json(url: str, body: bytes, headers: dict[str, str]) -> Outcome:
     try:
         target = destinations.parse_url(url)
         addresses = destinations.addresses_of(target, destinations.operator_allows(), destinations.look_up)
-        with _connect(addresses, target.port, deadline) as connected, _cut_at(deadline, connected):
+        with _connect(addresses, target.port, deadline) as connected, cut_at(deadline, connected):
+            connected.settimeout(TIME_LIMIT_SECONDS)
             status = _exchange(connected, target, body, headers)
     except Invalid:
         return Outcome(Problem.NOT_ALLOWED)
@@ -49,27 +49,6 @@ def _connect(addresses: list[Address], port: int, deadline: float) -> socket.soc
         except OSError as error:
             failure = error
     raise failure
-
-
-@contextmanager
-def _cut_at(deadline: float, connected: socket.socket) -> Iterator[None]:
-    """A server that drips its answer a byte at a time would never trip a socket's own timeout."""
-    connected.settimeout(TIME_LIMIT_SECONDS)
-    # TLS takes over the original's descriptor, so the timer needs its own.
-    with connected.dup() as handle:
-
-        def cut() -> None:
-            with suppress(OSError):
-                handle.shutdown(socket.SHUT_RDWR)
-
-        timer = Timer(deadline - time.monotonic(), cut)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            timer.join()
 
 
 def _exchange(connected: socket.socket, target: Target, body: bytes, headers: dict[str, str]) -> int:

@@ -6,7 +6,7 @@ from ledger import shares
 from ledger.errors import Invalid
 from ledger.money import EXPONENTS, MAX_MINOR, format_money, parse_amount, parse_typed_amount, plain_amount
 from ledger.notes import without_card_numbers
-from ledger.processors.stripe_objects import from_wire, to_wire
+from ledger.processors.stripe import Stripe
 from tests.support.money_scenes import refused
 
 currencies = st.sampled_from(sorted(EXPONENTS))
@@ -71,13 +71,13 @@ def test_odd_grouping_is_refused(text):
 
 @pytest.mark.parametrize(("minor", "currency", "wire"), [(2790, "ISK", 279000), (500, "MGA", 5), (5250, "KWD", 5250)])
 def test_stripe_has_its_own_decimals(minor, currency, wire):
-    assert (to_wire(minor, currency), from_wire(wire, currency)) == (wire, minor)
+    assert (Stripe.wire_amount(minor, currency), Stripe.units.from_wire(wire, currency)) == (wire, minor)
 
 
 @pytest.mark.parametrize(("minor", "currency"), [(5255, "KWD"), (550, "MGA"), (1000, "UGX")])
 def test_stripe_never_gets_a_rounded_amount(minor, currency):
     with refused("unsupported_amount"):
-        to_wire(minor, currency)
+        Stripe.wire_amount(minor, currency)
 
 
 @given(amounts, st.lists(st.integers(1, 9), min_size=1, max_size=8), st.integers(0, 5))

@@ -1,0 +1,72 @@
+"""What connecting an account asks for. The settings page and `refund-desk connect` are both drawn from this."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.utils.translation import gettext as _
+
+from ledger.errors import Invalid
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+MAX_LENGTH = 500
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: "StrOrPromise"
+    # Where to find it.
+    hint: "StrOrPromise"
+    pattern: str
+    # What to say when the pattern does not match. It never quotes the value.
+    problem: "StrOrPromise"
+    is_required: bool = True
+    is_secret: bool = True
+
+    def accepts(self, value: str) -> bool:
+        if not value:
+            return not self.is_required
+        return len(value) <= MAX_LENGTH and re.fullmatch(self.pattern, value) is not None
+
+
+@dataclass(frozen=True)
+class Setup:
+    # Which key to make, and with what rights.
+    advice: "StrOrPromise"
+    # The parts of the key. They are stored encrypted, joined by colons.
+    key: tuple[Field, ...]
+    webhook_secret: Field
+    events: tuple[str, ...]
+    # Anything else that the adapter needs. These are stored in the clear and kept in history.
+    options: tuple[Field, ...] = ()
+
+    def join_key(self, values: Mapping[str, str]) -> str:
+        return ":".join(values[part.name] for part in self.key)
+
+    def split_key(self, key: str) -> list[str]:
+        """Raises `Invalid` unless every part has its form."""
+        values = key.split(":", len(self.key) - 1)
+        for part, value in zip(self.key, [*values, *[""] * len(self.key)], strict=False):
+            _require(part, value, "invalid_key")
+        return values
+
+    def clean_options(self, options: Mapping[str, str]) -> dict[str, str]:
+        names = [each.name for each in self.options]
+        if unknown := sorted(set(options) - set(names)):
+            sentence = _("This processor has no option “{name}”. Its options are: {names}.")
+            raise Invalid("invalid_option", sentence, name=unknown[0][:50], names=", ".join(names) or _("none"))
+        for each in self.options:
+            _require(each, options.get(each.name, ""), "invalid_option")
+        return {name: options[name] for name in names if options.get(name)}
+
+    def check_webhook_secret(self, secret: str) -> None:
+        _require(self.webhook_secret, secret, "invalid_webhook_secret")
+
+
+def _require(field: Field, value: str, code: str) -> None:
+    if not field.accepts(value):
+        raise Invalid(code, "{problem}", problem=str(field.problem), field=field.name)

@@ -1,0 +1,129 @@
+"""Where a processor cannot be asked, its signed events are the evidence. Whatever their order, the latest counts."""
+
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from ledger import locks, signing
+from ledger.actors import Actor
+from ledger.disputes import book_dispute
+from ledger.due_work import nudge
+from ledger.models import Account, Operation, Payment, Source, Webhook
+from ledger.pace import pace
+from ledger.processors.contract import DisputeReport, DisputeStatus, RefundReport, Status
+from ledger.settling import Settled, settle
+from ledger.states import RELEASED
+from ledger.ticks import tick
+
+# Dates are to the second. Of two events in the same one, the later in this list counts.
+_ON_A_TIE = [
+    *(Status.PENDING, Status.SUCCEEDED, Status.FAILED, Status.IN_REPAIR),
+    *(DisputeStatus.OPEN, DisputeStatus.WON, DisputeStatus.LOST),
+]
+
+
+def as_stored(report: RefundReport | DisputeReport) -> dict[str, Any]:
+    return dict(signing.jsonable(asdict(report)))
+
+
+@transaction.atomic
+def apply_report(webhook: Webhook) -> None:
+    """The result is stored under the same locks, so that a reply which asks for another look is never overwritten."""
+    locks.lock_events_about(webhook.account_id, webhook.report["reference"])
+    result = _book_refund(webhook) if webhook.refund_reference else _book_dispute(webhook)
+    due_at = timezone.now() + pace().wait_after_attempts(1) if result == Webhook.Result.WAITING else None
+    Webhook.objects.filter(pk=webhook.pk).update(result=result, due_at=due_at)
+
+
+def catch_up(payment: Payment) -> None:
+    """Book the events that are still queued, and those that came before the desk had the payment."""
+    unbooked = [Webhook.Result.WAITING, Webhook.Result.UNMATCHED]
+    for webhook in _about(payment.account, payment.reference).filter(result__in=unbooked).order_by("happened_at"):
+        apply_report(webhook)
+
+
+def look_again(operation: Operation) -> None:
+    """A reply has just named the refund, so events that overtook it can now be placed. The caller holds the order."""
+    events = _about(operation.account, operation.payment.reference).filter(refund_reference=operation.reference)
+    for webhook_id in events.values_list("id", flat=True):
+        Webhook.objects.filter(pk=webhook_id).update(result=Webhook.Result.WAITING, due_at=timezone.now())
+        nudge("ledger.apply_webhook", webhook_id)
+
+
+def latest_report(payment: Payment, reference: str) -> RefundReport | None:
+    """What the processor's events last said of one refund."""
+    events = _in_order(_about(payment.account, payment.reference).filter(refund_reference=reference))
+    return _refund_after(events) if events else None
+
+
+def _book_dispute(webhook: Webhook) -> Webhook.Result:
+    account, reference = webhook.account, webhook.report["reference"]
+    events = _in_order(_about(account, reference).filter(refund_reference="", report__reference=reference))
+    payments = tuple({name: None for each in events for name in each.payment_references})
+    latest = events[-1].report
+    report = DisputeReport(**latest | {"payment_references": payments, "status": DisputeStatus(latest["status"])})
+    actor = Actor.processor(account.id)
+    return _result(book_dispute(account, report, source=Source.WEBHOOK, actor=actor, asked_at=tick()))
+
+
+def _book_refund(webhook: Webhook) -> Webhook.Result:
+    account, actor = webhook.account, Actor.processor(webhook.account_id)
+    events = _in_order(_about(account, webhook.payment_references[0]).filter(refund_reference=webhook.refund_reference))
+    report = _refund_after(events)
+    on_the_payment = Operation.objects.filter(account=account, payment__reference__in=report.payment_references)
+    if ours := on_the_payment.filter(reference=report.reference).first():
+        if _is_outdated(webhook, events[-1], ours, report):
+            return Webhook.Result.APPLIED
+    elif report.status != Status.SUCCEEDED:
+        # A failure without our id may have overtaken the reply that will show it to be ours. A lease is short.
+        being_sent = set(on_the_payment.filter(lease_ends_at__gt=timezone.now()).values_list("id", flat=True))
+        if being_sent and report.operation_id not in being_sent:
+            return Webhook.Result.WAITING
+    return _result(settle(account, report, source=Source.WEBHOOK, actor=actor))
+
+
+def _is_outdated(webhook: Webhook, latest: Webhook, operation: Operation, report: RefundReport) -> bool:
+    if webhook.pk != latest.pk:
+        # The later event speaks for itself, but this one may be the only one with the bank's reference.
+        return operation.state != report.status or report.bank_reference in ("", operation.bank_reference)
+    # A statement has shown that the money came back, and this is only the delayed news that it had left.
+    came_back = operation.state in RELEASED and operation.state_source == Source.STATEMENT
+    return came_back and report.made_at <= operation.state_at
+
+
+def _refund_after(events: list[Webhook]) -> RefundReport:
+    """The last event's word, with what only earlier ones say: a failure may not repeat our id."""
+    reports = [_refund(each.report) for each in events]
+    return replace(
+        reports[-1],
+        operation_id=next((each.operation_id for each in reports if each.operation_id), None),
+        bank_reference=next((each.bank_reference for each in reversed(reports) if each.bank_reference), ""),
+    )
+
+
+def _refund(stored: dict[str, Any]) -> RefundReport:
+    values = {
+        "payment_references": tuple(stored["payment_references"]),
+        "status": Status(stored["status"]),
+        "made_at": datetime.fromisoformat(stored["made_at"]),
+        "operation_id": UUID(stored["operation_id"]) if stored["operation_id"] else None,
+    }
+    return RefundReport(**stored | values)
+
+
+def _about(account: Account, reference: str) -> QuerySet[Webhook]:
+    return account.webhooks.filter(happened_at__isnull=False, payment_references__contains=[reference])
+
+
+def _in_order(events: QuerySet[Webhook]) -> list[Webhook]:
+    return sorted(events, key=lambda each: (each.happened_at, _ON_A_TIE.index(each.report["status"]), each.id))
+
+
+def _result(settled: Settled) -> Webhook.Result:
+    results = {Settled.UNMATCHED: Webhook.Result.UNMATCHED, Settled.STALE: Webhook.Result.WAITING}
+    return results.get(settled, Webhook.Result.APPLIED)
