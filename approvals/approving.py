@@ -14,6 +14,7 @@ from approvals.models import APPROVERS, WAITING, Approval, Member, Policy, Propo
 from approvals.records import Records, lock_proposal
 from approvals.review import digest_of, last_entry_id, refresh_flags
 from approvals.rules import Answer, Assessment, assess
+from ledger import tracing
 from ledger.due_work import nudge
 from ledger.errors import Conflict, Forbidden, Refusal
 from ledger.pace import pace
@@ -28,6 +29,7 @@ class Approved:
     shortfall: str
 
 
+@tracing.step("approve")
 @transaction.atomic
 def approve(
     *,
@@ -41,6 +43,7 @@ def approve(
     """Approve a proposal with those linked to it. `seen_entry_id` is `last_entry_id` as of the page they saw."""
     member = authority.require(member, *APPROVERS)
     records, proposal = lock_proposal(member.shop, proposal_id)
+    tracing.about(group=proposal.group, operation_id=proposal.operation_id)
     legs = waiting_legs(records, proposal)
     if shown_digest != digest_of(legs) or not all(leg.is_intact() for leg in legs):
         raise _stale()

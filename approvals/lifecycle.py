@@ -14,7 +14,7 @@ from approvals.rules import Answer, assess
 from ledger import claims, exceptions, history
 from ledger.actors import Actor
 from ledger.events import announce
-from ledger.models import ExceptionKind, OutsideRefund, Resolution, Source
+from ledger.models import ExceptionKind, Origin, OutsideRefund, Resolution, Source
 from ledger.states import State
 from ledger.transitions import move
 
@@ -69,7 +69,7 @@ def end(proposal: Proposal, status: Status, *, actor: Actor, reason: str, **valu
     elif operation and proposal.is_live:
         raise ValueError("A refund that may have been sent cannot be ended.")
     # A refund that bears our id keeps its units, however it came to be.
-    elif not operation and not OutsideRefund.objects.bearing(operation_id).exists():
+    elif not operation and not _was_paid_unrecorded(proposal):
         claims.let_go(group=proposal.group, operation_id=operation_id, actor=actor)
     _drop_authority(proposal, actor, reason)
     set_status(proposal, status, actor=actor, reason=reason, decided_at=timezone.now(), due_at=None, **values)
@@ -103,6 +103,13 @@ def reissue(records: Records, proposal: Proposal, *, explanation: str, actor: Ac
     open_proposals(records, [successor], actor=actor, reason="Reissued")
     end(proposal, Status.SUPERSEDED, actor=actor, reason="Reissued", explanation=explanation)
     return successor
+
+
+def _was_paid_unrecorded(proposal: Proposal) -> bool:
+    """Under its own id or, after a restore, that of the proposal which it was reissued from."""
+    versions = Proposal.objects.filter(group=proposal.group, payment_id=proposal.payment_id).values("operation_id")
+    forgotten = OutsideRefund.objects.filter(operation_id__in=versions, origin=Origin.ELSEWHERE, is_live=True)
+    return (OutsideRefund.objects.bearing(proposal.terms().operation_id) | forgotten).exists()
 
 
 def _reopen_what_it_replaced(proposal: Proposal, actor: Actor) -> None:

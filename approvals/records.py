@@ -1,6 +1,7 @@
 """One order with everything that a decision about it rests on, loaded together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from uuid import UUID
 
 from django.db.models import prefetch_related_objects
@@ -9,7 +10,7 @@ from django.utils.translation import gettext as _
 from approvals.models import Policy, Proposal, Status
 from ledger import locks, orders
 from ledger.errors import NotFound
-from ledger.models import Order, Shop
+from ledger.models import Order, Origin, OutsideRefund, Shop
 
 
 @dataclass
@@ -18,6 +19,14 @@ class Records:
     policy: Policy
     # Every proposal on the order, oldest first.
     proposals: list[Proposal]
+
+    @cached_property
+    def forgotten_ids(self) -> set[UUID]:
+        """The operation ids on live refunds that the desk has no operation for, as after a restore."""
+        if not any(payment.elsewhere_minor for payment in self.order.payments.all()):
+            return set()
+        outside = OutsideRefund.objects.filter(payment__order=self.order, origin=Origin.ELSEWHERE, is_live=True)
+        return {each for each in outside.values_list("operation_id", flat=True) if each}
 
     def get(self, proposal_id: UUID) -> Proposal:
         found = next((each for each in self.proposals if each.id == proposal_id), None)

@@ -87,10 +87,13 @@ def _is_after(moment: datetime | None, other: datetime | None) -> bool:
 
 
 def _paid_anyway(records: Records, legs: Sequence[Proposal]) -> Iterator[Result]:
-    late = [each for each in records.proposals if each.was_paid_anyway]
+    late = [each for each in records.proposals if each.was_paid_anyway or each.operation_id in records.forgotten_ids]
     if any(_would_repeat(leg, paid) for leg in legs for paid in late if paid != leg):
         sentence = _("This has been refunded already, by an earlier try that went through after all.")
         yield Result("paid_anyway", Answer.REFUSE, sentence)
+    if records.forgotten_ids - {each.operation_id for each in records.proposals}:
+        sentence = _("This order has a refund whose record was lost, as in a restore. It may be for the same items.")
+        yield Result("forgotten_refund", Answer.SUPERVISOR, sentence)
 
 
 def _would_repeat(leg: Proposal, paid: Proposal) -> bool:

@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import OperationalError
 
-from refunds.config.data_dir import data_dir, settings_file
+from refunds.config.data_dir import data_dir, is_production_folder, settings_file
 from refunds.local.errors import SetupError
 
 PROGRAM = "refund-desk"
@@ -40,6 +40,8 @@ def _dispatch(arguments: list[str]) -> None:
         command.run_from_argv([PROGRAM, *arguments])
         return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "refunds.config.settings")
+    if arguments[:1] == ["serve"] and "web" in arguments:
+        os.environ["REFUND_DESK_POOL_CONNECTIONS"] = "true"
     if arguments in ([], ["help"], ["--help"], ["-h"]):
         print(_overview())
     elif arguments == ["help", "--all"]:
@@ -78,7 +80,7 @@ def _explain(error: Exception, *, database_was_given: bool) -> str | None:
     cause = str(error).strip().partition("\n")[0].rstrip(".")
     if isinstance(error, ImproperlyConfigured):
         return f"The desk is not fully configured: {cause}."
-    if database_was_given:
+    if database_was_given or is_production_folder(folder):
         return f"The database in DATABASE_URL cannot be reached: {cause}."
     return f"The database of the desk in {folder} is not running: start it with `{PROGRAM} demo` and try again."
 

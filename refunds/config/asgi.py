@@ -4,7 +4,6 @@ from django.core.asgi import get_asgi_application
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "refunds.config.settings")
-os.environ.setdefault("REFUND_DESK_POOL_CONNECTIONS", "true")
 
 
 def _assemble() -> ASGIApp:
@@ -13,6 +12,8 @@ def _assemble() -> ASGIApp:
     from refunds.api.gate import Gate
     from refunds.api.mcp_endpoint import mcp_endpoint
     from refunds.notices.destinations import operator_allows
+    from refunds.operating.probes import Probes
+    from refunds.operating.telemetry.access_log import AccessLog
 
     operator_allows()  # A mistyped list stops the server now, and not the first webhook.
 
@@ -22,7 +23,7 @@ def _assemble() -> ASGIApp:
         else:
             await django(scope, receive, send)  # type: ignore[arg-type]
 
-    return Gate(route)
+    return Probes(AccessLog(Gate(route)))
 
 
 application = _assemble()

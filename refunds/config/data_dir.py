@@ -1,4 +1,4 @@
-"""Where a desk with private services keeps its data."""
+"""Where a desk keeps its settings and, if it has private services, their data."""
 
 import os
 from pathlib import Path
@@ -15,6 +15,13 @@ def data_dir() -> Path:
 def settings_file(folder: Path) -> Path:
     """The addresses and secrets that the desk made for itself, as KEY=value lines."""
     return folder / "desk.env"
+
+
+def is_production_folder(folder: Path) -> bool:
+    """Whether it holds a desk's secrets that were not made by the demo, which always has a sandbox."""
+    path = settings_file(folder)
+    text = path.read_text(encoding="utf-8") if path.is_file() else ""
+    return "REFUND_DESK_SIGNING_KEYS=" in text and "PRIVATE_SANDBOX_PORT=" not in text
 
 
 def checkout_root() -> Path | None:

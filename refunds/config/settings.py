@@ -32,6 +32,15 @@ REDIS_URL = env.str("REDIS_URL", default="")
 MODEL_VARIABLES = model_variables()
 
 _public = urlsplit(PUBLIC_URL)
+# Only a desk that has a sandbox, and that no other machine can address, is not production.
+PRODUCTION = not (SANDBOX_URL and _public.hostname in ("127.0.0.1", "localhost"))
+if PRODUCTION:
+    SANDBOX_URL = ""  # Without it there is no demo route.
+    SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _public.scheme == "https"
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+PORT = env.int("REFUND_DESK_PORT", default=8000)
+# Only these are believed when they say who the visitor is, and that they came over https.
+PROXIES = [each.strip() for each in env.list("REFUND_DESK_PROXIES", default=["127.0.0.1"])]
 ALLOWED_HOSTS = [_public.hostname or "", "127.0.0.1", "localhost"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
@@ -62,6 +71,7 @@ INSTALLED_APPS = [
     "refunds.invitations",
     "refunds.local",
     "refunds.notices",
+    "refunds.operating",
     "refunds.statements",
 ]
 
@@ -156,7 +166,6 @@ OIDC = {
 }
 MCP_ISSUER = issuer_in("REFUND_DESK_MCP_ISSUER")
 
-ALLAUTH_TRUSTED_PROXY_COUNT = env.int("REFUND_DESK_PROXY_COUNT", default=0)
 # allauth counts tries in the cache. In PostgreSQL, all web servers share the count and it outlives Redis.
 CACHES = {
     "default": {
@@ -186,7 +195,7 @@ DATABASES["default"].setdefault("OPTIONS", {})["connect_timeout"] = 5
 # A stalled worker must not hold an order, or the send gate, for long. Nothing waits on the network in a transaction.
 DATABASES["default"]["OPTIONS"].setdefault("options", "-c idle_in_transaction_session_timeout=15s")
 if env.bool("REFUND_DESK_POOL_CONNECTIONS", default=False):
-    # Set by asgi.py. The web server runs each request on a new thread, so only a pool reuses connections.
+    # Set by `serve web`. The web server runs each request on a new thread, so only a pool reuses connections.
     DATABASES["default"]["ENGINE"] = "refunds.config.pooled_postgres"
     DATABASES["default"]["OPTIONS"]["pool"] = {
         "min_size": 1,
@@ -211,10 +220,24 @@ EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("REFUND_DESK_FROM_EMAIL", default="refunds@localhost")
 PRIVATE_DESTINATIONS = env.list("REFUND_DESK_PRIVATE_DESTINATIONS", default=[])
 
+METRICS_TOKEN = env.str("REFUND_DESK_METRICS_TOKEN", default="")
+SENTRY_DSN = env.str("SENTRY_DSN", default="")
+SENDS_TRACES = any(env.str(f"OTEL_EXPORTER_OTLP_{name}", default="") for name in ("ENDPOINT", "TRACES_ENDPOINT"))
+
+_own_level = {"level": env.str("REFUND_DESK_LOG_LEVEL", default="INFO" if PRODUCTION else "WARNING").upper()}
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("REFUND_DESK_LOG_LEVEL", default="WARNING")},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"},
+        "json": {"()": "refunds.operating.telemetry.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json" if PRODUCTION else "plain"}},
+    # Below a warning, libraries log addresses and bodies.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        **dict.fromkeys(("refunds", "approvals", "ledger"), _own_level),
+        # The access log has each refusal already.
+        "django.request": {"level": "ERROR" if PRODUCTION else "WARNING"},
+    },
 }

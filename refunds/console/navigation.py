@@ -14,6 +14,8 @@ from ledger.models import MANUAL, Mode, Shop
 from ledger.switch import switches_off
 from refunds.cases.inbox import inbox
 from refunds.console.access import ConsoleRequest
+from refunds.operating.heartbeat import is_silent
+from refunds.operating.models import Heartbeat
 
 # Pages that lie under another address than their section's.
 _SECTIONS = {
@@ -40,6 +42,8 @@ class Navigation:
     counts: dict[str, int]
     is_switched_off: bool
     is_test_mode: bool
+    workers_are_silent: bool
+    scheduler_is_silent: bool
 
 
 def navigation_for(request: ConsoleRequest) -> Navigation:
@@ -54,8 +58,9 @@ def _read(request: ConsoleRequest) -> Navigation:
     counted = {name: _count(rows) for name, rows in _waiting_work(shop).items()}
     automatic = shop.accounts.exclude(processor=MANUAL)
     facts = [switches_off(shop.id), automatic.filter(mode=Mode.TEST), automatic.filter(mode=Mode.LIVE)]
-    row = Shop.objects.filter(pk=shop.pk).values_list(*map(Exists, facts), *counted.values()).get()
-    is_off, has_test, has_live, *numbers = row
+    silences = [is_silent(Heartbeat.Role.WORKER), is_silent(Heartbeat.Role.SCHEDULER)]
+    row = Shop.objects.filter(pk=shop.pk).values_list(*map(Exists, facts), *silences, *counted.values()).get()
+    is_off, has_test, has_live, no_worker, no_scheduler, *numbers = row
     counts = dict(zip(counted, numbers, strict=True))
     section = next((name for prefix, name in _SECTIONS.items() if request.path.startswith(prefix)), None)
     links = []
@@ -64,7 +69,14 @@ def _read(request: ConsoleRequest) -> Navigation:
             url = reverse(f"console:{name}")
             is_current = name == section or request.path == url or (url != "/" and request.path.startswith(url))
             links.append(Link(name, label, url, is_current, counts.get(name)))
-    return Navigation(links, counts, is_switched_off=is_off, is_test_mode=has_test and not has_live)
+    return Navigation(
+        links,
+        counts,
+        is_switched_off=is_off,
+        is_test_mode=has_test and not has_live,
+        workers_are_silent=no_worker,
+        scheduler_is_silent=no_scheduler,
+    )
 
 
 def _waiting_work(shop: Shop) -> dict[str, QuerySet[Any]]:

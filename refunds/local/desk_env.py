@@ -10,8 +10,9 @@ from urllib.parse import quote
 
 import environ
 
-from refunds.config.data_dir import settings_file
+from refunds.config.data_dir import is_production_folder, settings_file
 from refunds.local.environment import without_proxy_for_loopback
+from refunds.local.errors import SetupError
 from refunds.local.ports import LOOPBACK, Ports
 from refunds.local.postgres import postgres_url
 from refunds.local.private_files import write_private
@@ -33,6 +34,8 @@ class Configuration:
 
 def configure(folder: Path, *, given: Mapping[str, str], ports: Ports, url: str, pace: str) -> Configuration:
     """Bring desk.env up to date. Secrets never change, and a port changes only when something else has taken it."""
+    if is_production_folder(folder):
+        raise SetupError(f"{folder} belongs to a production desk. Set REFUND_DESK_DATA_DIR to another folder.")
     saved = read_saved(folder)
     kept = {name: saved.get(name) or fresh for name, fresh in new_secrets().items()}
     for service in ("POSTGRES", "REDIS", "SANDBOX"):
@@ -65,11 +68,18 @@ def configure(folder: Path, *, given: Mapping[str, str], ports: Ports, url: str,
     return Configuration(variables, postgres, redis, int(kept["PRIVATE_SANDBOX_PORT"]))
 
 
-def new_secrets() -> dict[str, str]:
+def new_desk_secrets() -> dict[str, str]:
     return {
         "REFUND_DESK_SECRET_KEY": secrets.token_urlsafe(50),
         "REFUND_DESK_SIGNING_KEYS": f"k1:{secrets.token_hex(32)}",
         "REFUND_DESK_ENCRYPTION_KEYS": urlsafe_b64encode(secrets.token_bytes(32)).decode(),  # A Fernet key.
+    }
+
+
+def new_secrets() -> dict[str, str]:
+    """The desk's, and those of its private services."""
+    return {
+        **new_desk_secrets(),
         "SANDBOX_API_KEY": f"sk_test_{secrets.token_hex(16)}",
         "PRIVATE_POSTGRES_PASSWORD": secrets.token_hex(24),
         "PRIVATE_REDIS_PASSWORD": secrets.token_hex(24),

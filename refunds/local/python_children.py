@@ -9,8 +9,7 @@ from refunds.local.ports import LOOPBACK
 from refunds.local.processes import PYTHON_MODULE, Launch
 from refunds.local.supervisor import Program, Unhealthy
 
-CELERY_APP = "refunds.config.celery"
-ASGI_APP = "refunds.config.asgi:application"
+SERVE = (*PYTHON_MODULE, "refunds.cli", "serve")
 
 
 def sandbox(env: Mapping[str, str], *, port: int, books: Path, key_retention_seconds: int) -> Program:
@@ -20,28 +19,22 @@ def sandbox(env: Mapping[str, str], *, port: int, books: Path, key_retention_sec
 
 
 def web(env: Mapping[str, str], *, port: int) -> Program:
-    argv = [*PYTHON_MODULE, "uvicorn", ASGI_APP, "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
-    # An access log would hold case ids, which are as good as passwords to an agent.
-    argv += ["--no-access-log", "--timeout-graceful-shutdown", "3"]
+    argv = [*SERVE, "web", "--host", LOOPBACK, "--port", str(port)]
     return Program(lambda: Launch(argv, env), lambda: _answers(port, "/accounts/login/"))
 
 
 def worker(env: Mapping[str, str], *, name: str, folder: Path) -> Program:
-    arguments = ["worker", "--hostname", f"{name}@%h", "--pool", "threads", "--concurrency", "16"]
-    arguments += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    return _celery(env, folder / f"{name}.ready", arguments)
+    return _in_background("worker", env, folder / f"{name}.ready")
 
 
 def scheduler(env: Mapping[str, str], *, name: str, folder: Path) -> Program:
-    return _celery(env, folder / f"{name}.ready", ["beat", "--schedule", str(folder / f"{name}.schedule")])
+    return _in_background("scheduler", env, folder / f"{name}.ready")
 
 
-def _celery(env: Mapping[str, str], ready_file: Path, arguments: list[str]) -> Program:
+def _in_background(program: str, env: Mapping[str, str], ready_file: Path) -> Program:
     def prepare() -> Launch:
         ready_file.unlink(missing_ok=True)
-        return Launch(
-            [*PYTHON_MODULE, "refunds.local.celery_child", str(ready_file), "-A", CELERY_APP, *arguments], env
-        )
+        return Launch([*SERVE, program, "--ready-file", str(ready_file)], env)
 
     return Program(prepare, ready_file.exists)
 

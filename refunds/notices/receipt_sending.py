@@ -69,7 +69,14 @@ def _send(receipt: Receipt) -> None:
     key = f"receipt.{receipt.sent_count + 1}.{operation.id.hex}"
     outcome = mail.send(letter, shop=operation.shop, to=[operation.order.customer.email], key=key)
     if not outcome.is_accepted:
-        log.warning("The receipt of refund %s was not sent (%s, %s).", operation.id, outcome.problem, outcome.status)
+        about = {"facts": {"operation_id": str(operation.id)}}
+        log.warning(
+            "The receipt of refund %s was not sent (%s, %s).",
+            operation.id,
+            outcome.problem,
+            outcome.status,
+            extra=about,
+        )
     with transaction.atomic():
         if still_ours := Receipt.objects.select_for_update().filter(pk=receipt.pk, lease=receipt.lease).first():
             _record(still_ours, outcome, letter)

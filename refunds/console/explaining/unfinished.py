@@ -11,6 +11,9 @@ def unknown_outcome(at: Situation) -> Explanation:
     if at.facts["why"] == "abandoned":
         known = _("Someone claimed this hand-off of {amount}, saw its details, and gave it up with no confirmation.")
         first = _("Ask them what they did, and look at payment {payment} in the console of the account “{account}”.")
+    elif at.facts["why"] == "restored":
+        known = _("The desk was restored from a backup, and cannot tell whether this refund of {amount} left since.")
+        first = _("Look at payment {payment} in the console of the account “{account}”.")
     else:
         known = _("The desk asked for a refund of {amount} and has no clear answer.") + " " + _why_unknown(at)
         first = _("Look at payment {payment} in the console of the account “{account}”.")

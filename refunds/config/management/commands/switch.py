@@ -1,27 +1,25 @@
-import getpass
 import json
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from approvals import controls
 from ledger import switch
-from ledger.actors import Actor, ActorKind
 from ledger.errors import Refusal
 from ledger.models import Shop, Switch
 from ledger.money import format_money
+from refunds.operating.commands import OperatorCommand, operator
 
 
-class Command(BaseCommand):
+class Command(OperatorCommand):
     help = "Stop refunds, let them go again, or say whether they are on."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["off", "on", "status"])
         parser.add_argument("--reason", default="", help="Why refunds are being stopped. Needed with off.")
         parser.add_argument("--shop", help="A shop's slug. Without it, the whole installation.")
-        parser.add_argument("--json", action="store_true", dest="as_json", help="Print one JSON object.")
+        super().add_arguments(parser)
 
     def handle(self, *, action: str, reason: str, shop: str | None, as_json: bool, **options: Any) -> None:
         shops = dict(Shop.objects.values_list("slug", "id"))
@@ -34,14 +32,14 @@ class Command(BaseCommand):
         going = controls.backlog(subject)
         if action == "off":
             try:
-                switch.turn_off(shop_id=scope, actor=_operator(), reason=reason)
+                switch.turn_off(shop_id=scope, actor=operator(), reason=reason)
             except Refusal as refusal:
                 raise CommandError(f"{refusal.message} Use --reason TEXT.") from None
         elif action == "on":
             totals = " and ".join(format_money(total, currency) for currency, total in going.total_minor.items())
+            for each in dict.fromkeys([scope, subject]):
+                controls.resume(shop_id=each, actor=operator())
             say(f"Approved refunds that were waiting: {going.count}" + (f", for {totals}." if totals else "."))
-            for each in {scope, subject}:
-                controls.resume(shop_id=each, actor=_operator())
 
         stopped = Switch.objects.filter(is_on=False) if subject is None else switch.switches_off(subject)
         off = [
@@ -58,10 +56,3 @@ class Command(BaseCommand):
         if as_json:
             flying = [str(operation.id) for operation in in_flight]
             self.stdout.write(json.dumps({"on": is_on, "off": off, "in_flight": flying, "going": asdict(going)}))
-
-
-def _operator() -> Actor:
-    name = "unknown"
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        name = getpass.getuser()
-    return Actor(ActorKind.OPERATOR, name[:64])

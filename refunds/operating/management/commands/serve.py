@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import connection
+
+from refunds.operating import safety, serving, telemetry
+
+
+class Command(BaseCommand):
+    help = "Run a web server, a worker or a scheduler. Any number of each may run."
+    requires_system_checks = []  # They would load every page into the worker.
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("program", choices=["web", "worker", "scheduler"])
+        parser.add_argument("--host", default="127.0.0.1", help="The address on which the web server listens.")
+        parser.add_argument("--port", type=int, default=settings.PORT, help="Its port. Default: REFUND_DESK_PORT.")
+        parser.add_argument("--ready-file", type=Path, help="A worker or scheduler makes this file once it is ready.")
+
+    def handle(self, *, program: str, host: str, port: int, ready_file: Path | None, **options: Any) -> None:
+        if settings.PRODUCTION and (refusals := safety.refusals()):
+            raise CommandError("\n".join(["It is not safe to start:", *(f"- {each}" for each in refusals)]))
+        if not 0 < port < 65536:
+            raise CommandError("The port must be from 1 to 65535.")
+        connection.close()
+        on_ready = ready_file.touch if ready_file else lambda: None
+        with telemetry.reporting(program):
+            if program == "web":
+                serving.web(host=host, port=port)
+            elif program == "worker":
+                serving.worker(on_ready=on_ready)
+            else:
+                serving.scheduler(on_ready=on_ready)
