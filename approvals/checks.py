@@ -37,6 +37,7 @@ def objection_to(records: Records, proposal: Proposal) -> Objection | None:
         not proposal.is_intact()
         or not all(signatures.verifies(each, proposal) for each in approvals)
         or (operation and operation.terms != proposal.terms().as_json())
+        or (operation and not (operation.terms_digest == proposal.terms_digest and operation.request_is_signed()))
     ):
         return Objection(Fault.TAMPERED, _("The records no longer match what was approved."))
     assessment = assess(records, [proposal], approved_at=proposal.decided_at)

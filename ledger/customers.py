@@ -1,13 +1,16 @@
 """Telling which customer an order or a message belongs to."""
 
+from datetime import datetime
+
 from django.db import connection
 from django.utils.translation import gettext as _
 
 from ledger import history
 from ledger.actors import Actor
+from ledger.erased import ErasedNames
 from ledger.errors import Conflict, NotFound
 from ledger.inputs import CustomerData
-from ledger.models import Customer, Shop
+from ledger.models import Customer, Order, Shop
 
 
 def find_customer(shop: Shop, *, external_id: str | None = None, email: str | None = None) -> Customer:
@@ -21,7 +24,7 @@ def find_customer(shop: Shop, *, external_id: str | None = None, email: str | No
     return found[0]
 
 
-def customer_for_new_order(shop: Shop, data: CustomerData, *, actor: Actor) -> Customer:
+def customer_for_new_order(shop: Shop, data: CustomerData, *, placed_at: datetime, actor: Actor) -> Customer:
     if data.id or data.email:
         with connection.cursor() as cursor:
             # Two first orders from one customer may arrive together.
@@ -29,13 +32,19 @@ def customer_for_new_order(shop: Shop, data: CustomerData, *, actor: Actor) -> C
             for each in sorted({name, f"customer:{shop.id}:{(data.id or data.email or '').lower()}"}):
                 cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [each])
     customer = _known(shop, data) or Customer(shop=shop)
+    # Asked second: `_known` waits for an erasure that is under way.
+    if erased := ErasedNames(shop).customer_for(data, placed_at):
+        return erased
     _update(customer, data, actor)
     return customer
 
 
-def update_customer_of_order(customer: Customer, data: CustomerData, *, actor: Actor) -> None:
-    """The details may change. Who the customer is may not."""
-    customer = Customer.objects.select_for_update(no_key=True).get(pk=customer.pk)
+def update_customer_of_order(order: Order, data: CustomerData, *, actor: Actor) -> None:
+    """The details may change. Who the customer is may not, and an erased one stays erased."""
+    customer = order.customer = Customer.objects.select_for_update(no_key=True).get(pk=order.customer_id)
+    is_nameless = not (customer.external_id or customer.email)
+    if customer.erased_at or (is_nameless and ErasedNames(order.shop).customer_for(data, order.placed_at)):
+        return
     if data.id and customer.external_id:
         is_same = data.id == customer.external_id
     elif data.id and customer.shop.customers.filter(external_id=data.id).exists():

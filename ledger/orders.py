@@ -48,9 +48,9 @@ def store_order(*, shop: Shop, number: str, data: OrderData, actor: Actor, void:
         order = locks.lock_order(existing.id)
         if order.currency != data.currency:
             raise Conflict("order_field_fixed", _("An order’s currency cannot change."), field="currency")
-        customers.update_customer_of_order(order.customer, data.customer, actor=actor)
+        customers.update_customer_of_order(order, data.customer, actor=actor)
     else:
-        customer = customers.customer_for_new_order(shop, data.customer, actor=actor)
+        customer = customers.customer_for_new_order(shop, data.customer, placed_at=data.placed_at, actor=actor)
         order = Order(shop=shop, number=number, currency=data.currency, customer=customer)
     update = _Update(order, actor, void, is_new=existing is None)
     update.store_header(data)
@@ -157,7 +157,7 @@ class _Update:
         opening_changed = opening != payment.opening_minor
         captured_minor = given.captured_minor - carved_minor
         try:
-            self._save(payment, captured_minor=captured_minor, label=given.label or "", opening_minor=opening)
+            self._save(payment, captured_minor=captured_minor, label=self._label(given), opening_minor=opening)
         except IntegrityError as error:
             if "payment_has_one_order" not in str(error):
                 raise
@@ -174,6 +174,9 @@ class _Update:
             outside.rebook(part, actor=self.actor, source=Source.SHOP)
             opening_minor -= share_minor
         return opening_minor
+
+    def _label(self, given: PaymentData) -> str:
+        return "" if self.order.customer.erased_at else given.label or ""
 
     def _claims_on(self, line: Line) -> list[Claim]:
         return [each for each in self.claims if line.id and each.line_id == line.id]

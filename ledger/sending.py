@@ -34,6 +34,7 @@ def reserve(terms: Terms, *, payment: Payment, group: UUID, is_hand_off: bool, a
         is_hand_off=is_hand_off,
         request=None if is_hand_off else adapter_for(payment.account).build_request(terms),
     )
+    operation.sign_request()
     history.save(operation, actor=actor, reason="Reserved for a hand-off" if is_hand_off else "Reserved")
     changes = {"reserved_minor": terms.amount_minor}
     entries.post(payment, EntryKind.RESERVE, changes, actor=actor, source=Source.DESK, operation=operation)

@@ -2,7 +2,7 @@ from ledger.models.exceptions import Event, ExceptionKind, RefundException, Reso
 from ledger.models.operations import Attempt, Confirmation, Entry, EntryKind, Finding, Operation, Reply, Source
 from ledger.models.orders import Claim, Line, Order, OrderStatus, Payment, PaymentCheck, Return
 from ledger.models.outside import Dispute, Origin, OutsideRefund, Webhook
-from ledger.models.people import Customer, Note
+from ledger.models.people import Customer, ErasedName, ErasureKey, Note
 from ledger.models.shops import MANUAL, Account, Caps, Mode, RateBucket, Shop, Switch
 
 __all__ = [
@@ -16,6 +16,8 @@ __all__ = [
     "Dispute",
     "Entry",
     "EntryKind",
+    "ErasedName",
+    "ErasureKey",
     "Event",
     "ExceptionKind",
     "Finding",

@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from ledger import triggers
+from ledger import signing, triggers
 from ledger.history import AppendOnly, History
 from ledger.models import book_rules
 from ledger.models.orders import Order, Payment
@@ -44,6 +44,8 @@ class Operation(models.Model):
     is_hand_off = models.BooleanField(default=False)
     # Built once, so that a resend has the same bytes even after an upgrade.
     request = models.JSONField(null=True)
+    # The request is what the processor acts on, so it is bound to the terms that were approved.
+    request_signature = models.CharField(max_length=100, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     state = models.CharField(max_length=10, choices=State.choices, default=State.RESERVED)
@@ -107,6 +109,15 @@ class Operation(models.Model):
     @property
     def goods(self) -> Goods:
         return Goods.from_json(self.terms["goods"])
+
+    def sign_request(self) -> None:
+        self.request_signature = signing.sign("request", self._request_facts())
+
+    def request_is_signed(self) -> bool:
+        return signing.is_signed("request", self._request_facts(), self.request_signature)
+
+    def _request_facts(self) -> list[object]:
+        return [self.terms_digest, self.account_id, self.is_hand_off, self.request]
 
     @property
     def was_paid_anyway(self) -> bool:

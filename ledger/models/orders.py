@@ -108,7 +108,8 @@ class Payment(models.Model):
     excess_minor = models.PositiveBigIntegerField(default=0)
     disputed_minor = models.PositiveBigIntegerField(default=0)
 
-    history = History()
+    # A label can name a card or a wallet, so it must stay erasable.
+    history = History(excluded_fields=["label"])
 
     class Meta:
         ordering = ["id"]

@@ -17,6 +17,7 @@ class Customer(models.Model):
     email = models.EmailField(blank=True)
     name = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    erased_at = models.DateTimeField(null=True)
 
     # History shows who changed a customer and when, but not the details, which must stay erasable.
     history = History(excluded_fields=["external_id", "email", "name"])
@@ -31,6 +32,20 @@ class Customer(models.Model):
             models.Index("shop", OpClass(Upper("email"), name="text_pattern_ops"), name="customer_by_email"),
             GinIndex(SearchVector("name", config="simple"), name="customer_by_name"),
         ]
+
+
+class ErasureKey(models.Model):
+    """Keys a shop's `ErasedName` digests. It is not a signing key, since those are retired and the digests stay."""
+
+    shop = models.OneToOneField(Shop, models.PROTECT, related_name="+")
+    encrypted_key = models.TextField()
+
+
+class ErasedName(models.Model):
+    """An HMAC of an erased customer's id or address. Without the encryption key, not even a guess can be tested."""
+
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="erased_names", db_index=False)
+    digest = models.CharField(max_length=64, db_index=True)
 
 
 class Note(models.Model):

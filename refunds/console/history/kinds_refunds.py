@@ -108,6 +108,7 @@ KINDS = [
             "robot_took_at": Column(_("Taken by the robot")),
         },
         unshown=(
+            "request_signature",
             *("group", "payment", "currency", "terms_digest", "state_at", "succeeded_at", "admitted_at"),
             *("first_attempt_at", "last_attempt_at", "lease_ends_at", "unknown_since"),
         ),
@@ -181,7 +182,6 @@ KINDS = [
         {
             "account": Column(_("Account"), via="account__name"),
             "reference": _REFERENCE,
-            "label": Column(_("Paid with")),
             "captured_minor": _money(_("Captured")),
             "opening_minor": _money(_("Refunded without the desk")),
             "reserved_minor": _money(_("Reserved")),
@@ -246,7 +246,7 @@ KINDS = [
         "customer",
         _("Customer"),
         books.Customer,
-        {},
+        {"erased_at": Column(_("Erased"))},
         names=(_customers("name"), _customers("email"), _customers("external_id")),
         page=("console:customer", "id"),
     ),

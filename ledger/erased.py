@@ -1,0 +1,40 @@
+"""Knowing an erased customer again without holding their details, so that an old order cannot bring them back."""
+
+import hmac
+import secrets
+from datetime import datetime
+
+from ledger.encryption import decrypt, encrypt
+from ledger.inputs import CustomerData
+from ledger.models import Customer, ErasedName, ErasureKey, Shop
+
+
+def remember(customer: Customer) -> None:
+    """Call it before the details go."""
+    defaults = {"encrypted_key": encrypt(secrets.token_hex(32))}
+    key = decrypt(ErasureKey.objects.get_or_create(shop_id=customer.shop_id, defaults=defaults)[0].encrypted_key)
+    digests = _digests(key, customer.external_id, customer.email)
+    ErasedName.objects.bulk_create(ErasedName(customer=customer, digest=digest) for digest in digests if digest)
+
+
+class ErasedNames:
+    def __init__(self, shop: Shop) -> None:
+        self._shop = shop
+        self._key = decrypt(ErasureKey.objects.filter(shop=shop).values_list("encrypted_key", flat=True).first() or "")
+
+    def customer_for(self, data: CustomerData, placed_at: datetime) -> Customer | None:
+        """The erased customer whose order this is. Someone who orders after their erasure is a new customer."""
+        if not self._key:
+            return None
+        by_id, by_email = _digests(self._key, data.id, data.email)
+        erased = Customer.objects.filter(shop=self._shop, erased_at__gte=placed_at).order_by("erased_at")
+        if by_id and (customer := erased.filter(erased_names__digest=by_id).first()):
+            return customer
+        customer = erased.filter(erased_names__digest=by_email).first() if by_email else None
+        # Someone else may share the address, under an id of their own.
+        return None if customer and data.id and self._shop.customers.filter(external_id=data.id).exists() else customer
+
+
+def _digests(key: str, external_id: str | None, email: str | None) -> list[str]:
+    names = [external_id and f"id {external_id}", email and f"email {email.lower()}"]
+    return [hmac.new(key.encode(), name.encode(), "sha256").hexdigest() if name else "" for name in names]
