@@ -4,7 +4,7 @@ Each raises `ReadFailed` when it gets no complete answer. Finding nothing releas
 """
 
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import TypeVar
 
@@ -77,7 +77,7 @@ def look_up(operation: Operation) -> None:
     Operation.objects.filter(pk=operation.pk).update(checked_at=timezone.now())
 
 
-def read_account(account: Account, *, deep: bool | None = None) -> None:
+def read_account(account: Account, *, deep: bool | None = None, since: datetime | None = None) -> None:
     """The safety net under webhooks: what is new since the last pass or, now and then, all that could still change."""
     if not guarantees_of(account).can_look_up:
         return
@@ -89,7 +89,7 @@ def read_account(account: Account, *, deep: bool | None = None) -> None:
         # Claimed at the start, so that one which is slow or fails is not joined by another at every pass.
         Account.objects.filter(pk=account.pk).update(deep_passed_at=started)
     # After a long stop, the last pass lies further back than a deep one reaches.
-    recent = (last or account.created_at) - _PASS_OVERLAP
+    recent = (since or last or account.created_at) - _PASS_OVERLAP
     refunds_since = min(recent, started - DEEP_PASS_REFUND_AGE) if deep else recent
     disputes_since = min(recent, started - DEEP_PASS_DISPUTE_AGE) if deep else recent
     asked_at = tick()

@@ -1,11 +1,15 @@
 """The switch that stops sends, resends and new hand-offs, for one shop or, with no shop, for the installation."""
 
+from datetime import datetime
+
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ledger import history, locks
 from ledger.actors import Actor
+from ledger.errors import Conflict
 from ledger.events import announce
 from ledger.models import Note, Operation, Switch
 from ledger.notes import write_note
@@ -33,6 +37,29 @@ def turn_off(*, shop_id: int | None, actor: Actor, reason: str) -> None:
 @transaction.atomic
 def turn_on(*, shop_id: int | None, actor: Actor) -> None:
     _set(shop_id, is_on=True, actor=actor, note=None)
+
+
+@transaction.atomic
+def hold_off(*, until: datetime, actor: Actor, reason: str) -> None:
+    """Turn the installation off after a restore. Nobody can turn it on before `end_hold`."""
+    turn_off(shop_id=None, actor=actor, reason=reason)
+    held = {"held_until": until, "note": write_note(reason, customer_id=None)}
+    history.change(Switch.objects.get(shop=None), actor=actor, reason="Held off after a restore", **held)
+
+
+@transaction.atomic
+def end_hold(*, until: datetime, actor: Actor) -> None:
+    """The switch stays off. `until` names the hold, since another may have begun meanwhile."""
+    switch = Switch.objects.select_for_update().filter(shop=None, held_until=until).first()
+    if switch is None:
+        raise Conflict("hold_changed", _("Someone else has just begun or finished a restore."))
+    note = write_note(_("The database was restored from a backup, and has been reconciled."), customer_id=None)
+    history.change(switch, actor=actor, reason="Reconciled after a restore", held_until=None, note=note)
+
+
+def held_until() -> datetime | None:
+    """The end of a restore's quiet period. It stands, even when past, until the books are reconciled."""
+    return Switch.objects.filter(shop=None).values_list("held_until", flat=True).first()
 
 
 def trip(*, shop_id: int, actor: Actor, reason: str) -> None:
@@ -70,6 +97,9 @@ def _set(shop_id: int | None, *, is_on: bool, actor: Actor, note: Note | None) -
     switch = Switch.objects.select_for_update().filter(scope).first() or Switch(shop_id=shop_id)
     if switch.is_on == is_on:
         return
+    if switch.held_until:
+        sentence = _("Refunds stay off after a restore until `refund-desk after_restore --finish` has reconciled them.")
+        raise Conflict("held_after_restore", sentence)
     switch.is_on, switch.note, switch.changed_at = is_on, note, timezone.now()
     switch.changed_by_kind, switch.changed_by_id = actor.kind, actor.id
     word = "on" if is_on else "off"

@@ -100,6 +100,8 @@ class Switch(models.Model):
     changed_at = models.DateTimeField(default=timezone.now)
     changed_by_kind = models.CharField(max_length=16, blank=True)
     changed_by_id = models.CharField(max_length=64, blank=True)
+    # Set by a restore, to the end of its quiet period, and cleared once the books are reconciled.
+    held_until = models.DateTimeField(null=True)
 
     history = History()
 
@@ -107,7 +109,10 @@ class Switch(models.Model):
         constraints = [
             models.UniqueConstraint(
                 models.Value(True), condition=models.Q(shop=None), name="one_switch_for_the_installation"
-            )
+            ),
+            models.CheckConstraint(
+                condition=models.Q(held_until=None) | models.Q(is_on=False), name="held_switch_is_off"
+            ),
         ]
         triggers = [*triggers.never_deleted(), triggers.fixed("shop_id"), triggers.recorded("ledger_switch", "is_on")]
 

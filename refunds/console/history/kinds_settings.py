@@ -85,6 +85,7 @@ KINDS = [
         {
             "is_on": Column(_("Refunds"), values.on_or_off, zero_matters=True),
             "note": Column(_("Reason"), via="note__text"),
+            "held_until": Column(_("Held off after a restore, until")),
         },
         unshown=("changed_at", "changed_by_kind", "changed_by_id"),
         may_be_shared=True,

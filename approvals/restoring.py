@@ -1,0 +1,138 @@
+"""A restored database has forgotten all that happened since its backup, so nothing in it may be sent as it stands."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals import lifecycle, signatures
+from approvals.models import WAITING, Proposal, Status
+from approvals.records import Records, lock_records
+from approvals.review import refresh_flags
+from approvals.rules import assess
+from ledger import history, locks, reading, switch, waiting
+from ledger.actors import Actor
+from ledger.errors import Conflict
+from ledger.models import Account, Operation, Source
+from ledger.processors.contract import ReadFailed
+from ledger.processors.registry import guarantees_of, quiet_period
+from ledger.states import State
+from ledger.transitions import move
+
+# In each of these, an attempt may have been made that the backup knows nothing of.
+_IN_DOUBT = (State.RESERVED, State.SENDING, State.UNKNOWN)
+_REASON = "Restored from a backup"
+
+
+@dataclass(frozen=True)
+class Distrusted:
+    quiet_until: datetime
+    unknown: int
+    reissued: int
+
+
+@transaction.atomic
+def distrust(*, actor: Actor) -> Distrusted:
+    """Switch off, void approvals, mark what may have left as unknown, and reissue the rest. All of it or none."""
+    locks.close_send_gate()
+    unknown = reissued = 0
+    for order_id in _orders_of(_open_proposals()):
+        records = lock_records(order_id)
+        for proposal in list(records.proposals):
+            if proposal.refund and proposal.refund.state in _IN_DOUBT:
+                _doubt(proposal, proposal.refund, actor)
+                unknown += 1
+            elif not proposal.refund and proposal.is_live:
+                sentence = _("The desk was restored from a backup. Check that this was not paid or turned down since.")
+                lifecycle.reissue(records, proposal, explanation=sentence, actor=actor)
+                reissued += 1
+        refresh_flags(records)
+    now = timezone.now()
+    until = max((now + quiet_period(account) for account in Account.objects.all()), default=now)
+    reason = _("The database was restored from a backup. Refunds stay off until it is reconciled, after {until}.")
+    switch.hold_off(until=until, actor=actor, reason=reason.format(until=f"{until:%Y-%m-%d %H:%M %Z}"))
+    return Distrusted(until, unknown, reissued)
+
+
+def catch_up(*, actor: Actor, report: Callable[[str], None]) -> None:
+    """Book what the processors show already, so that staff see true balances. `reconcile` does not rely on it."""
+    for account in _accounts(can_look_up=True):
+        report(_("Reading {account}.").format(account=name_of(account)))
+        with suppress(ReadFailed):
+            reading.read_account(account, deep=True)
+    _withdraw_what_was_paid(actor)
+
+
+def reconcile(*, checked_by_hand: Collection[str], actor: Actor, report: Callable[[str], None]) -> None:
+    """After the quiet period, read every account from its start. Only then can the switch be turned on."""
+    until = switch.held_until()
+    if until is None:
+        raise Conflict("not_restored", _("No restore is waiting to be finished."))
+    if timezone.now() < until:
+        sentence = _("A refund sent before the restore could still go through until {until}. Finish after that.")
+        raise Conflict("quiet_period", sentence, until=f"{until:%Y-%m-%d %H:%M %Z}")
+    if unchecked := [name for name in cannot_be_asked() if name not in checked_by_hand]:
+        sentence = _("These accounts cannot be asked, so a person must compare their records with the desk’s: {names}.")
+        raise Conflict("not_checked", sentence, names=", ".join(unchecked))
+    for account in _accounts(can_look_up=True):
+        report(_("Reading all of {account}.").format(account=name_of(account)))
+        try:
+            reading.read_account(account, deep=True, since=account.created_at)
+        except ReadFailed as error:
+            sentence = _("{account} could not be read to the end ({why}), so the switch stays off. Try again.")
+            raise Conflict("processor_unreachable", sentence, account=name_of(account), why=str(error)) from None
+    _withdraw_what_was_paid(actor)
+    switch.end_hold(until=until, actor=actor)
+
+
+def cannot_be_asked() -> list[str]:
+    return [name_of(account) for account in _accounts(can_look_up=False)]
+
+
+def name_of(account: Account) -> str:
+    return f"{account.shop.slug}/{account.name}"
+
+
+def _doubt(proposal: Proposal, operation: Operation, actor: Actor) -> None:
+    signatures.void(signatures.standing_approvals(proposal), actor=actor, reason=_REASON)
+    now = timezone.now()
+    if operation.state == State.UNKNOWN:
+        # As after any attempt, the quiet period starts again and earlier findings no longer count.
+        history.change(operation, actor=actor, reason=_REASON, may_resend=False, state_at=now, due_at=now)
+    else:
+        move(operation, State.UNKNOWN, actor=actor, source=Source.DESK, reason=_REASON, may_resend=False, due_at=now)
+    history.change(proposal, actor=actor, reason=_REASON, explanation="", due_at=None)
+    waiting.report_unknown(operation, why="restored")
+
+
+def _withdraw_what_was_paid(actor: Actor) -> None:
+    for order_id in _orders_of(_open_proposals().filter(payment__elsewhere_minor__gt=0)):
+        with transaction.atomic():
+            records = lock_records(order_id)
+            for proposal in records.proposals:
+                if proposal.is_unsent and (why := _why_paid(records, proposal)):
+                    lifecycle.end(proposal, Status.WITHDRAWN, actor=actor, reason="Voided", explanation=why)
+            refresh_flags(records)
+
+
+def _why_paid(records: Records, proposal: Proposal) -> str:
+    return next((each.sentence for each in assess(records, [proposal]).results if each.rule == "paid_anyway"), "")
+
+
+def _open_proposals() -> QuerySet[Proposal]:
+    finished = Operation.objects.exclude(state__in=_IN_DOUBT).filter(id=OuterRef("operation_id"))
+    return Proposal.objects.filter(~Exists(finished), status__in=(*WAITING, Status.APPROVED))
+
+
+def _orders_of(proposals: QuerySet[Proposal]) -> list[int]:
+    return list(proposals.order_by("order_id").values_list("order_id", flat=True).distinct())
+
+
+def _accounts(*, can_look_up: bool) -> list[Account]:
+    accounts = Account.objects.select_related("shop").order_by("id")
+    return [account for account in accounts if guarantees_of(account).can_look_up == can_look_up]

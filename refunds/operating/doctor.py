@@ -1,0 +1,122 @@
+"""Checks of a running installation. Each says how to mend what it finds, and none changes anything."""
+
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import OperationalError, connection
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from ledger import switch
+from ledger.models import Switch
+from refunds.local.errors import SetupError
+from refunds.local.processes import last_words
+from refunds.local.redis_server import check_given_redis
+from refunds.operating import doctor_outside, heartbeat, safety
+from refunds.operating.findings import Finding, fail, ok, warn
+from refunds.operating.models import Heartbeat
+
+# A lease is written by one machine's clock and read by another's.
+_MOST_CLOCK_DRIFT = timedelta(seconds=2)
+
+Check = Callable[[], Iterator[Finding]]
+
+
+def examine() -> Iterator[tuple[str, Finding]]:
+    yield from (("settings", each) for each in _settings())
+    yield from (("redis", each) for each in _redis())
+    yield from (("address", each) for each in doctor_outside.address())
+    yield from (("mail", each) for each in doctor_outside.mail())
+    if problem := _database_is_unusable():
+        yield "database", problem
+        return
+    checks: dict[str, Check] = {
+        "database": _database,
+        "workers": lambda: _heard(Heartbeat.Role.WORKER),
+        "scheduler": lambda: _heard(Heartbeat.Role.SCHEDULER),
+        "clock": _clock,
+        "switch": _switch,
+        "keys": doctor_outside.processor_keys,
+        "webhooks": doctor_outside.webhooks,
+    }
+    for name, check in checks.items():
+        yield from ((name, each) for each in check())
+
+
+def _settings() -> Iterator[Finding]:
+    if not settings.PRODUCTION:
+        yield warn("This is a demo desk, which is not held to production’s rules.", "See docs/deployment.md.")
+    else:
+        yield from list(safety.unsafe_settings()) or [ok("They are safe for production.")]
+
+
+def _redis() -> Iterator[Finding]:
+    try:
+        check_given_redis(settings.REDIS_URL)
+    except SetupError as error:
+        yield fail(str(error), "Start Redis, or correct the address. No refund is sent without it.")
+    else:
+        yield ok("It answers.")
+
+
+def _database_is_unusable() -> Finding | None:
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        return fail(f"It cannot be reached: {last_words(str(error))}.", "Start PostgreSQL, or correct DATABASE_URL.")
+    return safety.unusable_database()
+
+
+def _database() -> Iterator[Finding]:
+    if settings.PRODUCTION:
+        yield from list(safety.unsafe_database()) or [ok("It is up to date, and the desk’s role cannot alter history.")]
+    else:
+        yield ok("It is up to date.")
+
+
+def _heard(role: Heartbeat.Role) -> Iterator[Finding]:
+    recent = Heartbeat.objects.filter(role=role, seen_at__gt=Now() - heartbeat.SILENCE)
+    if hosts := sorted(recent.values_list("host", flat=True)):
+        yield ok(f"At work on {', '.join(hosts)}.")
+    else:
+        mend = f"Start one with `refund-desk serve {role}`. If one is running, its log says what it cannot reach."
+        yield fail(f"No {role} has been heard from in the last minute.", mend)
+
+
+def _clock() -> Iterator[Finding]:
+    with connection.cursor() as cursor:
+        before = timezone.now()
+        cursor.execute("SELECT clock_timestamp()")
+        (theirs,), after = cursor.fetchone(), timezone.now()
+    drifts = {"this machine": max(before - theirs, theirs - after)}
+    for beat in Heartbeat.objects.filter(seen_at__gt=Now() - heartbeat.SILENCE):
+        drifts[beat.host] = abs(beat.host_clock - beat.seen_at)
+    mend = "Keep every machine’s time by NTP, as with `timedatectl set-ntp true`."
+    findings = [
+        fail(f"The clock of {host} is {drift.total_seconds():.0f} s from the database’s.", mend)
+        for host, drift in drifts.items()
+        if drift > _MOST_CLOCK_DRIFT
+    ]
+    if _ntp_says() == "no":
+        findings.append(warn("This machine’s clock is not kept by NTP, and webhooks expire by it.", mend))
+    yield from findings or [ok("The desk’s machines agree with the database.")]
+
+
+def _ntp_says() -> str:
+    if not shutil.which("timedatectl"):
+        return ""
+    ask = ["timedatectl", "show", "--property=NTPSynchronized", "--value"]
+    return subprocess.run(ask, capture_output=True, text=True, check=False).stdout.strip()
+
+
+def _switch() -> Iterator[Finding]:
+    if until := switch.held_until():
+        mend = f"After {until:%Y-%m-%d %H:%M %Z}, run `refund-desk after_restore --finish`."
+        yield warn("Refunds are held off after a restore.", mend)
+    elif Switch.objects.filter(is_on=False).exists():
+        yield warn("Refunds are switched off.", "`refund-desk switch status` says where and why.")
+    else:
+        yield ok("Refunds are on.")

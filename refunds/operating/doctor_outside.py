@@ -1,0 +1,111 @@
+"""The doctor's checks of what lies beyond the desk: its proxy, the mail server and the processors."""
+
+import smtplib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+from email.utils import parseaddr
+
+import requests
+from django.conf import settings
+from django.core.mail import get_connection
+from django.urls import reverse
+from django.utils import timezone
+
+from approvals.restoring import name_of
+from ledger.models import MANUAL, Account
+from ledger.processors.contract import ReadFailed
+from ledger.processors.registry import adapter_for, guarantees_of
+from refunds.api.addresses import webhook_url
+from refunds.operating.findings import Finding, fail, ok, warn
+
+# Processors notify within seconds. This allows for a retry or two.
+_WEBHOOK_DELAY = timedelta(minutes=15)
+
+
+def address() -> Iterator[Finding]:
+    url = settings.PUBLIC_URL
+    try:
+        response = requests.get(url + reverse("account_login"), timeout=10, allow_redirects=False)
+    except requests.exceptions.SSLError:
+        yield fail(f"The certificate of {url} is not trusted.", "Give the proxy a current one, with its whole chain.")
+        return
+    except requests.RequestException:
+        yield fail(f"{url} does not answer from this machine.", "Start the proxy, and check the name’s DNS record.")
+        return
+    if response.status_code == 301:
+        mend = "Have it send X-Forwarded-Proto and X-Forwarded-For, and list its address in REFUND_DESK_PROXIES."
+        yield fail("The web server does not believe the proxy, so no page can be opened.", mend)
+    elif response.status_code != 200:
+        mend = "Start `refund-desk serve web`, and have the proxy pass requests to it with their Host header."
+        yield fail(f"{url} answers with status {response.status_code}.", mend)
+    else:
+        yield ok(f"{url} serves the sign-in page.")
+
+
+def mail() -> Iterator[Finding]:
+    """It signs in and offers the sender's address, but sends nothing."""
+    server, sender = get_connection(), parseaddr(settings.DEFAULT_FROM_EMAIL)[1]
+    if not settings.EMAIL_BACKEND.endswith(".smtp.EmailBackend"):
+        yield warn("Mail is not sent anywhere.", "Set EMAIL_URL to an SMTP server.")
+        return
+    try:
+        server.open()
+        server.connection.ehlo_or_helo_if_needed()
+        status, _ = server.connection.mail(sender)
+    except smtplib.SMTPAuthenticationError:
+        yield fail("The mail server refuses the password.", "Correct EMAIL_URL. Write an @ in it as %40.")
+    except (OSError, ValueError) as error:
+        where = f"{settings.EMAIL_HOST}:{settings.EMAIL_PORT}"
+        mend = "Correct EMAIL_URL: smtp+tls:// is usual on port 587, and smtp+ssl:// on 465."
+        yield fail(f"The mail server at {where} cannot be used ({type(error).__name__}).", mend)
+    else:
+        if status != 250 or sender.endswith("@localhost"):
+            mend = "Set REFUND_DESK_FROM_EMAIL to an address that the mail server may send from."
+            yield fail(f"Mail from {sender} would not be delivered.", mend)
+        else:
+            yield ok(f"The server takes mail from {sender}.")
+    finally:
+        with suppress(OSError):
+            server.close()
+
+
+def processor_keys() -> Iterator[Finding]:
+    if not (accounts := _connected()):
+        yield warn("No processor is connected, so the desk sends nothing itself.", "Run `refund-desk connect`.")
+    for account in accounts:
+        if problem := _key_problem(account):
+            yield fail(f"{name_of(account)}: {problem}", "Replace the key under Settings, Processor accounts.")
+        else:
+            yield ok(f"{name_of(account)}: the processor accepts its {account.mode} key.")
+
+
+def webhooks() -> Iterator[Finding]:
+    for account in _connected():
+        name = name_of(account)
+        mend = f"At the processor, send refund events to {webhook_url(account)}, and enter their secret in Settings."
+        latest = account.webhooks.order_by("id").last()
+        sent = account.operations.filter(is_hand_off=False, admitted_at__lt=timezone.now() - _WEBHOOK_DELAY)
+        last_sent = sent.exclude(reference="").order_by("admitted_at").last()
+        if not account.encrypted_webhook_secrets:
+            # With no look-up, a webhook is the only word that a refund was paid.
+            level = warn if guarantees_of(account).can_look_up else fail
+            yield level(f"{name}: it has no webhook secret.", mend)
+        elif last_sent and (latest is None or latest.created_at < last_sent.admitted_at):
+            yield fail(f"{name}: none has come since the refund of {last_sent.admitted_at:%Y-%m-%d %H:%M %Z}.", mend)
+        elif latest is None:
+            yield warn(f"{name}: none has come yet, which is usual before the first refund.", mend)
+        else:
+            yield ok(f"{name}: the last came at {latest.created_at:%Y-%m-%d %H:%M %Z}.")
+
+
+def _key_problem(account: Account) -> str:
+    try:
+        next(adapter_for(account).refunds(since=timezone.now()), None)
+    except ReadFailed as error:
+        return str(error)
+    return ""
+
+
+def _connected() -> list[Account]:
+    return list(Account.objects.exclude(processor=MANUAL).select_related("shop").order_by("id"))
