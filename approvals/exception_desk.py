@@ -11,7 +11,7 @@ from approvals import authority, lifecycle, replacing
 from approvals.models import APPROVERS, Member, Proposal, Role
 from approvals.records import lock_records
 from approvals.review import refresh_flags
-from ledger import exceptions, history, locks, outside, reading, transitions, vouching
+from ledger import exceptions, history, locks, outside, reading, reported, transitions, vouching
 from ledger.errors import Conflict, Forbidden, Invalid, NotFound
 from ledger.models import ExceptionKind, Operation, RefundException, Resolution
 from ledger.notes import optional_note, write_note
@@ -42,16 +42,13 @@ REMEDIES: dict[str, tuple[Resolution, ...]] = {
     ExceptionKind.WRONG_REFUND: _OVERPAYMENT,
 }
 
+_UNSETTLED = (Action.CHECK_NOW, Action.SETTLE_AS_PAID, Action.SETTLE_AS_NOT_PAID, Action.RECORD_TRACE)
+
 # Those with no action that closes them wait on the processor, and close when it answers.
 _ACTIONS: dict[str, tuple[Action, ...]] = {
-    ExceptionKind.UNKNOWN_OUTCOME: (
-        Action.CHECK_NOW,
-        Action.SETTLE_AS_PAID,
-        Action.SETTLE_AS_NOT_PAID,
-        Action.RECORD_TRACE,
-    ),
-    ExceptionKind.STILL_PENDING: (Action.CHECK_NOW, Action.RECORD_TRACE),
-    ExceptionKind.IN_REPAIR: (Action.CHECK_NOW, Action.SETTLE_AS_NOT_PAID, Action.RECORD_TRACE),
+    ExceptionKind.UNKNOWN_OUTCOME: _UNSETTLED,
+    ExceptionKind.STILL_PENDING: _UNSETTLED,
+    ExceptionKind.IN_REPAIR: _UNSETTLED,
     ExceptionKind.CANNOT_SEND: (Action.CHECK_NOW,),
     ExceptionKind.STILL_OWED: (Action.DRAFT_REPLACEMENT, Action.RECORD_REMEDY, Action.CHECK_NOW),
     ExceptionKind.NOT_ARRIVED: (Action.CHECK_NOW, Action.RECORD_TRACE, Action.SETTLE_AS_NOT_PAID, Action.ACKNOWLEDGE),
@@ -70,12 +67,18 @@ _ACTIONS: dict[str, tuple[Action, ...]] = {
 def actions_for(exception: RefundException) -> list[Action]:
     if exception.resolved_at:
         return []
-    can_ask = any(
-        guarantees_of(each.account).can_look_up for each in exception.order.payments.select_related("account")
-    )
+    operation = exception.order.operations.filter(pk=exception.operation_id).select_related("account").first()
+    concerned = [operation] if operation else exception.order.payments.select_related("account")
+    can_ask = any(guarantees_of(each.account).can_look_up for each in concerned)
     withheld = set() if can_ask else {Action.CHECK_NOW}
-    if exception.kind == ExceptionKind.NOT_ARRIVED and guarantees_of(_operation(exception).account).can_look_up:
-        withheld.add(Action.SETTLE_AS_NOT_PAID)  # The processor will say so itself if the money comes back.
+    # Where it can be asked, the processor will say so itself.
+    if exception.kind == ExceptionKind.NOT_ARRIVED and can_ask:
+        withheld.add(Action.SETTLE_AS_NOT_PAID)
+    if operation and not vouching.waits_for_people(operation):
+        if exception.kind == ExceptionKind.STILL_PENDING:
+            withheld |= {Action.SETTLE_AS_PAID, Action.SETTLE_AS_NOT_PAID}
+        if exception.kind == ExceptionKind.IN_REPAIR:
+            withheld.add(Action.SETTLE_AS_PAID)
     return [action for action in _ACTIONS[exception.kind] if action not in withheld]
 
 
@@ -211,7 +214,8 @@ def report_refund(*, operation_id: UUID, member: Member, kind: ExceptionKind, no
 def _correct_confirmation(exception: RefundException, member: Member, signed_in_at: datetime | None) -> None:
     """The approved amount was paid, and typed wrongly. It takes a second person to say so."""
     operation = _operation(exception)
-    if guarantees_of(operation.account).can_look_up:
+    event = reported.latest_report(operation.payment, operation.reference)
+    if guarantees_of(operation.account).can_look_up or (event and event.amount_minor != operation.amount_minor):
         raise Conflict("processor_knows", _("These are the processor’s own figures, so they were not mistyped."))
     if operation.confirmations.filter(**member.actor.columns()).exists():
         if not authority.is_solo(operation.shop.policy):

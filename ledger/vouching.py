@@ -10,11 +10,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ledger import exceptions, locks, outside, reading
+from ledger import exceptions, locks, outside, reading, reported
 from ledger.actors import Actor
 from ledger.errors import Conflict, Invalid
 from ledger.models import Confirmation, ExceptionKind, Finding, Note, Operation, Resolution, Source
-from ledger.money import MAX_MINOR, exponent
+from ledger.money import MAX_MINOR, exponent, format_money
 from ledger.notes import optional_note, write_note
 from ledger.processors.contract import ReadFailed, RefundReport, Status
 from ledger.processors.registry import guarantees_of, quiet_period
@@ -29,18 +29,24 @@ _UNSETTLED = [ExceptionKind.UNKNOWN_OUTCOME, ExceptionKind.IN_REPAIR, ExceptionK
 def record_as_paid(
     operation: Operation, *, reference: str, amount_minor: int, currency: str, actor: Actor, note: str = ""
 ) -> Operation:
-    """Book a claimed hand-off or an unknown operation as it really happened, even if that is not what was approved."""
+    """Book an operation that nobody has confirmed as it really happened, even if that is not what was approved."""
     confirmation = new_confirmation(
         operation, reference=reference, amount_minor=amount_minor, currency=currency, actor=actor
     )
     report, asked_at = _evidence(operation, confirmation)
     with transaction.atomic():
         operation = locks.lock_operation(operation)
-        if (operation.reference, operation.paid_minor) == (report.reference, report.amount_minor):
+        is_as_booked = (operation.reference, operation.paid_minor) == (report.reference, report.amount_minor)
+        if waits_for_people(operation):
+            if not is_as_booked or currency != operation.currency:
+                sentence = _("The processor accepted this refund as {reference}, for {amount}. Look for that one.")
+                amount = format_money(operation.paid_minor, operation.currency)
+                raise Conflict("reference_in_use", sentence, reference=operation.reference, amount=amount)
+        elif is_as_booked:
             return operation  # A double click, or the processor told us first.
-        if operation.state != State.UNKNOWN and not (operation.is_hand_off and operation.state == State.SENDING):
+        elif operation.state != State.UNKNOWN and not (operation.is_hand_off and operation.state == State.SENDING):
             raise _moved_on(operation)
-        if operation.payment.operations.filter(reference=confirmation.reference).exists():
+        elif operation.payment.operations.filter(reference=confirmation.reference).exists():
             raise Conflict("reference_in_use", _("That reference belongs to another refund on this payment."))
         confirmation.note = optional_note(note, customer_id=operation.order.customer_id)
         confirmation.save()
@@ -56,6 +62,11 @@ def record_as_paid(
                 actor=actor,
             )
         return locks.load_operation(operation.id)
+
+
+def waits_for_people(operation: Operation) -> bool:
+    """The processor has it and cannot be asked. If its event never comes, only a report or a person can say."""
+    return operation.state in (State.PENDING, State.IN_REPAIR) and not guarantees_of(operation.account).can_look_up
 
 
 def new_confirmation(
@@ -80,7 +91,7 @@ def clean_reference(text: str) -> str:
 def sign_as_not_paid(
     operation: Operation, *, evidence: str, actor: Actor, may_sign: set[Actor], stands_for_two: bool = False
 ) -> Operation:
-    """Add one person's signature. The second releases the money: `unknown` fails, and the rest are returned.
+    """Add one person's signature. The second releases the money: what was once paid is returned, the rest fails.
 
     An earlier signature counts only if its author is still among `may_sign`.
     """
@@ -106,7 +117,7 @@ def sign_as_not_paid(
         Finding(operation=operation, **signed, **actor.columns()).save()
         if signers or stands_for_two:
             _close(operation, Resolution.NOT_PAID, actor, note)
-            state = State.FAILED if operation.state == State.UNKNOWN else State.RETURNED
+            state = State.FAILED if operation.state in (State.UNKNOWN, State.PENDING) else State.RETURNED
             reason = "Settled as not paid, " + ("in solo mode" if stands_for_two else "by two people")
             move(operation, state, actor=actor, source=Source.PERSON, reason=reason)
             outside.unpark(operation.payment, actor=actor)
@@ -125,7 +136,7 @@ def quiet_until(operation: Operation) -> datetime:
 def _refuse_unless_ripe(operation: Operation) -> None:
     # Where the processor cannot be asked, only people can say that a paid refund came back.
     came_back = operation.state == State.SUCCEEDED and not guarantees_of(operation.account).can_look_up
-    if operation.state not in (State.UNKNOWN, State.IN_REPAIR) and not came_back:
+    if operation.state not in (State.UNKNOWN, State.IN_REPAIR) and not (came_back or waits_for_people(operation)):
         raise _moved_on(operation)
     if timezone.now() < quiet_until(operation):
         until = quiet_until(operation).astimezone(operation.shop.zone)
@@ -136,6 +147,10 @@ def _refuse_unless_ripe(operation: Operation) -> None:
 def _evidence(operation: Operation, confirmation: Confirmation) -> tuple[RefundReport, int | None]:
     account, payment = operation.account, operation.payment.reference
     if not guarantees_of(account).can_look_up:
+        # Of a refund that has its reference, the person may know more than the last event that reached us.
+        if not operation.reference and (event := reported.latest_report(operation.payment, confirmation.reference)):
+            _refuse_unless_it_could_be_ours(event, operation)
+            return event, None
         # The desk converts nothing. Money paid in another currency is booked as approved, beside an exception.
         paid_minor = (
             confirmation.amount_minor if confirmation.currency == operation.currency else operation.amount_minor
@@ -152,16 +167,25 @@ def _evidence(operation: Operation, confirmation: Confirmation) -> tuple[RefundR
         sentence = _("That refund is not on {payment} in this order’s currency. The desk books it where it went.")
         settle(account, report, source=Source.LOOK_UP, actor=confirmation.actor, asked_at=asked_at)
         raise Conflict("wrong_payment", sentence, payment=payment)
-    if report.operation_id not in (None, operation.id) or report.made_at < operation.created_at - _CLOCK_SKEW:
-        raise Conflict("reference_in_use", _("That is an earlier or different refund on this payment."))
-    if report.status == Status.FAILED and not operation.is_hand_off:
-        raise Conflict("refund_failed", _("The processor says that refund failed, so it paid nothing."))
+    _refuse_unless_it_could_be_ours(report, operation)
     return report, asked_at
 
 
+def _refuse_unless_it_could_be_ours(report: RefundReport, operation: Operation) -> None:
+    # Where an id travels in a general reference field, the shop's own order number can look like one.
+    bears_another_id = report.operation_id not in (None, operation.id) and (
+        guarantees_of(operation.account).can_look_up or Operation.objects.filter(pk=report.operation_id).exists()
+    )
+    if bears_another_id or report.made_at < operation.created_at - _CLOCK_SKEW:
+        raise Conflict("reference_in_use", _("That is an earlier or different refund on this payment."))
+    if report.status == Status.FAILED and not operation.is_hand_off:
+        raise Conflict("refund_failed", _("The processor says that refund failed, so it paid nothing."))
+
+
 def _close(operation: Operation, resolution: Resolution, actor: Actor, note: Note | None) -> None:
+    kinds = [*_UNSETTLED, ExceptionKind.STILL_PENDING] if operation.state == State.PENDING else _UNSETTLED
     exceptions.resolve_open(
-        _UNSETTLED, order_id=operation.order_id, subject=operation.id, actor=actor, resolution=resolution, note=note
+        kinds, order_id=operation.order_id, subject=operation.id, actor=actor, resolution=resolution, note=note
     )
 
 

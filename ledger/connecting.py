@@ -1,0 +1,92 @@
+"""Whether an account's connection works: its key, and its processor's events. Call these with no transaction open."""
+
+from datetime import datetime
+
+from django.core.cache import cache
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from ledger.errors import Conflict
+from ledger.models import Account, Webhook
+from ledger.processors.contract import Adapter, ReadFailed
+from ledger.processors.registry import adapter_for, guarantees_of
+
+_REFUSAL_KEPT_SECONDS = 7 * 24 * 3600
+
+
+def check_key(adapter: Adapter) -> None:
+    """Ask the processor, without moving money. Raises `Conflict` with what went wrong."""
+    try:
+        adapter.check_key()
+    except ReadFailed as error:
+        raise why_not_connected(str(error), processor=adapter.guarantees.label) from None
+
+
+def usable_adapter(account: Account) -> Adapter:
+    try:
+        return adapter_for(account)
+    except ReadFailed as error:
+        raise why_not_connected(str(error), processor=guarantees_of(account).label) from None
+
+
+def problems_of(account: Account) -> list[str]:
+    """Each is a sentence. It asks the processor."""
+    if account.is_manual:
+        return []
+    problems = []
+    try:
+        check_key(usable_adapter(account))
+    except Conflict as refusal:
+        problems.append(refusal.message)
+    if problem := problem_with_events(account):
+        problems.append(problem)
+    if account.deduplication_failed_at:
+        problems.append(_("A probe saw this processor pay one request twice, so the desk sends nothing again."))
+    return problems
+
+
+def problem_with_events(account: Account) -> str:
+    guarantees = guarantees_of(account)
+    refused_at, last = cache.get(_refusal_key(account)), last_event_at(account)
+    if not account.encrypted_webhook_secrets:
+        sentence = _("The webhook is not set up.")
+    elif refused_at and (last is None or refused_at > last):
+        sentence = _("The last notification was refused, since its signature did not match the saved secret.")
+    else:
+        return ""
+    if guarantees.can_look_up:
+        return sentence + " " + _("The desk still asks {processor}, but learns of changes later.").format(
+            processor=guarantees.label
+        )
+    return sentence + " " + _("{processor} cannot be asked, so no refund is confirmed until this is put right.").format(
+        processor=guarantees.label
+    )
+
+
+def last_event_at(account: Account) -> datetime | None:
+    return Webhook.objects.filter(account=account).order_by("-id").values_list("created_at", flat=True).first()
+
+
+def note_refused_event(account: Account) -> None:
+    """A wrong secret looks just like no events at all, unless the refusals are shown."""
+    cache.set(_refusal_key(account), timezone.now(), _REFUSAL_KEPT_SECONDS)
+
+
+def why_not_connected(code: str, *, processor: str) -> Conflict:
+    sentences = {
+        "http_401": _("{processor} does not accept this key. It may be mistyped, revoked, or for the other mode."),
+        "http_403": _("{processor} knows this key, but it lacks a permission that the desk needs."),
+        "http_429": _("{processor} is turning requests away just now. Try again shortly."),
+        "wrong_account": _("{processor} knows this key, but not for the account that is named with it."),
+        "connection_failed": _("{processor} could not be reached from this server."),
+        "no_reply": _("{processor} did not answer in time."),
+        "key_unreadable": _("The saved key cannot be decrypted with this desk’s encryption keys. Enter it again."),
+        "adapter_missing": _("The package that adds {processor} to the desk is not installed."),
+    }
+    sentence = sentences.get(code, _("{processor} gave an answer that the desk did not expect ({reason})."))
+    return Conflict("not_connected", sentence, processor=processor, reason=code)
+
+
+def _refusal_key(account: Account) -> str:
+    # Saving a secret starts afresh.
+    return f"refused_event:{account.webhook_id}:{account.encrypted_webhook_secrets[-32:]}"
