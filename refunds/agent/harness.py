@@ -81,6 +81,7 @@ def _admit(agent: Caller, case_id: object) -> Case:
         case = lookup.find_case(agent.shop, UUID(str(case_id)))
     except ValueError:
         raise lookup.no_such_case() from None
+    lookup.refuse_if_erased(case.customer)
     if timezone.now() >= lookup.closes_to_agents_at(case):
         sentence = _("This case closed to agents after {days} days with no message. A new message reopens it.")
         raise Forbidden("case_closed", sentence, days=lookup.QUIET_SPELL.days)

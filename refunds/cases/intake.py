@@ -9,11 +9,11 @@ from ledger.actors import Actor
 from ledger.customers import find_customer
 from ledger.due_work import nudge
 from ledger.errors import Conflict
-from ledger.models import Shop
+from ledger.models import Customer, Shop
 from ledger.notes import without_card_numbers
 from ledger.pace import pace
 from refunds.cases.inputs import NewCase, NewMessage
-from refunds.cases.lookup import lock_case
+from refunds.cases.lookup import lock_case, refuse_if_erased
 from refunds.cases.models import Case
 
 MAX_MESSAGES = 200
@@ -56,6 +56,8 @@ def _known_case(shop: Shop, external_id: str) -> Case | None:
 
 def _store_message(case: Case, data: NewMessage, *, external_id: str, actor: Actor) -> None:
     is_first, now = case._state.adding, timezone.now()
+    # Under the customer's lock, an erasure either has finished or will find this message.
+    refuse_if_erased(Customer.objects.select_for_update(no_key=True).get(pk=case.customer_id))
     if not is_first and case.messages.count() >= MAX_MESSAGES:
         raise Conflict("too_many_messages", _("A case holds {limit} messages. Open a new one."), limit=MAX_MESSAGES)
     history.change(

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from approvals.models import Proposal
 from approvals.records import no_such_proposal
-from ledger.errors import NotFound
-from ledger.models import Shop
+from ledger.errors import Conflict, NotFound
+from ledger.models import Customer, Shop
 from refunds.cases import replies
 from refunds.cases.models import Case, Message, ToolCall
 
@@ -31,6 +31,11 @@ def no_such_case() -> NotFound:
 def lock_case(case: Case) -> Case:
     """The case as it is now. Take this lock before any of the ledger's, never after."""
     return Case.objects.select_for_update(no_key=True, of=["self"]).select_related("shop", "customer").get(pk=case.pk)
+
+
+def refuse_if_erased(customer: Customer) -> None:
+    if customer.erased_at:
+        raise Conflict("customer_erased", _("This customer has been erased, and their cases are closed."))
 
 
 def closes_to_agents_at(case: Case) -> datetime:

@@ -125,7 +125,9 @@ def flag_tags(flags: list[str]) -> str:
 
 @register.filter
 def customer_name(customer: Customer) -> str:
-    return customer.name or customer.email or customer.external_id or _("Guest")
+    return (
+        customer.name or customer.email or customer.external_id or (_("Erased") if customer.erased_at else _("Guest"))
+    )
 
 
 @register.simple_tag(takes_context=True)
