@@ -13,6 +13,8 @@ from refunds.operating.telemetry.logs import log_step
 @contextmanager
 def reporting(program: str) -> Iterator[None]:
     """For the life of a process. What is still unsent at its end goes then."""
+    # Celery and the ASGI app each set Django up again, which would drop the handlers added here.
+    settings.LOGGING_CONFIG = ""
     logging.captureWarnings(True)
     tracing.listeners.append(log_step)
     with ExitStack() as extras:
