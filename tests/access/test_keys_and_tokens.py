@@ -48,7 +48,7 @@ def test_a_replaced_key_overlaps_with_its_successor_which_expires_in_turn(world,
 
 
 def test_a_client_is_led_to_the_provider_and_its_token_acts_as_an_agent(world, api, provider, settings, client_for):
-    case, admin = api.open_case(), client_for(world.admin)
+    order, case, admin = world.order(), api.open_case(), client_for(world.admin)
     challenge = call_tool({}, "get_case", case_id=case).headers["WWW-Authenticate"]
     metadata = admin.get(challenge.split('resource_metadata="')[1].split('"')[0]).json()
     assert (metadata["resource"], metadata["authorization_servers"]) == (f"{settings.PUBLIC_URL}/mcp", [provider.url])
@@ -58,7 +58,7 @@ def test_a_client_is_led_to_the_provider_and_its_token_acts_as_an_agent(world, a
     assert code_in(call_tool(headers, "get_case", case_id=case)) == "unknown_agent"
 
     assert "is saved" in text_of(submit(admin, f"/settings/agents/{api.agent.caller.id}/", oauth_subject="bot-1"))
-    request = api.request(world.order(), case_id=case, justification="Cracked.")
+    request = api.request(order, case_id=case, justification="Cracked.")
     assert code_in(call_tool(headers, "propose_refund", **request)) is None
     assert world.shop.proposals.get().author == api.agent.caller.actor
     assert admin.get(f"/api/v1/cases/{case}", headers=headers).status_code == 401
@@ -66,7 +66,8 @@ def test_a_client_is_led_to_the_provider_and_its_token_acts_as_an_agent(world, a
     assert code_in(call_tool(headers, "get_case", case_id=case)) == "paused"
 
 
-def test_a_token_must_be_this_providers_for_this_desk_and_unexpired(api, provider, settings):
+def test_a_token_must_be_this_providers_for_this_desk_and_unexpired(world, api, provider, settings):
+    world.order()
     callers.update_caller(caller=api.agent.caller, actor=SET_UP, name="Bot", calls_per_minute=None, oauth_subject="bot")
     case, good = api.open_case(), {"sub": "bot", "aud": f"{settings.PUBLIC_URL}/mcp", "scope": "cases:read"}
 

@@ -11,6 +11,7 @@ from approvals import membership
 from approvals.models import Proposal
 from ledger import accounts
 from refunds.console.settings.first_run import checklist
+from tests.access.devices import give_app
 from tests.console.filling import new_shop, shown_once, submit
 from tests.support.console import text_of
 from tests.support.world import SET_UP
@@ -72,6 +73,7 @@ def test_the_trial_uses_a_live_account_only_when_there_is_no_other(sandbox, clie
     owner = new_shop()
     live = {"key": "sk_live_madeUpForTests", "base_url": sandbox.url.replace("http:", "https:")}
     accounts.add_account(shop=owner.shop, name="live", processor="stripe", actor=SET_UP, **live)
+    give_app(owner)
     assert "moves real money" in text_of(client_for(owner).get("/settings/"))
     accounts.add_account(shop=owner.shop, name="till", processor="manual", actor=SET_UP)
     assert checklist(owner.shop).account.name == "till"

@@ -54,6 +54,7 @@ def everything_shown(admin, *responses):
 
 
 def test_a_live_key_makes_a_live_account_under_the_pilot_caps(world, admin):
+    world.set_policy(second_factor="optional")
     typed = {"name": "eu", "key": f" {LIVE_KEY}\n", "base_url": world.sandbox.url}
     response = admin.post(STRIPE, typed, follow=True)
     account = Account.objects.get(name="eu")
