@@ -8,6 +8,7 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from babel import localedata
+from cryptography.fernet import InvalidToken
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -109,7 +110,11 @@ def set_credentials(
 
 
 def webhook_secrets_of(account: Account) -> list[str]:
-    return decrypt(account.encrypted_webhook_secrets).split()
+    """None if the key that encrypted them is gone, so that new ones can be entered."""
+    try:
+        return decrypt(account.encrypted_webhook_secrets).split()
+    except InvalidToken:
+        return []
 
 
 def rotate_webhook_secret(account: Account, secret: str, *, actor: Actor) -> None:

@@ -1,15 +1,17 @@
 """Whether an account's connection works: its key, and its processor's events. Call these with no transaction open."""
 
-from datetime import datetime
+import math
+from datetime import datetime, timedelta
 
 from django.core.cache import cache
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from ledger.errors import Conflict
 from ledger.models import Account, Webhook
 from ledger.processors.contract import Adapter, ReadFailed
-from ledger.processors.registry import adapter_for, guarantees_of
+from ledger.processors.registry import adapter_for, guarantees_of, unscaled_resend_window
 
 _REFUSAL_KEPT_SECONDS = 7 * 24 * 3600
 
@@ -55,12 +57,33 @@ def problem_with_events(account: Account) -> str:
     else:
         return ""
     if guarantees.can_look_up:
-        return sentence + " " + _("The desk still asks {processor}, but learns of changes later.").format(
-            processor=guarantees.label
+        cost = _("The desk still asks {processor}, but learns of changes later.")
+    else:
+        cost = _("{processor} cannot be asked, so no refund is confirmed until this is put right.")
+    return f"{sentence} {cost}".format(processor=guarantees.label)
+
+
+def what_follows_a_lost_reply(account: Account) -> str:
+    guarantees, hours = guarantees_of(account), math.ceil(unscaled_resend_window(account) / timedelta(hours=1))
+    if guarantees.can_look_up:
+        first = _("When a reply is lost, the desk looks for the refund at {processor}.")
+    else:
+        first = _("When a reply is lost, the desk waits for {processor}’s notification or report.")
+    if hours > 48:
+        then = _("Until there is news, it may send the same request again for {days} days.")
+    elif hours:
+        then = ngettext(
+            "Until there is news, it may send the same request again for {hours} hour.",
+            "Until there is news, it may send the same request again for {hours} hours.",
+            hours,
         )
-    return sentence + " " + _("{processor} cannot be asked, so no refund is confirmed until this is put right.").format(
-        processor=guarantees.label
-    )
+    elif account.deduplication_failed_at:
+        then = _("It never sends the request again, since a probe saw one paid twice. A supervisor settles the rest.")
+    elif guarantees.proven_resend_window:
+        then = _("It never sends the request again until a probe has passed. A supervisor settles the rest.")
+    else:
+        then = _("It never sends the request again. A supervisor settles the rest.")
+    return f"{first} {then}".format(processor=guarantees.label, hours=hours, days=hours // 24)
 
 
 def last_event_at(account: Account) -> datetime | None:

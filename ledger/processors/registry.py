@@ -78,12 +78,16 @@ def adapter_for(account: Account) -> Adapter:
 
 
 def resend_window(account: Account) -> timedelta:
+    return scaled(unscaled_resend_window(account), mode=account.mode)
+
+
+def unscaled_resend_window(account: Account) -> timedelta:
     """What a probe saw outranks what the adapter declares."""
     guarantees = guarantees_of(account)
     if account.deduplication_failed_at:
         return timedelta(0)
     proven = guarantees.proven_resend_window if account.deduplication_proven_at else timedelta(0)
-    return scaled(max(guarantees.resend_window, proven), mode=account.mode)
+    return max(guarantees.resend_window, proven)
 
 
 def quiet_period(account: Account) -> timedelta:

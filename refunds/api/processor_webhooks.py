@@ -5,8 +5,9 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.utils.translation import gettext as _
 
+from ledger.connecting import note_refused_event
 from ledger.due_work import nudge
-from ledger.errors import NotFound
+from ledger.errors import Invalid, NotFound
 from ledger.models import MANUAL, Account
 from ledger.webhooks import store_webhook
 
@@ -18,6 +19,12 @@ def receive_webhook(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     account = Account.objects.exclude(processor=MANUAL).filter(webhook_id=webhook_id).first()
     if account is None:
         raise NotFound("not_found", _("No account takes notifications at this address."))
-    for webhook in store_webhook(account, body=request.body, headers=request.headers):
+    try:
+        waiting = store_webhook(account, body=request.body, headers=request.headers)
+    except Invalid as refusal:
+        if refusal.code == "invalid_signature":
+            note_refused_event(account)
+        raise
+    for webhook in waiting:
         nudge("ledger.apply_webhook", webhook.id)
     return JsonResponse({"received": True})

@@ -37,6 +37,11 @@ class Situation:
         return guarantees_of(self.payments[0].account).can_look_up
 
     @property
+    def relies_on_events(self) -> bool:
+        """The desk sends to this processor, but learns only what its notifications and reports say."""
+        return guarantees_of(self.payments[0].account).can_send and not self.can_look_up
+
+    @property
     def paid(self) -> str:
         """What the exception says really left, which may be in another currency than the order's."""
         return format_money(self.facts["paid_minor"], self.facts["paid_currency"])

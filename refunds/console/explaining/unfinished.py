@@ -25,17 +25,32 @@ def unknown_outcome(at: Situation) -> Explanation:
     ]
     if at.can_look_up and at.facts["why"] != "abandoned":
         steps.insert(0, _("The desk keeps asking the processor, and closes this by itself if it finds the refund."))
+    elif at.relies_on_events and at.facts["why"] != "abandoned":
+        steps.insert(0, _settle_from_a_report())
     return _about_the_refund(at, at.say(known), steps)
 
 
 def still_pending(at: Situation) -> Explanation:
-    if at.operation and at.operation.is_hand_off and (at.operation.state == State.SENDING or not at.can_look_up):
+    if (
+        at.operation
+        and at.operation.is_hand_off
+        and (at.operation.state == State.SENDING or at.payments[0].account.is_manual)
+    ):
         known = at.say(_("This hand-off of {amount} was claimed, and a day later nobody had confirmed it."))
         steps = [
             _("Ask whoever claimed it. They or a supervisor can record the confirmation on the hand-off’s page."),
             _("If nobody knows whether it was paid, abandon it there. It can then be settled as paid or not paid."),
         ]
         return _about_the_refund(at, known, steps)
+    if at.relies_on_events:
+        known = at.say(_("The processor received this refund of {amount}, and no word of its result reached the desk."))
+        steps = [
+            at.say(_("An admin checks in Settings that notifications for the account “{account}” are arriving.")),
+            _settle_from_a_report(),
+            at.say(_("Or look at payment {payment} in its console. If the refund was paid, settle it as paid.")),
+            _("If it was refused, two supervisors settle it as not paid after the quiet period."),
+        ]
+        return _about_the_refund(at, known + processors_reason(at), steps)
     known = at.say(_("The processor accepted this refund of {amount}, and took unusually long to complete it."))
     steps = [
         _("The desk keeps asking, and closes this by itself when the refund is paid or fails."),
@@ -52,6 +67,11 @@ def in_repair(at: Situation) -> Explanation:
         _("Ask the processor whether the failure is final, and record their ticket number here."),
         _("If it is final, two supervisors settle it as not paid after the quiet period. It can then be replaced."),
     ]
+    if at.relies_on_events:
+        steps[:1] = [
+            _("Don’t refund it another way meanwhile."),
+            _("The processor may not announce a repair. If its console shows the refund as paid, settle it as paid."),
+        ]
     return _about_the_refund(at, known + processors_reason(at), steps)
 
 
@@ -60,6 +80,12 @@ def cannot_send(at: Situation) -> Explanation:
     if code == "wrong_mode":
         cause = _("The account’s key is for the wrong mode: test where it should be live, or the reverse.")
         fix = _("An admin enters the right key for the account “{account}” in Settings.")
+    elif code == "wrong_account":
+        cause = _("The processor knows the key, but not for the account that is named with it.")
+        fix = _("An admin corrects the details or the key of the account “{account}” in Settings.")
+    elif code == "adapter_missing":
+        cause = _("The package that adds this processor to the desk is no longer installed.")
+        fix = _("Whoever runs the desk installs it again, and restarts the desk.")
     elif code in ("http_401", "http_403") or "key" in code:
         cause = _("The processor does not accept the account’s key. It may have been revoked, or lack a permission.")
         fix = _("An admin makes a new key at the processor, and enters it for the account “{account}” in Settings.")
@@ -123,12 +149,21 @@ def tampered(at: Situation) -> Explanation:
     return _about_the_refund(at, at.say(known), steps)
 
 
+def _settle_from_a_report() -> str:
+    return _(
+        "This processor cannot be asked. This closes by itself on its notification, or when finance imports a "
+        "settlement report that lists the refund."
+    )
+
+
 def _why_unknown(at: Situation) -> str:
     sentences = {
         "slow": _("Asking again has not settled it so far."),
         "window_closed": _("The time in which it could safely be sent again has passed."),
         "not_resendable": _("It cannot safely be sent again."),
         "stored_error": _("The processor repeats the same error for every resend, so the desk has stopped sending."),
+        "resend_barred": _("After the processor’s last answer, sending it again could pay it twice."),
+        "already_made": _("The processor says that it has this refund already, so it was very likely paid."),
         "guard_refused": _("Its approval no longer holds, so the desk will not send it again."),
         "switched_off": _("Refunds were switched off, which stops the desk from sending it again."),
         "wrong_mode": _("The account’s key is for the wrong mode, which an admin can correct in Settings."),

@@ -2,63 +2,23 @@
 
 from typing import Any
 
-from django import forms
-from django.core.validators import RegexValidator
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 
 from ledger import accounts as books
-from ledger.encryption import decrypt
+from ledger import connecting, probing
 from ledger.models import MANUAL, Account, Mode
-from ledger.processors.registry import guarantees_of
+from ledger.processors.registry import ADAPTERS, adapter_class, guarantees_of
 from refunds.api.addresses import webhook_url
 from refunds.console.access import ConsoleRequest
+from refunds.console.settings.account_forms import DeclaredForm, NewAccountForm
 from refunds.console.settings.caps import caps_by_currency
 from refunds.console.settings.editing import SettingsForm
-from refunds.console.settings.fields import SecretField
 from refunds.console.settings.pages import done, settings_view, show
 
 SECTION = "settings_accounts"
-STRIPE_EVENTS = (
-    *("refund.created", "refund.updated", "refund.failed", "charge.refunded"),
-    *("charge.dispute.created", "charge.dispute.updated", "charge.dispute.closed"),
-)
-
-
-class ManualAccountForm(SettingsForm):
-    name = forms.CharField(
-        label=_("Name"),
-        max_length=50,
-        help_text=_("Your orders name the account by this. Lower-case letters, digits and hyphens. It cannot change."),
-    )
-
-    refusal_fields = {"invalid_account_name": "name", "account_exists": "name", "invalid_key": "key"}
-
-
-class StripeAccountForm(ManualAccountForm):
-    key = SecretField(
-        label=_("Secret key"),
-        help_text=_("It starts with rk_ or sk_, and says whether the account is live or for tests."),
-    )
-
-
-class KeyForm(SettingsForm):
-    key = SecretField(
-        label=_("New secret key"),
-        help_text=_("It must belong to the same Stripe account. The desk stops using the old one at once."),
-    )
-
-    refusal_fields = {"invalid_key": "key", "wrong_mode": "key"}
-
-
-class WebhookSecretForm(SettingsForm):
-    secret = SecretField(
-        label=_("Signing secret"),
-        validators=[RegexValidator(r"\Awhsec_[!-~]+\Z", _("A Stripe signing secret starts with whsec_."))],
-        help_text=_("From the endpoint’s page at Stripe. The one before it works until you drop it."),
-    )
 
 
 @settings_view
@@ -67,17 +27,27 @@ def accounts(request: ConsoleRequest) -> HttpResponse:
         {"account": each, "processor": guarantees_of(each).label}
         for each in request.shop.accounts.select_related("caps").order_by("name")
     ]
-    return show(request, "accounts", SECTION, listed=listed)
+    processors = [(name, adapter.guarantees.label) for name, adapter in ADAPTERS.items()]
+    return show(request, "accounts", SECTION, listed=listed, processors=processors)
 
 
 @settings_view
 def add_account(request: ConsoleRequest, processor: str) -> HttpResponse:
-    def add(values: dict[str, Any]) -> Account:
-        return books.add_account(shop=request.shop, processor=processor, actor=request.member.actor, **values)
+    if processor != MANUAL and processor not in ADAPTERS:
+        raise Http404
+    adapter = ADAPTERS.get(processor)
 
-    form = ManualAccountForm(request) if processor == MANUAL else StripeAccountForm(request)
+    def add(values: dict[str, Any]) -> Account:
+        about = {"name": values["name"]}
+        if adapter:
+            options = {each.name: values[each.name] for each in adapter.setup.options}
+            about |= {"key": adapter.setup.join_key(values), "options": options}
+        return books.add_account(shop=request.shop, processor=processor, actor=request.member.actor, **about)
+
+    form = NewAccountForm(request, (*adapter.setup.key, *adapter.setup.options) if adapter else ())
     if not form.saves(add):
-        return show(request, "add_account", SECTION, form=form, is_manual=processor == MANUAL)
+        described = {"processor": adapter.guarantees.label, "advice": adapter.setup.advice} if adapter else {}
+        return show(request, "add_account", SECTION, form=form, **described)
     if processor == MANUAL:
         sentence = _("The account is added.")
     elif form.result.mode == Mode.LIVE:
@@ -89,37 +59,68 @@ def add_account(request: ConsoleRequest, processor: str) -> HttpResponse:
 
 @settings_view
 def account(request: ConsoleRequest, account_id: int) -> HttpResponse:
-    found = get_object_or_404(_for_this_request(request), pk=account_id)
+    found, actor = get_object_or_404(_for_this_request(request), pk=account_id), request.member.actor
     if found.is_manual:
         return show(request, "account", SECTION, account=found)
-    secrets = decrypt(found.encrypted_webhook_secrets).split()
-
-    def replace(**credentials: Any) -> None:
-        books.set_credentials(found, actor=request.member.actor, **credentials)
-
-    def add_secret(values: dict[str, Any]) -> None:
-        earlier = [each for each in secrets if each != values["secret"]]
-        replace(webhook_secrets=[values["secret"], *earlier[:1]])
-
-    key_form, secret_form = KeyForm(request, name="key"), WebhookSecretForm(request, name="secret")
-    if key_form.saves(lambda values: replace(key=values["key"])):
-        return done(request, _("The key is replaced."), "settings_account", found.id)
-    if secret_form.saves(add_secret):
-        return done(request, _("The signing secret is saved."), "settings_account", found.id)
-    if SettingsForm(request, name="drop").saves(lambda values: replace(webhook_secrets=secrets[:1])):
-        return done(request, _("Only the newest signing secret is accepted now."), "settings_account", found.id)
+    setup = adapter_class(found.processor).setup
+    current = {each.name: found.options.get(each.name, "") for each in setup.options}
+    key_form = DeclaredForm(request, setup.key, name="key")
+    options_form = DeclaredForm(request, setup.options, name="options", current=current)
+    secret_form = DeclaredForm(request, [setup.webhook_secret], name="secret")
+    changes = [
+        (
+            key_form,
+            lambda values: books.set_credentials(found, key=setup.join_key(values), actor=actor),
+            _("The key is replaced. Check it now."),
+        ),
+        (
+            options_form,
+            lambda values: books.set_credentials(found, options=values, actor=actor),
+            _("The details are saved. Check the key now."),
+        ),
+        (
+            secret_form,
+            lambda values: books.rotate_webhook_secret(found, values[setup.webhook_secret.name], actor=actor),
+            _("The signing secret is saved."),
+        ),
+        (
+            SettingsForm(request, name="drop"),
+            lambda values: books.drop_earlier_webhook_secret(found, actor=actor),
+            _("Only the newest signing secret is accepted now."),
+        ),
+        (
+            rely_form := SettingsForm(request, name="rely"),
+            lambda values: probing.rely_on_probe(found, actor=actor),
+            _("This account now relies on the test account’s probe."),
+        ),
+    ]
+    for form, save, sentence in changes:
+        if form.saves(save):
+            return done(request, sentence, "settings_account", found.id)
+    guarantees = guarantees_of(found)
+    would_gain = found.deduplication_failed_at or (
+        guarantees.proven_resend_window and not found.deduplication_proven_at
+    )
     return show(
         request,
         "account",
         SECTION,
         account=found,
+        processor=guarantees.label,
+        can_look_up=guarantees.can_look_up,
         caps=caps_by_currency(found),
         key_form=key_form,
+        options_form=options_form,
         secret_form=secret_form,
-        secret_count=len(secrets),
+        rely_form=rely_form,
+        secret_count=len(books.webhook_secrets_of(found)),
         webhook_url=webhook_url(found),
-        wanted_events=STRIPE_EVENTS,
+        wanted_events=setup.events,
         events=found.webhooks.order_by("-id")[:5],
+        events_problem=connecting.problem_with_events(found),
+        resends=connecting.what_follows_a_lost_reply(found),
+        would_gain=would_gain,
+        stand_in=probing.probed_stand_in(found) if would_gain and found.mode == Mode.LIVE else None,
     )
 
 

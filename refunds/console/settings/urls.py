@@ -2,7 +2,18 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from ledger.models import MANUAL
 from refunds.console.history.page import history
-from refunds.console.settings import accounts, alerts, callers, caps, joining, members, policy, shop, webhooks
+from refunds.console.settings import (
+    account_checks,
+    accounts,
+    alerts,
+    callers,
+    caps,
+    joining,
+    members,
+    policy,
+    shop,
+    webhooks,
+)
 from refunds.console.settings.overview import overview
 from refunds.console.settings.preferences import preferences
 
@@ -30,10 +41,12 @@ _settings: list[URLPattern | URLResolver] = [
     path("policy/", policy.policy, name="settings_policy"),
     path("solo/", policy.solo, name="settings_solo"),
     path("accounts/", accounts.accounts, name="settings_accounts"),
-    path("accounts/stripe/", accounts.add_account, {"processor": "stripe"}, name="settings_add_stripe"),
     path("accounts/manual/", accounts.add_account, {"processor": MANUAL}, name="settings_add_manual"),
     path("accounts/<int:account_id>/", accounts.account, name="settings_account"),
     path("accounts/<int:account_id>/caps/", caps.caps, name="settings_caps"),
+    path("accounts/<int:account_id>/check/", account_checks.check_key, name="settings_check_key"),
+    path("accounts/<int:account_id>/probe/", account_checks.probe, name="settings_probe"),
+    path("accounts/<slug:processor>/", accounts.add_account, name="settings_connect"),
     path("agents/", callers.callers, name="settings_callers"),
     path("agents/new/", callers.add_caller, name="settings_add_caller"),
     path("agents/<int:caller_id>/", callers.caller, name="settings_caller"),
