@@ -1,0 +1,95 @@
+"""The layout for any other gateway. docs/statements.md describes each column."""
+
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from refunds.statements.layouts import movement
+from refunds.statements.layouts.movement import Format, Movement, key_of, reference, references
+from refunds.statements.models import KINDS_OF_NO_ORDER, REFUND_KINDS, Kind
+from refunds.tables.layouts import Column, Layout
+from refunds.tables.layouts import Kind as Cell
+from refunds.tables.problems import excerpt
+from refunds.tables.reading import Table
+from refunds.tables.rows import Row
+
+TEMPLATE = """\
+type,reference,date,amount,currency,payment_reference,order,fee,settled_amount,settled_currency,operation_id
+payment,PAY-1001,2026-01-12 09:30,120.00,EUR,,1001,2.10,,,
+refund,REF-2001,2026-01-15 14:05,19.90,EUR,PAY-1001,1001,,,,
+refund,REF-2002,2026-01-16 10:00,40.00,USD,PAY-1002,1002,,37.20,EUR,
+refund_failure,REF-2001,2026-01-19 08:00,19.90,EUR,PAY-1001,1001,,,,
+payout,OUT-0007,2026-01-20 00:00,80.70,EUR,,,,,,
+"""
+
+_KINDS = {kind.value: kind for kind in Kind if kind != Kind.PAYMENT_TOTAL}
+_CREDITS = (Kind.PAYMENT, Kind.REFUND_FAILURE, Kind.DISPUTE_REVERSAL)
+
+
+def _read(table: Table) -> Iterator[Movement]:
+    for row in table.rows():
+        kind, currency, own = _kind(row), row.currency("currency"), reference(row, "reference", required=True)
+        amount_minor = _amount(row, "amount", kind, currency)
+        is_converted = not (row.is_blank("settled") and row.is_blank("settled_currency"))
+        settled_currency = row.currency("settled_currency") if is_converted else currency
+        settled = _amount(row, "settled", kind, settled_currency) if is_converted else amount_minor
+        payments = references(row, "reference", "payment") if kind == Kind.PAYMENT else references(row, "payment")
+        order, fee = reference(row, "order"), row.money("fee", settled_currency, default=0)
+        yield Movement(
+            number=row.number,
+            # A small gateway may count each payment's refunds from 1.
+            key=key_of("plain", kind, own, "" if kind in KINDS_OF_NO_ORDER else order or payments[:1]),
+            kind=kind,
+            type=kind.value,
+            made_at=row.moment("date"),
+            reference=own,
+            payment_references=payments,
+            order_reference=order,
+            borne_id=movement.operation_id(row.text("operation")) if kind in REFUND_KINDS else None,
+            amount_minor=abs(amount_minor),
+            currency=currency,
+            settled_minor=abs(settled),
+            settled_currency=settled_currency,
+            fee_minor=fee,
+            net_minor=settled - fee,
+        )
+
+
+def _kind(row: Row) -> Kind:
+    if row.keyword("type") not in _KINDS:
+        sentence = _("“{text}” is not a type. Use one of: {types}.")
+        raise row.problem("type", sentence, text=excerpt(row.text("type")), types=", ".join(_KINDS))
+    return _KINDS[row.keyword("type")]
+
+
+def _amount(row: Row, key: str, kind: Kind, currency: str) -> int:
+    """With the sign that it has for the account. A debit may be written with or without its minus."""
+    written = row.money(key, currency)
+    movement.check_above_zero(row, key, kind, written)
+    if kind in _CREDITS and written < 0:
+        raise row.problem(key, _("A row of this type must bring money to the account, and this one does not."))
+    return written if kind in (*_CREDITS, Kind.OTHER) else -abs(written)
+
+
+PLAIN = Format(
+    Layout(
+        "plain",
+        gettext_lazy("the plain statement layout"),
+        (
+            Column("type", ("type",), required=True),
+            Column("reference", ("reference",), required=True),
+            Column("date", ("date",), Cell.DATE, required=True),
+            Column("amount", ("amount",), Cell.MONEY, required=True),
+            Column("currency", ("currency",), required=True),
+            Column("payment", ("payment_reference",)),
+            Column("order", ("order", "order_number")),
+            Column("fee", ("fee",), Cell.MONEY),
+            Column("settled", ("settled_amount",), Cell.MONEY),
+            Column("settled_currency", ("settled_currency",)),
+            Column("operation", ("operation_id",)),
+        ),
+    ),
+    "",
+    _read,
+)

@@ -1,0 +1,166 @@
+"""Stripe's itemized balance report, whose columns the user picks, and the dashboard's export of payments."""
+
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from refunds.statements.layouts import movement
+from refunds.statements.layouts.movement import Format, Movement, key_of, reference, references
+from refunds.statements.models import KINDS_OF_NO_ORDER, REFUND_KINDS, Kind
+from refunds.tables.layouts import Column, Layout
+from refunds.tables.layouts import Kind as Cell
+from refunds.tables.reading import Table
+from refunds.tables.rows import Row
+
+_KINDS = {
+    "charge": Kind.PAYMENT,
+    "refund": Kind.REFUND,
+    "refundfailure": Kind.REFUND_FAILURE,
+    # Stripe books a partial capture as the whole charge and a refund object, but the customer never paid that part.
+    "partialcapturereversal": Kind.CAPTURE_REVERSAL,
+    "dispute": Kind.DISPUTE,
+    "disputereversal": Kind.DISPUTE_REVERSAL,
+    **dict.fromkeys(["fee", "networkcost", "tax"], Kind.FEE),
+    "payout": Kind.PAYOUT,
+    **dict.fromkeys(["payoutreversal", "otheradjustment", "platformearning", "platformearningrefund"], Kind.OTHER),
+}
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+
+
+def _read_balance(table: Table) -> Iterator[Movement]:
+    for row in table.rows():
+        source = reference(row, "source")
+        kind = movement.kind_of(row, "category", _KINDS, looks_like_a_refund=source.startswith(("re_", "pyr_")))
+        settled_currency = row.currency("currency")
+        gross, fee, net = _figures(row, settled_currency)
+        movement.check_direction(row, "gross", kind, gross)
+        if kind == Kind.PAYOUT:
+            net = -abs(net)  # Reports differ on its sign.
+        has_customer_amount = not (row.is_blank("customer_amount") and row.is_blank("customer_currency"))
+        currency = row.currency("customer_currency") if has_customer_amount else settled_currency
+        amount_minor = abs(row.money("customer_amount", currency) if has_customer_amount else gross)
+        movement.check_above_zero(row, "customer_amount", kind, amount_minor)
+        payment_keys = ("charge", "source", "intent") if kind == Kind.PAYMENT else ("charge", "intent")
+        yield Movement(
+            number=row.number,
+            key=key_of("stripe", reference(row, "id", required=True)),
+            kind=kind,
+            type=row.keyword("category")[:60],
+            made_at=row.moment("created_utc", zone="UTC") if table.has("created_utc") else row.moment("created"),
+            reference=reference(row, "source", required=kind not in KINDS_OF_NO_ORDER),
+            payment_references=references(row, *payment_keys),
+            order_reference=reference(row, "order"),
+            borne_id=movement.operation_id(row.text("operation")) if kind in REFUND_KINDS else None,
+            amount_minor=amount_minor,
+            currency=currency,
+            has_customer_amount=has_customer_amount,
+            settled_minor=abs(gross),
+            settled_currency=settled_currency,
+            fee_minor=fee,
+            net_minor=net,
+        )
+
+
+def _figures(row: Row, currency: str) -> tuple[int, int, int]:
+    gross = row.money("gross", currency)
+    if not row.table.has("fee"):
+        net = row.money("net", currency, default=gross)
+        return gross, gross - net, net
+    fee = row.money("fee", currency, default=0)
+    if row.money("net", currency, default=gross - fee) != gross - fee:
+        raise row.problem("net", _("It is not the gross amount less the fee."))
+    return gross, fee, gross - fee
+
+
+def _read_payments(table: Table) -> Iterator[Movement]:
+    table.note(_("This export has each payment’s refunded total. It can check that total, and confirms no refund."))
+    for row in table.rows():
+        if row.keyword("captured") not in _TRUTHS:
+            raise row.problem("captured", _("It should say true or false."))
+        if not _TRUTHS[row.keyword("captured")]:
+            table.note(_("Payments that failed or were not captured were left out."))
+            continue
+        charge, currency = reference(row, "id", required=True), row.currency("currency")
+        amount_minor, refunded_minor = _paid_and_refunded(row, "amount", "refunded", currency)
+        settled_currency, settled = currency, (amount_minor, refunded_minor)
+        if table.has("settled") and table.has("settled_refunded") and table.has("settled_currency"):
+            settled_currency = row.currency("settled_currency")
+            settled = _paid_and_refunded(row, "settled", "settled_refunded", settled_currency)
+        yield Movement(
+            number=row.number,
+            # A later export of the same payment, with more refunded, is another row.
+            key=key_of("stripe", "total", charge, refunded_minor),
+            kind=Kind.PAYMENT_TOTAL,
+            type="payment",
+            made_at=row.moment("created", zone="UTC"),
+            reference=charge,
+            payment_references=references(row, "id", "intent"),
+            amount_minor=amount_minor,
+            currency=currency,
+            settled_minor=settled[0],
+            settled_currency=settled_currency,
+            fee_minor=row.money("fee", settled_currency, default=0),
+            refunded_minor=refunded_minor,
+            settled_refunded_minor=settled[1],
+        )
+
+
+def _paid_and_refunded(row: Row, paid_key: str, refunded_key: str, currency: str) -> tuple[int, int]:
+    figures = {key: row.money(key, currency) for key in (paid_key, refunded_key)}
+    for key, amount_minor in figures.items():
+        if amount_minor < 0:
+            raise row.problem(key, _("The amount cannot be below zero."))
+    return figures[paid_key], figures[refunded_key]
+
+
+_ORDER_HEADINGS = tuple(f"payment_metadata[{key}]" for key in ("order_id", "order_number", "order"))
+
+BALANCE = Format(
+    Layout(
+        "stripe_balance",
+        gettext_lazy("Stripe’s itemized balance report"),
+        (
+            Column("id", ("balance_transaction_id",), required=True),
+            Column("category", ("reporting_category",), required=True),
+            Column("source", ("source_id",), required=True),
+            Column("currency", ("currency",), required=True),
+            Column("gross", ("gross",), Cell.MONEY, required=True),
+            Column("created", ("created_utc", "created"), Cell.DATE, required=True),
+            Column("created_utc", ("created_utc",), Cell.DATE),
+            Column("fee", ("fee",), Cell.MONEY),
+            Column("net", ("net",), Cell.MONEY),
+            Column("charge", ("charge_id",)),
+            Column("intent", ("payment_intent_id",)),
+            Column("customer_amount", ("customer_facing_amount",), Cell.MONEY),
+            Column("customer_currency", ("customer_facing_currency",)),
+            Column("order", _ORDER_HEADINGS),
+            Column("operation", ("refund_metadata[operation_id]",)),
+        ),
+    ),
+    "stripe",
+    _read_balance,
+    time_zone="UTC",
+)
+
+PAYMENTS = Format(
+    Layout(
+        "stripe_payments",
+        gettext_lazy("Stripe’s export of payments"),
+        (
+            Column("id", ("id",), required=True),
+            Column("created", ("Created date (UTC)", "Created (UTC)"), Cell.DATE, required=True),
+            Column("amount", ("Amount",), Cell.MONEY, required=True),
+            Column("refunded", ("Amount Refunded",), Cell.MONEY, required=True),
+            Column("currency", ("Currency",), required=True),
+            Column("captured", ("Captured",), required=True),
+            Column("settled", ("Converted Amount",), Cell.MONEY),
+            Column("settled_refunded", ("Converted Amount Refunded",), Cell.MONEY),
+            Column("settled_currency", ("Converted Currency",)),
+            Column("fee", ("Fee",), Cell.MONEY),
+            Column("intent", ("PaymentIntent ID",)),
+        ),
+    ),
+    "stripe",
+    _read_payments,
+)
