@@ -162,6 +162,15 @@ class Row(models.Model):
             triggers.fixed("account_id", "key", "kind", "reference", "made_at", "settled_minor", "settled_currency"),
         ]
 
+    @property
+    def source(self) -> str:
+        """The processor whose file it came from, or "plain"."""
+        return self.key.partition(":")[0]
+
+    @property
+    def is_converted(self) -> bool:
+        return self.currency != self.settled_currency
+
 
 class Listing(models.Model):
     """Where a file lists a movement."""

@@ -1,0 +1,53 @@
+"""Rows that could not be placed, or were taken for someone else's, get another look when the records change."""
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from ledger.actors import WORKER
+from ledger.models import Account, Shop
+from refunds.statements import matching
+from refunds.statements.models import Finding, Result, Row
+
+_NOW_NAMES_SOMETHING = """
+    SELECT r.id FROM statements_row r
+    WHERE r.account_id = %(account)s AND r.result IN ('unmatched', 'mismatched') AND r.payment_id IS NULL AND (
+        EXISTS (
+            SELECT FROM ledger_payment p JOIN ledger_account a ON a.id = p.account_id
+            WHERE p.reference = ANY(r.payment_references || r.order_reference) AND a.shop_id = %(shop)s
+        ) OR EXISTS (
+            SELECT FROM ledger_order o WHERE o.shop_id = %(shop)s
+            AND o.number IN (r.order_reference, ltrim(r.order_reference, '#'), '#' || r.order_reference)
+        ) OR r.kind <> 'payment' AND (
+            EXISTS (SELECT FROM ledger_operation o WHERE o.reference = r.reference AND o.account_id = r.account_id)
+            OR EXISTS (
+                SELECT FROM statements_row charge WHERE charge.payment_references && r.payment_references
+                AND charge.account_id = r.account_id AND charge.payment_id IS NOT NULL
+            )
+        )
+    )
+    UNION ALL
+    SELECT r.id FROM statements_row r
+    JOIN ledger_operation o ON o.payment_id = r.payment_id AND o.reference = r.reference
+    WHERE r.account_id = %(account)s AND r.operation_id IS NULL AND r.result = 'elsewhere'
+"""
+
+
+def match_waiting_rows(shop: Shop) -> None:
+    for account in shop.accounts.filter(statements__isnull=False).distinct():
+        # A payment's row, once placed, may place refunds that know it only by another id.
+        for _round in range(2):
+            with transaction.atomic():
+                matching.lock_statements_of(account)
+                matching.match(account, rows_worth_another_look(account), actor=WORKER)
+
+
+def rows_worth_another_look(account: Account) -> QuerySet[Row]:
+    named = RawSQL(_NOW_NAMES_SOMETHING % {"account": int(account.id), "shop": int(account.shop_id)}, [])
+    # The shop may since have corrected the order, and a parked refund may have been ruled on.
+    may_have_changed = Q(finding__in=[Finding.OTHER_AMOUNT, Finding.OTHER_TOTAL], result=Result.MISMATCHED)
+    may_have_changed |= Q(finding=Finding.MAYBE_HAND_OFF)
+    rows = Row.objects.filter(account=account)
+    ids = {*rows.filter(pk__in=named).values_list("id", flat=True)}
+    ids |= {*rows.filter(may_have_changed).values_list("id", flat=True)}
+    return rows.filter(pk__in=ids)

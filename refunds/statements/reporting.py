@@ -1,0 +1,155 @@
+"""What a statement holds and what importing it did, in figures that can be stored and shown."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Max, Sum
+from django.utils import timezone
+
+from ledger.models import Entry, Operation, Payment, RefundException, Source, Switch
+from refunds.statements import duplicates, missing
+from refunds.statements.models import Finding, Kind, Result, Statement
+
+# Of the rows that need a look, and of the refunds that it lacks, a report names this many. The counts are whole.
+MOST_NAMED = 100
+
+
+@dataclass(frozen=True)
+class Total:
+    """Of one kind of row in one pair of currencies."""
+
+    kind: str
+    currency: str
+    settled_currency: str
+    rows: int
+    amount_minor: int
+    settled_minor: int
+    fee_minor: int
+    net_minor: int
+    refunded_minor: int
+    settled_refunded_minor: int
+
+
+@dataclass(frozen=True)
+class Effects:
+    settled: int = 0
+    linked: int = 0
+    exceptions: int = 0
+    turned_switch_off: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    statement: Statement
+    totals: list[Total]
+    results: dict[str, int]
+    to_look_at: list[dict[str, Any]]
+    missing: list[dict[str, Any]]
+    missing_count: int
+    duplicates: list[dict[str, Any]]
+    new_rows: int = 0
+    effects: Effects = field(default_factory=Effects)
+    is_dry_run: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        statement = self.statement
+        return {
+            "statement": None if self.is_dry_run else statement.id,
+            "dry_run": self.is_dry_run,
+            "account": statement.account.name,
+            "layout": statement.layout,
+            "first_at": statement.first_at.isoformat(),
+            "last_at": statement.last_at.isoformat(),
+            "rows": sum(total.rows for total in self.totals),
+            "new_rows": self.new_rows,
+            "refunds": sum(total.rows for total in self.totals if total.kind == Kind.REFUND),
+            "refunded_minor": self._refunded("currency", "amount_minor", "refunded_minor"),
+            "settled_minor": self._refunded("settled_currency", "settled_minor", "settled_refunded_minor"),
+            "totals": [asdict(total) for total in self.totals],
+            "results": self.results,
+            "effects": asdict(self.effects),
+            "to_look_at": self.to_look_at,
+            "missing_count": self.missing_count,
+            "missing": self.missing,
+            "duplicates": self.duplicates,
+            "notes": statement.notes,
+        }
+
+    def _refunded(self, currency: str, amount: str, running_total: str) -> dict[str, int]:
+        """Net of failures."""
+        signs: dict[str, int] = {Kind.REFUND: 1, Kind.REFUND_FAILURE: -1}
+        sums: Counter[str] = Counter()
+        for total in self.totals:
+            if change := signs.get(total.kind, 0) * getattr(total, amount) + getattr(total, running_total):
+                sums[getattr(total, currency)] += change
+        return dict(sorted(sums.items()))
+
+
+def report_on(statement: Statement) -> Report:
+    figures = ("amount_minor", "settled_minor", "fee_minor", "net_minor", "refunded_minor", "settled_refunded_minor")
+    grouped = statement.rows.values_list("kind", "currency", "settled_currency").annotate(Count("id"), *map(Sum, figures))
+    totals = [Total(kind, currency, settled, *map(int, sums)) for kind, currency, settled, *sums in grouped]
+    totals.sort(key=lambda each: (Kind.values.index(each.kind), each.currency, each.settled_currency))
+    counts = dict(statement.rows.values_list("result").annotate(Count("id")))
+    lacking = missing.lacking_from(statement).select_related("order")
+    return Report(
+        statement,
+        totals,
+        results={result: counts.get(result, 0) for result in Result.values},
+        to_look_at=_to_look_at(statement),
+        missing=[_sent(each) for each in lacking[:MOST_NAMED]],
+        missing_count=lacking.count(),
+        duplicates=[each.as_json() for each in duplicates.find(statement.shop, statement=statement)],
+    )
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Where the books stood before an import."""
+
+    at: datetime
+    entry_id: int
+    payment_id: int
+
+
+def take_mark() -> Mark:
+    entry_id, payment_id = (model.objects.aggregate(last=Max("id"))["last"] or 0 for model in (Entry, Payment))
+    return Mark(timezone.now(), entry_id, payment_id)
+
+
+def effects_since(mark: Mark, statement: Statement) -> Effects:
+    entries = Entry.objects.filter(id__gt=mark.entry_id, source=Source.STATEMENT, operation__account=statement.account)
+    linked = Payment.objects.filter(id__gt=mark.payment_id, account__shop=statement.shop, carved_from__isnull=False)
+    opened = RefundException.objects.filter(shop=statement.shop, created_at__gte=mark.at, resolved_at=None)
+    return Effects(
+        settled=entries.order_by().values("operation").distinct().count(),
+        linked=linked.count(),
+        exceptions=opened.filter(order__in=statement.rows.values("order")).count(),
+        turned_switch_off=Switch.objects.filter(shop=statement.shop, is_on=False, changed_at__gte=mark.at).exists(),
+    )
+
+
+def _to_look_at(statement: Statement) -> list[dict[str, Any]]:
+    listings = statement.listings.select_related("row__order")
+    odd = [
+        *listings.filter(row__result=Result.MISMATCHED).order_by("number")[:MOST_NAMED],
+        *listings.filter(row__finding=Finding.SHOP_LACKS_IT).order_by("number")[:MOST_NAMED],
+        *listings.filter(row__result=Result.UNMATCHED).order_by("number")[:MOST_NAMED],
+    ]
+    names = ("kind", "reference", "amount_minor", "currency", "result", "finding")
+    return [
+        {
+            "row": listing.number,
+            "order": listing.row.order.number if listing.row.order else listing.row.order_reference,
+            **{name: getattr(listing.row, name) for name in names},
+        }
+        for listing in odd[:MOST_NAMED]
+    ]
+
+
+def _sent(operation: Operation) -> dict[str, Any]:
+    names = ("reference", "amount_minor", "currency", "state")
+    about = {"operation": str(operation.id), "order": operation.order.number}
+    return {**about, "sent_at": operation.admitted_at.isoformat(), **{name: getattr(operation, name) for name in names}}

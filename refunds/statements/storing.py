@@ -1,0 +1,86 @@
+"""Storing a file's movements, each once, whichever files and layouts have listed it before."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.utils.translation import gettext as _
+
+from ledger.money import format_money
+from refunds.statements.layouts.movement import Movement
+from refunds.statements.models import KINDS_OF_NO_ORDER, Kind, Listing, Result, Row, Statement
+from refunds.tables.problems import Unreadable, excerpt
+
+# A file that was typed up from another may have only the day, and in another zone.
+_SAME_TIME = timedelta(hours=36)
+
+
+def store(statement: Statement, movements: Sequence[Movement]) -> int:
+    """Returns how many were new."""
+    stored = Row.objects.filter(account_id=statement.account_id)
+    known = {row.key: row for row in stored.filter(key__in=[each.key for each in movements])}
+    by_reference = defaultdict(list)
+    for row in stored.filter(reference__in={each.reference for each in movements if each.key not in known} - {""}):
+        by_reference[row.reference].append(row)
+    new, listed = [], []
+    for movement in movements:
+        if found := known.get(movement.key) or _in_another_layout(movement, by_reference[movement.reference]):
+            _refuse_if_different(found, movement)
+            _fill_in(found, movement)
+        else:
+            found = known[movement.key] = _row(statement, movement)
+            new.append(found)
+        listed.append((found, movement.number))
+    Row.objects.bulk_create(new)
+    listings = [Listing(statement=statement, row=row, number=number) for row, number in listed]
+    Listing.objects.bulk_create(listings, ignore_conflicts=True)
+    return len(new)
+
+
+def _row(statement: Statement, movement: Movement) -> Row:
+    values = {**vars(movement), "payment_references": list(movement.payment_references)}
+    del values["number"]
+    result = Result.NOT_NEEDED if movement.kind in KINDS_OF_NO_ORDER else Result.UNMATCHED
+    return Row(account_id=statement.account_id, result=result, **values)
+
+
+def _in_another_layout(movement: Movement, same_reference: list[Row]) -> Row | None:
+    for row in same_reference:
+        is_same_kind = row.kind == movement.kind != Kind.PAYMENT_TOTAL
+        is_same_time = abs(row.made_at - movement.made_at) < _SAME_TIME
+        if is_same_kind and is_same_time and not movement.key.startswith(row.source):
+            return row
+    return None
+
+
+def _refuse_if_different(row: Row, movement: Movement) -> None:
+    if row.has_customer_amount and movement.has_customer_amount:
+        then, now = (row.amount_minor, row.currency), (movement.amount_minor, movement.currency)
+    else:
+        then, now = (row.settled_minor, row.settled_currency), (movement.settled_minor, movement.settled_currency)
+    if then != now or (row.kind, row.reference) != (movement.kind, movement.reference):
+        sentence = _("It lists {now}, but an earlier row or statement has the same movement as {then}.")
+        raise Unreadable(
+            "row_changed",
+            sentence,
+            row=movement.number,
+            now=f"{movement.kind.label} {excerpt(movement.reference)}, {format_money(*now)}",
+            then=f"{Kind(row.kind).label} {excerpt(row.reference)}, {format_money(*then)}",
+        )
+
+
+def _fill_in(row: Row, movement: Movement) -> None:
+    """The same report, exported again with more columns, may say what the first could not."""
+    values: dict[str, object] = {
+        name: getattr(movement, name)
+        for name in ("bank_reference", "order_reference", "borne_id")
+        if getattr(movement, name) and not getattr(row, name)
+    }
+    if more := [each for each in movement.payment_references if each not in row.payment_references]:
+        values["payment_references"] = [*row.payment_references, *more]
+    if movement.has_customer_amount and not row.has_customer_amount:
+        values |= {"amount_minor": movement.amount_minor, "currency": movement.currency, "has_customer_amount": True}
+    for name, value in values.items():
+        setattr(row, name, value)
+    if values and row.pk:
+        row.save(update_fields=list(values))
