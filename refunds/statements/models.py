@@ -1,5 +1,7 @@
 """What processors' statements say, and the logs that other agents kept. Only references and figures are stored."""
 
+from uuid import uuid4
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
@@ -181,6 +183,40 @@ class Listing(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["statement", "row"], name="statement_lists_a_row_once")]
+
+
+class Upload(models.Model):
+    """A statement on its way from a browser to the books. Its bytes may hold personal data, and go when it is done."""
+
+    class State(models.TextChoices):
+        CHECKING = "checking", _("Being checked")
+        CHECKED = "checked", _("Waiting for confirmation")
+        IMPORTING = "importing", _("Being imported")
+        IMPORTED = "imported", _("Imported")
+        REFUSED = "refused", _("Refused")
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    account = models.ForeignKey(Account, models.PROTECT, related_name="statement_uploads")
+    file_name = models.CharField(max_length=200)
+    content = models.BinaryField()
+    options = models.JSONField()
+    # The user id of whoever uploaded it, and then of whoever confirmed it.
+    user_id = models.BigIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    state = models.CharField(max_length=10, choices=State.choices, default=State.CHECKING)
+    percent = models.PositiveSmallIntegerField(default=0)
+    report = models.JSONField(default=dict)
+    problem = models.TextField(blank=True)
+    # The reading option that would settle the problem, if one would.
+    option = models.CharField(max_length=20, blank=True)
+    tries = models.PositiveSmallIntegerField(default=0)
+    lease_ends_at = models.DateTimeField(null=True)
+    due_at = models.DateTimeField(null=True)
+
+    @property
+    def is_working(self) -> bool:
+        return self.state in (self.State.CHECKING, self.State.IMPORTING)
 
 
 class CallLog(Brought):
