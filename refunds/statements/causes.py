@@ -61,7 +61,9 @@ class Debit:
 def trace_runs(debits: Sequence[Debit]) -> None:
     """For each of our own refunds, who first proposed it. Edits and replays by others come later."""
     groups = {debit.row.operation.group for debit in debits if debit.row.operation}
-    authors = dict(Proposal.objects.filter(group__in=groups).order_by("-created_at").values_list("group", "author_kind"))
+    authors = dict(
+        Proposal.objects.filter(group__in=groups).order_by("-created_at").values_list("group", "author_kind")
+    )
     proposed = ToolResult.objects.filter(proposal__group__in=groups, call__tool="propose_refund", code="")
     runs = dict(proposed.order_by("-id").values_list("proposal__group", "call__run_id"))
     for debit in debits:

@@ -109,7 +109,9 @@ def _standing(rows: list[Row]) -> list[Debit]:
 
 def _has_failed(row: Row) -> bool:
     outside = row.payment.outside_refunds.all() if row.payment and not row.operation else []
-    came_back = row.operation is not None and row.operation.state == State.RETURNED and not row.operation.has_stray_refund
+    came_back = (
+        row.operation is not None and row.operation.state == State.RETURNED and not row.operation.has_stray_refund
+    )
     return came_back or any(each.reference == row.reference and not each.is_live for each in outside)
 
 
@@ -137,7 +139,9 @@ def _own_reason(debit: Debit) -> object:
         # The ledger never gives one return, unit or shipping charge to two refunds.
         goods = row.operation.goods
         return row.operation.id if goods.return_ref or goods.units or goods.shipping_minor else None
-    if row.payment and row.reference in judging.listed_by_the_shop(row.payment, list(row.payment.outside_refunds.all())):
+    if row.payment and row.reference in judging.listed_by_the_shop(
+        row.payment, list(row.payment.outside_refunds.all())
+    ):
         return row.id
     return debit.call and debit.call.return_reference
 

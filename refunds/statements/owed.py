@@ -22,7 +22,11 @@ def owed_by_the_shop(shop: Shop) -> list[Owed]:
     failed = OutsideRefund.objects.filter(origin=Origin.ELSEWHERE, is_live=False).values("payment_id")
     payments = Payment.objects.filter(account__shop=shop, opening_minor__gt=0, pk__in=failed)
     details = ("outside_refunds", "statement_rows", "order__operations")
-    owed = [each for payment in payments.select_related("order", "account").prefetch_related(*details) for each in _on(payment)]
+    owed = [
+        each
+        for payment in payments.select_related("order", "account").prefetch_related(*details)
+        for each in _on(payment)
+    ]
     return sorted(owed, key=lambda each: each.since)
 
 

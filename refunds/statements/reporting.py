@@ -89,7 +89,9 @@ class Report:
 
 def report_on(statement: Statement) -> Report:
     figures = ("amount_minor", "settled_minor", "fee_minor", "net_minor", "refunded_minor", "settled_refunded_minor")
-    grouped = statement.rows.values_list("kind", "currency", "settled_currency").annotate(Count("id"), *map(Sum, figures))
+    grouped = statement.rows.values_list("kind", "currency", "settled_currency").annotate(
+        Count("id"), *map(Sum, figures)
+    )
     totals = [Total(kind, currency, settled, *map(int, sums)) for kind, currency, settled, *sums in grouped]
     totals.sort(key=lambda each: (Kind.values.index(each.kind), each.currency, each.settled_currency))
     counts = dict(statement.rows.values_list("result").annotate(Count("id")))
