@@ -1,0 +1,140 @@
+"""Sending the head out daily, and raising the alarm, by each shop's alert channels. Neither can be turned off."""
+
+import json
+import logging
+from datetime import datetime
+from html import escape
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+from django.template.loader import render_to_string
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from approvals.models import Role
+from ledger.encryption import decrypt
+from ledger.errors import Conflict
+from ledger.models import Shop
+from refunds.audit.heads import signed_head
+from refunds.audit.models import Block, Bulletin
+from refunds.notices import mail
+from refunds.notices.alert_settings import settings_of
+from refunds.notices.models import Channel, Problem
+from refunds.notices.posting import post_json
+from refunds.notices.trying import Outcome, has_expired, lane, next_try_at, turn
+
+log = logging.getLogger(__name__)
+
+
+def shops_due_a_head() -> list[Shop]:
+    """Each is due one after its own midnight, from the chain's second day on."""
+    began_at = Block.objects.order_by("number").values_list("sealed_at", flat=True).first()
+    return [
+        shop
+        for shop in Shop.objects.all()
+        if began_at
+        and began_at < _midnight(shop)
+        and not shop.bulletins.filter(kind=Bulletin.Kind.HEAD, period=_midnight(shop)).exists()
+    ]
+
+
+def queue_heads(shops: list[Shop]) -> None:
+    for shop in shops:
+        _queue(shop, Bulletin.Kind.HEAD, _midnight(shop))
+
+
+def raise_alarm() -> None:
+    """Every shop is told, since they share the database."""
+    for shop in Shop.objects.all():
+        _queue(shop, Bulletin.Kind.ALARM, timezone.now().replace(minute=0, second=0, microsecond=0))
+
+
+def due_bulletins() -> QuerySet[Bulletin]:
+    return Bulletin.objects.filter(due_at__lte=timezone.now())
+
+
+def send_due_bulletins() -> None:
+    with lane("bulletins") as has_place:
+        if not has_place:
+            return
+        for _each in turn():
+            if (bulletin := due_bulletins().select_related("shop").order_by("due_at").first()) is None:
+                return
+            with translation.override(translation.to_language(bulletin.shop.locale)):
+                _try(bulletin)
+
+
+def recipients(shop: Shop) -> list[str]:
+    members = shop.members.filter(roles__overlap=[Role.FINANCE, Role.ADMIN], user__is_active=True)
+    emails = [*settings_of(shop).other_emails, *members.values_list("user__email", flat=True)]
+    return sorted({email.lower(): email for email in emails}.values())
+
+
+def _midnight(shop: Shop) -> datetime:
+    return shop.day_around(timezone.now())[0]
+
+
+def _queue(shop: Shop, kind: str, period: datetime) -> None:
+    channels = [Channel.EMAIL, Channel.SLACK] if settings_of(shop).has_slack else [Channel.EMAIL]
+    new = [Bulletin(shop=shop, kind=kind, channel=each, period=period, due_at=timezone.now()) for each in channels]
+    Bulletin.objects.bulk_create(new, ignore_conflicts=True)
+
+
+def _try(bulletin: Bulletin) -> None:
+    row = Bulletin.objects.filter(pk=bulletin.pk)
+    if has_expired(bulletin):
+        row.update(due_at=None, problem=bulletin.problem or Problem.EXPIRED)
+        return
+    # Put off first, so that a crash from here on means a later try and never a tight loop.
+    row.update(attempt_count=F("attempt_count") + 1, due_at=next_try_at(bulletin.attempt_count + 1))
+    try:
+        outcome = _send(bulletin)
+    except Conflict:
+        return  # There is no head to vouch for, and sealing has raised the alarm.
+    if outcome is None:
+        row.update(due_at=None)
+    elif outcome.is_accepted:
+        row.update(due_at=None, sent_at=timezone.now(), problem="", status=outcome.status)
+    else:
+        row.update(problem=outcome.problem, status=outcome.status)
+        log.warning("The audit %s for shop %s was not sent (%s).", bulletin.kind, bulletin.shop_id, outcome.problem)
+
+
+def _send(bulletin: Bulletin) -> Outcome | None:
+    """None if the channel no longer leads to anyone."""
+    shop, words = bulletin.shop, _words(bulletin)
+    if bulletin.channel == Channel.SLACK:
+        url = decrypt(settings_of(shop).encrypted_slack_url)
+        rows = [f"*{words['subject']}*", words["message"], f"```{words['head']}```" if words["head"] else words["url"]]
+        body = {"text": escape("\n".join(rows), quote=False), "unfurl_links": False}
+        return post_json(url, json.dumps(body).encode(), {}) if url else None
+    if not (to := recipients(shop)):
+        return None
+    text, html = (render_to_string(f"notices/bulletin.{kind}", words) for kind in ("txt", "html"))
+    key = f"audit.{bulletin.kind}.{shop.id}.{int(bulletin.period.timestamp())}"
+    return mail.send(mail.Letter(words["subject"], text, html), shop=shop, to=to, key=key)
+
+
+def _words(bulletin: Bulletin) -> dict[str, str]:
+    if bulletin.kind == Bulletin.Kind.HEAD:
+        headline, head = _("Today’s seal on the records"), signed_head()
+        message = _(
+            "Keep this message. With it, an auditor can later prove that nothing recorded until now has been changed "
+            "or removed. There is nothing else to do."
+        )
+    else:
+        headline, head = _("Some records do not verify"), ""
+        message = _(
+            "The database holds a record that the desk did not write, or lacks one that it did. Someone may have "
+            "changed it directly. Open the Audit page, and consider turning refunds off until you know why."
+        )
+    name = mail.one_line(bulletin.shop.name)
+    return {
+        "language": translation.get_language() or "",
+        "subject": f"{name}: {headline}",
+        "shop": name,
+        "headline": headline,
+        "message": message,
+        "head": head,
+        "url": f"{settings.PUBLIC_URL}/audit/",
+    }

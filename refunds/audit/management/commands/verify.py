@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from refunds.audit.command import DeskCommand
+from refunds.audit.head_file import read_head
+from refunds.audit.verifying import verify
+
+
+class Command(DeskCommand):
+    help = "Check that no record of any shop has been changed, deleted or forged, and that the books add up."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--head",
+            action="append",
+            default=[],
+            type=Path,
+            metavar="FILE",
+            help="An exported head, or the daily mail, to show that the chain's end was not cut off. May be repeated.",
+        )
+
+    def handle(self, *, head: list[Path], **options: Any) -> None:
+        heads = [read_head(Path(path)) for path in head]
+        report = verify(heads=heads, progress=self.progress)
+        lines = [
+            f"Checked {report.rows:,} rows in {report.blocks:,} blocks, {report.payments:,} balances "
+            f"and {report.approvals:,} approvals."
+        ]
+        if report.ok:
+            lines += [f"The chain holds block {each.block:,}, as exported at {each.exported_at}." for each in heads]
+            lines += [] if heads else ["Without --head, the loss of the newest records may not show."]
+            lines.append("Everything verifies.")
+        lines += [f"{each.table} {each.id}: {each.sentence}" for each in report.problems]
+        self.answer(report.as_json(), *lines)
+        if not report.ok:
+            first = report.problems[0]
+            raise CommandError(
+                f"{report.problem_count:,} problem(s). The first bad record is {first.table} {first.id}."
+            )

@@ -1,0 +1,1 @@
+"""The pages for auditors, and for requests about personal data."""

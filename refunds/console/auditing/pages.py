@@ -1,0 +1,121 @@
+"""The Audit page: whether the records verify, the chain's head, and evidence files."""
+
+from io import BytesIO
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_GET, require_POST
+
+from ledger.errors import Invalid, Refusal
+from refunds.audit import bulletins, evidence, heads, keys, sealing, verifying
+from refunds.audit.models import Bulletin, Export, Suspect, Verification
+from refunds.console.access import ConsoleRequest, console_view, go
+from refunds.console.books.tabs import KEEPERS
+from refunds.console.refusals import add_refusal, refuse, status_of
+from refunds.console.reporting.period import Period
+
+# A request must answer within a proxy's patience. The command has no limit.
+MAX_REFUNDS = 500
+LISTED = 10
+
+
+class PeriodForm(forms.Form):
+    first = forms.DateField(label=_("From"), widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+    last = forms.DateField(label=_("To"), widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+
+
+@console_view(*KEEPERS)
+@require_GET
+def audit(request: ConsoleRequest) -> HttpResponse:
+    if request.htmx:
+        return render(request, "console/auditing/audit.html#verdict", _verdict())
+    week = Period.ending_today(7, request.shop.zone)
+    return _show(request, PeriodForm(initial={"first": week.first, "last": week.last}))
+
+
+@console_view(*KEEPERS)
+@require_POST
+def verify(request: ConsoleRequest) -> HttpResponse:
+    verifying.ask_for_verification()
+    return go(request, reverse("console:audit"))
+
+
+@console_view(*KEEPERS)
+@require_POST
+def head(request: ConsoleRequest) -> HttpResponse:
+    sealing.seal_new_rows(waits=True)
+    try:
+        return attachment(heads.signed_head().encode(), f"head-{timezone.localtime():%Y-%m-%d-%H%M}.json")
+    except Refusal as refusal:
+        return refuse(request, refusal, reverse("console:audit"))
+
+
+@console_view(*KEEPERS)
+@require_POST
+def period_evidence(request: ConsoleRequest) -> HttpResponse:
+    form = PeriodForm(request.POST)
+    if not form.is_valid():
+        return _show(request, form, status=400)
+    try:
+        subject = evidence.period(request.shop, **form.cleaned_data)
+        if len(subject.groups) > MAX_REFUNDS:
+            sentence = _(
+                "Those days have {count} refunds, and this page exports up to {limit}. Choose fewer days, or have "
+                "refund-desk export_evidence run on the server."
+            )
+            raise Invalid("too_many_refunds", str(sentence), count=len(subject.groups), limit=MAX_REFUNDS)
+        return _evidence(request, subject)
+    except Refusal as refusal:
+        add_refusal(form, refusal)
+        return _show(request, form, status=status_of(refusal))
+
+
+@console_view(*KEEPERS)
+@require_POST
+def refund_evidence(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
+    try:
+        return _evidence(request, evidence.one_refund(request.shop, proposal_id))
+    except Refusal as refusal:
+        return refuse(request, refusal, reverse("console:refund", args=[proposal_id]))
+
+
+def attachment(content: bytes, name: str, content_type: str = "application/json") -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(content, content_type=content_type, headers=headers)
+
+
+def _evidence(request: ConsoleRequest, subject: evidence.Subject) -> HttpResponse:
+    evidence.write_evidence(subject, file := BytesIO(), actor=request.member.actor)
+    return attachment(file.getvalue(), subject.file_name, "application/jsonl")
+
+
+def _show(request: ConsoleRequest, form: PeriodForm, status: int = 200) -> HttpResponse:
+    sent = request.shop.bulletins.filter(kind=Bulletin.Kind.HEAD)
+    context = {
+        "form": form,
+        "last_block": heads.last_block(),
+        "key": keys.public_keys()[0],
+        "bulletin": sent.order_by("-period", "channel").first(),
+        "recipients": bulletins.recipients(request.shop),
+        "exports": Export.objects.filter(shop=request.shop).order_by("-id")[:LISTED],
+        **_verdict(),
+    }
+    return render(request, "console/auditing/audit.html", context, status=status)
+
+
+def _verdict() -> dict[str, Any]:
+    last = Verification.objects.exclude(finished_at=None).order_by("created_at").last()
+    # Those found by the end of a check are in its report, if they are still there.
+    suspects = Suspect.objects.filter(found_at__gt=last.finished_at) if last else Suspect.objects.all()
+    return {
+        "last_check": last,
+        "is_checking": Verification.objects.filter(finished_at=None).exists(),
+        "suspects": list(suspects.order_by("id")[:LISTED]),
+    }

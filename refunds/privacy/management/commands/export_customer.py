@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from refunds.audit.command import DeskCommand, new_file
+from refunds.operating.commands import operator
+from refunds.privacy.command import add_customer_arguments, customers_named
+from refunds.privacy.exporting import export_customers
+
+
+class Command(DeskCommand):
+    help = "Write everything that the desk holds about a customer to a JSON file."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="Where to write it.")
+        add_customer_arguments(parser)
+
+    def handle(self, *, file: Path, **options: Any) -> None:
+        customers = customers_named(options)
+        with new_file(file) as output:
+            output.write(export_customers(customers, actor=operator()))
+        count = len(customers)
+        self.answer({"ok": True, "file": str(file), "customers": count}, f"Wrote {count} customer(s) to {file}.")
