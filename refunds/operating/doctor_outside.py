@@ -13,10 +13,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from approvals.restoring import name_of
+from ledger import connecting
+from ledger.errors import Refusal
 from ledger.models import MANUAL, Account
-from ledger.processors.contract import ReadFailed
-from ledger.processors.registry import adapter_for, guarantees_of
-from refunds.api.addresses import webhook_url
+from ledger.processors.registry import guarantees_of
 from refunds.operating.findings import Finding, fail, ok, warn
 
 # Processors notify within seconds. This allows for a retry or two.
@@ -74,37 +74,35 @@ def processor_keys() -> Iterator[Finding]:
     if not (accounts := _connected()):
         yield warn("No processor is connected, so the desk sends nothing itself.", "Run `refund-desk connect`.")
     for account in accounts:
-        if problem := _key_problem(account):
-            yield fail(f"{name_of(account)}: {problem}", "Replace the key under Settings, Processor accounts.")
+        try:
+            connecting.check_key(connecting.usable_adapter(account))
+        except Refusal as refusal:
+            mend = f"If the key is at fault, run `{_connect(account)} --new-key`."
+            yield fail(f"{name_of(account)}: {refusal.message}", mend)
         else:
             yield ok(f"{name_of(account)}: the processor accepts its {account.mode} key.")
 
 
 def webhooks() -> Iterator[Finding]:
     for account in _connected():
-        name = name_of(account)
-        mend = f"At the processor, send refund events to {webhook_url(account)}, and enter their secret in Settings."
-        latest = account.webhooks.order_by("id").last()
+        name, last = name_of(account), connecting.last_event_at(account)
+        mend = f"`{_connect(account)}` shows what to enter at the processor. --new-webhook-secret takes its secret."
+        # With no look-up, a webhook is the only word that a refund was paid.
+        broken = warn if guarantees_of(account).can_look_up else fail
         sent = account.operations.filter(is_hand_off=False, admitted_at__lt=timezone.now() - _WEBHOOK_DELAY)
         last_sent = sent.exclude(reference="").order_by("admitted_at").last()
-        if not account.encrypted_webhook_secrets:
-            # With no look-up, a webhook is the only word that a refund was paid.
-            level = warn if guarantees_of(account).can_look_up else fail
-            yield level(f"{name}: it has no webhook secret.", mend)
-        elif last_sent and (latest is None or latest.created_at < last_sent.admitted_at):
-            yield fail(f"{name}: none has come since the refund of {last_sent.admitted_at:%Y-%m-%d %H:%M %Z}.", mend)
-        elif latest is None:
+        if problem := connecting.problem_with_events(account):
+            yield broken(f"{name}: {problem}", mend)
+        elif last_sent and (last is None or last < last_sent.admitted_at):
+            yield broken(f"{name}: none has come since the refund of {last_sent.admitted_at:%Y-%m-%d %H:%M %Z}.", mend)
+        elif last is None:
             yield warn(f"{name}: none has come yet, which is usual before the first refund.", mend)
         else:
-            yield ok(f"{name}: the last came at {latest.created_at:%Y-%m-%d %H:%M %Z}.")
+            yield ok(f"{name}: the last came at {last:%Y-%m-%d %H:%M %Z}.")
 
 
-def _key_problem(account: Account) -> str:
-    try:
-        next(adapter_for(account).refunds(since=timezone.now()), None)
-    except ReadFailed as error:
-        return str(error)
-    return ""
+def _connect(account: Account) -> str:
+    return f"refund-desk connect {account.name} --shop {account.shop.slug}"
 
 
 def _connected() -> list[Account]:

@@ -17,6 +17,8 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from ledger import encryption, signing
 from ledger.models import Account, Switch
+from refunds.audit.keys import public_keys
+from refunds.audit.models import Block
 from refunds.config.data_dir import settings_file
 from refunds.operating import roles
 from refunds.operating.findings import Finding, fail
@@ -70,8 +72,7 @@ def unsafe_database() -> Iterator[Finding]:
 def wrong_keys() -> Iterator[Finding]:
     """Keys that are well formed, but not the ones that this database was written with."""
     mend = "Put back the desk.env that belongs to this database."
-    latest = Switch.history.order_by("history_id").last()
-    if latest and not latest.is_authentic():
+    if not _has_the_signing_key():
         yield fail("REFUND_DESK_SIGNING_KEYS lacks the key that signed this database’s history.", mend)
     try:
         for key in Account.objects.values_list("encrypted_key", flat=True):
@@ -93,6 +94,14 @@ def refusals() -> list[Finding]:
 def check_settings(**_: Any) -> list[checks.Error]:
     """Part of `check --deploy`."""
     return [checks.Error(each.sentence, hint=each.mend, id="refund_desk.E001") for each in unsafe_settings()]
+
+
+def _has_the_signing_key() -> bool:
+    # Old rows may be signed with a key that has been retired, but the chain's last block never is.
+    if block := Block.objects.order_by("number").last():
+        return block.key in public_keys()
+    row = Switch.history.order_by("history_id").last()
+    return row is None or bool(row.is_authentic())
 
 
 def unsafe_addresses() -> Iterator[Finding]:

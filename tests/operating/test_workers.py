@@ -1,0 +1,48 @@
+"""A real worker beside a processor that has stopped answering."""
+
+import signal
+
+import psutil
+
+from ledger import accounts, bulkhead
+from ledger.models import Account, Reply
+from refunds.config.tasks import sweep
+from refunds.operating.serving import WORKER_THREADS
+from refunds.sandbox.client import Fault
+from tests.notices.servers import Receiver
+from tests.support.money_scenes import card
+from tests.support.waiting import wait_for
+from tests.support.world import SET_UP
+
+
+def test_a_processor_that_hangs_delays_no_other_and_sigterm_lets_the_send_in_hand_finish(world, services):
+    with Receiver().running() as hanging:
+        slow = accounts.add_account(
+            shop=world.shop, name="slow", processor="stripe", key="sk_test_slow", base_url=hanging.url, actor=SET_UP
+        )
+        Account.objects.filter(pk=slow.pk).update(requests_per_second=None, due_at=None)
+        stuck = world.approved(world.order(payments=[card("pi_slow", 10000, account="slow")]))
+        hanging.requests.clear()
+        hanging.gate.clear()
+        # More than the worker has threads, and all ahead of the other processor's refund.
+        for _ in range(3 * WORKER_THREADS):
+            sweep.app.send_task("approvals.execute", [str(stuck.id)])
+        order = world.order()
+        world.arm(order, Fault.TIMEOUT_AFTER_COMMIT, seconds=2)
+        proposal = world.approved(order)
+
+        services.start("worker")
+        try:
+            wait_for(lambda: world.paid(order))
+            # None has timed out yet, or the next would have taken its place.
+            assert len(hanging.requests) == bulkhead.THREADS_PER_PROCESSOR
+            assert world.reload(stuck).due_at
+            worker = psutil.Process(services.children["worker"].pid)
+            worker.send_signal(signal.SIGTERM)
+            hanging.gate.set()
+            wait_for(lambda: services.children["worker"].pid != worker.pid)
+        finally:
+            services.stop("worker", crash=True)
+
+    assert Reply.objects.get().attempt.operation_id == proposal.operation_id
+    assert world.paid(order) == [10000]
