@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import prefetch_related_objects
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.models import Policy, Proposal, Status
-from ledger import locks, orders
+from ledger import locks, prepared
 from ledger.errors import NotFound
 from ledger.models import Order, Origin, OutsideRefund, Shop
+from ledger.order_details import load_details
 
 
 @dataclass
@@ -45,15 +46,18 @@ class Records:
 
 def load_records(order: Order) -> Records:
     """Rows share their objects, so a payment changed through one proposal is changed for them all."""
-    prefetch_related_objects([order], *orders.with_details())
+    load_details(order)
     payments = {payment.id: payment for payment in order.payments.all()}
-    proposals = list(order.proposals.select_related("operation").order_by("created_at", "leg"))
+    proposals = _proposals_on(order.id)
     for proposal in proposals:
+        proposal.order = order
         if proposal.payment_id in payments:
             proposal.payment = payments[proposal.payment_id]
         if (operation := proposal.refund) and operation.payment_id in payments:
             operation.order, operation.payment = order, payments[operation.payment_id]
             operation.account = operation.payment.account
+    if not Shop.policy.is_cached(order.shop):
+        order.shop.policy = prepared.only(Policy, _policy_of(order.shop_id))
     return Records(order, order.shop.policy, proposals)
 
 
@@ -71,3 +75,13 @@ def lock_proposal(shop: Shop, proposal_id: UUID) -> tuple[Records, Proposal]:
 
 def no_such_proposal() -> NotFound:
     return NotFound("proposal_not_found", _("There is no such proposal here."))
+
+
+@prepared.query
+def _proposals_on(order_id: int) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(order_id=order_id).select_related("operation").order_by("created_at", "leg")
+
+
+@prepared.query
+def _policy_of(shop_id: int) -> QuerySet[Policy]:
+    return Policy.objects.filter(shop_id=shop_id)

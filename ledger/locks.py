@@ -6,7 +6,9 @@ The order's lock covers everything that belongs to it: lines, payments, claims, 
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import QuerySet
 
+from ledger import prepared
 from ledger.models import Caps, Operation, Order
 
 _SEND_GATE = 0x52_44_53_47  # An arbitrary key among the database's advisory locks.
@@ -23,7 +25,7 @@ def close_send_gate() -> None:
 
 
 def lock_caps(account_id: int) -> Caps | None:
-    return Caps.objects.select_for_update().filter(account_id=account_id).first()
+    return next(iter(_lock_caps(account_id)), None)
 
 
 def lock_events_about(account_id: int, reference: str) -> None:
@@ -33,8 +35,7 @@ def lock_events_about(account_id: int, reference: str) -> None:
 
 
 def lock_order(order_id: int) -> Order:
-    # The weaker lock lets rows that merely point at the order be inserted meanwhile.
-    return Order.objects.select_for_update(no_key=True, of=["self"]).select_related("shop").get(pk=order_id)
+    return prepared.only(Order, _lock_order(order_id))
 
 
 def lock_operation(operation: Operation) -> Operation:
@@ -44,7 +45,23 @@ def lock_operation(operation: Operation) -> Operation:
 
 
 def load_operation(operation_id: UUID) -> Operation:
-    return Operation.objects.select_related("payment", "account").get(pk=operation_id)
+    return prepared.only(Operation, _load_operation(operation_id))
+
+
+@prepared.query
+def _lock_caps(account_id: int) -> QuerySet[Caps]:
+    return Caps.objects.select_for_update().filter(account_id=account_id)
+
+
+@prepared.query
+def _lock_order(order_id: int) -> QuerySet[Order]:
+    # The weaker lock lets rows that merely point at the order be inserted meanwhile.
+    return Order.objects.select_for_update(no_key=True, of=["self"]).select_related("shop").filter(pk=order_id)
+
+
+@prepared.query
+def _load_operation(operation_id: UUID) -> QuerySet[Operation]:
+    return Operation.objects.select_related("payment", "account").filter(pk=operation_id)
 
 
 def _execute(statement: str) -> None:

@@ -43,6 +43,13 @@ def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[A
     return run  # type: ignore[return-value]
 
 
+def only(model: type[models.Model], found: list[Row]) -> Row:
+    """For a query by primary key, what `get` would do."""
+    if not found:
+        raise model.DoesNotExist(f"There is no such {model._meta.verbose_name}.")  # type: ignore[attr-defined]
+    return found[0]
+
+
 def prefetch(parent: models.Model, relation: str, load: Callable[[Any], Iterable[models.Model]]) -> None:
     """What `prefetch_related_objects` does, with the rows that `load` finds for the parent's id."""
     cache = parent.__dict__.setdefault("_prefetched_objects_cache", {})

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ledger import history, locks
+from ledger import history, locks, prepared
 from ledger.actors import Actor
 from ledger.errors import Conflict
 from ledger.events import announce
@@ -23,7 +23,12 @@ def switches_off(shop_id: int | None) -> QuerySet[Switch]:
 
 
 def is_on(shop_id: int | None) -> bool:
-    return not switches_off(shop_id).exists()
+    return not _ids_of_switches_off(shop_id)
+
+
+@prepared.query
+def _ids_of_switches_off(shop_id: int | None) -> QuerySet[Switch, int]:
+    return switches_off(shop_id).values_list("id", flat=True)
 
 
 @transaction.atomic

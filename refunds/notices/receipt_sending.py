@@ -1,15 +1,15 @@
 """Sending the receipts that are due: claim one, talk to the mail server with no transaction open, record the answer."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ledger import history
+from ledger import history, prepared
 from ledger.actors import WORKER
 from ledger.models import Operation
 from ledger.states import State
@@ -45,12 +45,11 @@ def send_due_receipts() -> None:
 @transaction.atomic
 def _claim_next() -> Receipt | None:
     """Lease the receipt that has waited longest or, if it must not be sent, close it."""
-    receipt = due_receipts().select_for_update(skip_locked=True).order_by("due_at").first()
+    receipt = next(iter(_lock_longest_due(timezone.now())), None)
     if receipt is None:
         return None
     # Read under the receipt's lock: a success that comes later then finds it withheld, and queues it again.
-    related = ("shop", "account", "order__customer", "proposal__payment", "proposal__order__shop")
-    operation = receipt.operation = Operation.objects.select_related(*related).get(pk=receipt.operation_id)
+    operation = receipt.operation = prepared.only(Operation, _with_all_that_a_receipt_says(receipt.operation_id))
     if operation.state != State.SUCCEEDED:
         _close(receipt, ReceiptState.WITHHELD, "Withheld: the refund no longer stands as paid")
     elif not operation.order.customer.email:
@@ -78,7 +77,7 @@ def _send(receipt: Receipt) -> None:
             extra=about,
         )
     with transaction.atomic():
-        if still_ours := Receipt.objects.select_for_update().filter(pk=receipt.pk, lease=receipt.lease).first():
+        for still_ours in _lock_if_leased(receipt.pk, receipt.lease):
             _record(still_ours, outcome, letter)
 
 
@@ -101,3 +100,19 @@ def _is_about_the_address(outcome: Outcome) -> bool:
 
 def _close(receipt: Receipt, state: ReceiptState, reason: str, **values: Any) -> None:
     history.change(receipt, actor=WORKER, reason=reason, state=state, due_at=None, lease=None, **values)
+
+
+@prepared.query
+def _lock_longest_due(now: datetime) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(due_at__lte=now).select_for_update(skip_locked=True).order_by("due_at")[:1]
+
+
+@prepared.query
+def _lock_if_leased(receipt_id: int, lease: UUID | None) -> QuerySet[Receipt]:
+    return Receipt.objects.select_for_update().filter(pk=receipt_id, lease=lease)
+
+
+@prepared.query
+def _with_all_that_a_receipt_says(operation_id: UUID) -> QuerySet[Operation]:
+    related = ("shop", "account", "order__customer", "proposal__payment", "proposal__order__shop")
+    return Operation.objects.select_related(*related).filter(pk=operation_id)
