@@ -112,6 +112,8 @@ def go(request: HttpRequest, url: str) -> HttpResponse:
 
 
 def _add_a_second_factor_first(request: HttpRequest) -> HttpResponse:
+    if _is_a_page(request):
+        request.session["page_before_enrolling"] = request.get_full_path()
     response = go(request, reverse("mfa_index"))
     if "HX-Request" in request.headers:
         response.status_code = 401
@@ -153,9 +155,13 @@ def _follow_into_another_shop(
     return None
 
 
+def _is_a_page(request: HttpRequest) -> bool:
+    return request.method == "GET" and "HX-Request" not in request.headers
+
+
 def _page_to_return_to(request: HttpRequest) -> str:
     """The page that the person was on, when the request itself is a poll or an action. Sign-in checks it is ours."""
-    if request.method == "GET" and "HX-Request" not in request.headers:
+    if _is_a_page(request):
         return request.get_full_path()
     try:
         page = urlsplit(request.headers.get("HX-Current-URL") or request.headers.get("Referer") or "/")
