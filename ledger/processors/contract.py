@@ -12,6 +12,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from ledger.processors.http import NoReply, NotSent
+from ledger.processors.sales import Sales
 from ledger.processors.setup import Setup
 from ledger.processors.units import WireUnits
 from ledger.terms import Terms
@@ -150,6 +151,8 @@ class Adapter(ABC):
     guarantees: ClassVar[Guarantees]
     setup: ClassVar[Setup]
     units: ClassVar[WireUnits] = WireUnits()
+    # Optional. With it, orders can be made from the account's payments.
+    sales_reader: ClassVar[type[Sales] | None] = None
 
     def __init__(self, credentials: Credentials, *, timeout_seconds: float = 30) -> None:
         self.credentials, self.timeout_seconds = credentials, timeout_seconds

@@ -23,6 +23,7 @@ from ledger.processors.contract import (
     Verdict,
 )
 from ledger.processors.setup import Field, Setup
+from ledger.processors.stripe_sales import StripeSales
 from ledger.terms import Reason, Terms
 
 # Refusals that Stripe gives before it moves any money. Any other error leaves the outcome unknown.
@@ -60,10 +61,11 @@ class Stripe(Adapter):
         requests_per_second=20,  # Stripe allows 25 for an endpoint, and the shop's other systems share them.
     )
     units = stripe_objects.UNITS
+    sales_reader = StripeSales
     setup = Setup(
         advice=_(
-            "Use a restricted key that can write refunds and read charges, payment intents, disputes and balance "
-            "transactions."
+            "Use a restricted key that can write refunds and read charges, payment intents, disputes, balance "
+            "transactions and Checkout sessions."
         ),
         key=(
             Field(
@@ -125,7 +127,7 @@ class Stripe(Adapter):
     def payment(self, reference: str) -> PaymentReport | None:
         try:
             return stripe_objects.read_payment(
-                self._get(f"/v1/{_payment_field(reference)}s/{quote(reference, safe='')}", {})
+                self.get(f"/v1/{_payment_field(reference)}s/{quote(reference, safe='')}", {})
             )
         except _UNANSWERED as error:
             is_refusal = isinstance(error, stripe.StripeError) and error.http_status in (400, 403, 404)
@@ -135,7 +137,7 @@ class Stripe(Adapter):
 
     def refund(self, reference: str) -> RefundReport | None:
         try:
-            data = self._get(f"/v1/refunds/{quote(reference, safe='')}", {"expand": ["balance_transaction"]})
+            data = self.get(f"/v1/refunds/{quote(reference, safe='')}", {"expand": ["balance_transaction"]})
             return stripe_objects.read_refund(data, mode=self.mode())
         except _UNANSWERED as error:
             if isinstance(error, stripe.StripeError) and error.http_status == 404:
@@ -172,7 +174,7 @@ class Stripe(Adapter):
         if since:
             params["created"] = {"gte": int(since.timestamp())}
         while True:
-            page = self._get(path, params)
+            page = self.get(path, params)
             if not isinstance(page["data"], list):
                 raise ValueError("not a list")
             yield from page["data"]
@@ -182,7 +184,7 @@ class Stripe(Adapter):
                 raise ValueError("the list does not advance")
             params["starting_after"] = page["data"][-1]["id"]
 
-    def _get(self, path: str, params: dict[str, Any]) -> Any:
+    def get(self, path: str, params: dict[str, Any]) -> Any:
         return self._client().raw_request("get", path, **params).data
 
     def _client(self) -> stripe.StripeClient:

@@ -16,7 +16,7 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 # A worker takes from each in turn, so a backlog in one does not hold up the others.
 QUEUES = {
     "refunds": ["approvals.*"],
-    "processors": ["ledger.*"],
+    "processors": ["ledger.*", "syncing.*", "closing.*"],
     "notices": ["notices.*"],
     "drafting": ["agent.*"],
     "sweep": ["desk.*"],
@@ -45,6 +45,7 @@ app.conf.update(
         "sweep": {"task": "desk.sweep", "schedule": pace().sweep_seconds, "options": {"expires": 30}},
         "check orders": {"task": "ledger.check_orders", "schedule": 600, "options": {"expires": 600}},
         "clear sessions": {"task": "desk.clear_sessions", "schedule": 3600, "options": {"expires": 3600}},
+        "post to the journal": {"task": "closing.post", "schedule": 3600, "options": {"expires": 3600}},
         "tidy notices": {"task": "notices.tidy", "schedule": 600, "options": {"expires": 600}},
     },
 )

@@ -65,6 +65,7 @@ INSTALLED_APPS = [
     "approvals",
     "refunds.api",
     "refunds.cases",
+    "refunds.closing",
     "refunds.config",
     "refunds.console",
     "refunds.identity",
@@ -73,6 +74,7 @@ INSTALLED_APPS = [
     "refunds.notices",
     "refunds.operating",
     "refunds.statements",
+    "refunds.syncing",
 ]
 
 MIDDLEWARE = [

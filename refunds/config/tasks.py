@@ -1,6 +1,7 @@
 """The sweep: it finds all the work that is due from the database alone, and queues it."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from celery import shared_task
 from django.contrib.sessions.backends.db import SessionStore
@@ -9,13 +10,14 @@ import approvals.tasks
 import ledger.tasks
 import refunds.agent.tasks
 import refunds.notices.tasks
+import refunds.syncing.tasks
 from ledger.due_work import SWEEP_BATCH, nudge
 from refunds.config.celery import queue_lengths
 
 # Each app says what is due, as a task's name and its one argument. The key is the queue that those tasks go to.
 SOURCES: dict[str, Callable[[], Iterator[tuple[str, str | int]]]] = {
     "refunds": approvals.tasks.due,
-    "processors": ledger.tasks.due,
+    "processors": lambda: chain(ledger.tasks.due(), refunds.syncing.tasks.due()),
     "drafting": refunds.agent.tasks.due,
     "notices": refunds.notices.tasks.due,
 }

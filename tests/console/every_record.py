@@ -1,5 +1,7 @@
 """A shop with at least one record of each kind that has history."""
 
+from datetime import date
+
 from approvals import controls, credentials
 from ledger import reading
 from ledger.actors import WORKER
@@ -11,13 +13,14 @@ from refunds.cases.intake import open_case
 from refunds.invitations import inviting
 from refunds.notices import alert_settings, endpoints
 from refunds.notices.receipts import resend_receipt
+from refunds.syncing.running import start_backfill
 from tests.support.money_scenes import two_returns
 from tests.support.world import SHOP_SYSTEM
 
 KEYS = [
     *("shop", "member", "invitation", "policy", "switch", "account", "caps", "caller", "key", "endpoint", "alerts"),
     *("proposal", "approval", "refund", "exception", "receipt", "order", "line", "payment", "return", "claim"),
-    *("outside_refund", "dispute", "customer", "case", "run", "credential"),
+    *("outside_refund", "dispute", "customer", "feed", "case", "run", "credential"),
 ]
 
 
@@ -44,4 +47,5 @@ def make_every_record(world):
     controls.set_caps(
         member=admin, account=world.stripe, count_per_day=50, per_refund_minor={"USD": 20000}, per_day_minor={}
     )
+    start_backfill(account=world.stripe, since=date(2020, 1, 1), keep_up=False, actor=admin.actor)
     return KEYS

@@ -12,6 +12,7 @@ from refunds.console.history import values
 from refunds.console.history.kind import Column, Kind
 from refunds.invitations.models import Invitation
 from refunds.notices.models import AlertSettings, AlertTopic, Endpoint, Topic
+from refunds.syncing.models import Feed
 
 _ROLES = Column(_("Roles"), values.choice(Role))
 
@@ -117,6 +118,18 @@ KINDS = [
             "count_per_day": Column(_("Refunds a day"), zero_matters=True),
             "per_refund_minor": Column(_("Cap on one refund"), values.by_currency),
             "per_day_minor": Column(_("Cap on a day’s total"), values.by_currency),
+        },
+        unshown=("account",),
+        shop="account__shop",
+        names=("account__name",),
+    ),
+    Kind(
+        "feed",
+        _("Order sync"),
+        Feed,
+        {
+            "since": Column(_("Payments since")),
+            "keeps_up": Column(_("Keeping up to date"), values.on_or_off, zero_matters=True),
         },
         unshown=("account",),
         shop="account__shop",

@@ -1,7 +1,14 @@
+from datetime import date
+
 from django import template
 from django.template import Context
 
+from ledger.models import Account
+from refunds.closing.models import SignOff
+from refunds.closing.periods import Period
+from refunds.console import formats
 from refunds.console.books.tabs import Tab, tabs_for
+from refunds.syncing.source import accounts_that_may_have
 
 register = template.Library()
 
@@ -9,3 +16,24 @@ register = template.Library()
 @register.simple_tag(takes_context=True)
 def books_tabs(context: Context) -> list[Tab]:
     return tabs_for(context["request"])
+
+
+@register.filter
+def period_name(period: Period) -> str:
+    return formats.month(period.first) if period.is_month else formats.day(period.first)
+
+
+@register.filter
+def period_of(sign_off: SignOff) -> Period:
+    return Period(sign_off.first_day, sign_off.last_day)
+
+
+@register.filter
+def span_names(spans: list[tuple[date, date]]) -> str:
+    return ", ".join(" – ".join(dict.fromkeys(map(formats.day, span))) for span in spans)
+
+
+@register.simple_tag(takes_context=True)
+def accounts_to_ask(context: Context, text: str) -> list[Account]:
+    """Those whose processor could have a payment with this id."""
+    return accounts_that_may_have(context["request"].shop, text)

@@ -1,0 +1,157 @@
+"""Bringing the journal up to date with the ledger's entries and the statements' rows.
+
+Nothing on the way of a refund waits for this, or knows of it. Whatever commits after a sign-off is simply posted later,
+into the open period. An entry's postings always add up to the entry.
+"""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+from itertools import islice
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import BigIntegerField, Case, Exists, F, Max, OuterRef, QuerySet, Subquery, Sum, Value, When
+from django.db.models.functions import Greatest, JSONObject, TruncDate
+
+from ledger.models import Entry, EntryKind, Origin, OutsideRefund, Shop, Source
+from refunds.closing.models import Figure, Posting
+from refunds.closing.periods import DAY
+from refunds.statements.models import REFUND_KINDS, Kind, Row
+
+_BATCH = 2000
+
+# A figure, an amount, and when it happened.
+Part = tuple[Figure, int, datetime]
+
+
+@transaction.atomic
+def post_what_is_new(shop: Shop) -> None:
+    """Holds the shop's journal until the transaction ends."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"journal:{shop.id}"])
+    first_open = first_open_day(shop)
+    for postings in (_of_entries(shop), _of_statement_rows(shop)):
+        while batch := list(islice(postings, _BATCH)):
+            for posting in batch:
+                posting.day = max(posting.happened_at.astimezone(shop.zone).date(), first_open)
+            Posting.objects.bulk_create(batch)
+    # Open days follow the shop's time zone if that is corrected. Signed ones keep the zone they were signed in.
+    day = Greatest(TruncDate("happened_at", tzinfo=shop.zone), Value(first_open))
+    Posting.objects.filter(shop=shop, day__gte=first_open).exclude(day=day).update(day=day)
+
+
+def first_open_day(shop: Shop) -> date:
+    last = shop.sign_offs.aggregate(last=Max("last_day"))["last"]
+    return last + DAY if last else date.min
+
+
+def _of_entries(shop: Shop) -> Iterator[Posting]:
+    for entry in _unposted_entries(shop).iterator(_BATCH):
+        about = {"shop": shop, "account_id": entry.payment__account, "currency": entry.payment__order__currency}
+        parts = _of_an_operation(entry) if entry.operation_id else _of_other_money(entry)
+        # An entry that moves nothing still gets a posting, which marks it as seen.
+        for figure, amount_minor, moment in [part for part in parts if part[1]] or parts[:1]:
+            reference = entry.reference or entry.operation__reference or ""
+            yield Posting(
+                entry_id=entry.id,
+                figure=figure,
+                amount_minor=amount_minor,
+                reference=reference or _unparked_reference(entry),
+                happened_at=moment,
+                **about,
+            )
+
+
+def _unposted_entries(shop: Shop) -> QuerySet[Any]:
+    refund = OutsideRefund.objects.filter(payment=OuterRef("payment"), reference=OuterRef("reference"))
+    earlier = Entry.objects.filter(payment=OuterRef("payment"), reference=OuterRef("reference"), id__lt=OuterRef("id"))
+    facts = JSONObject(origin="origin", amount_minor="amount_minor", currency="currency")
+    return (
+        Entry.objects.filter(payment__account__shop=shop)
+        .exclude(kind=EntryKind.DISPUTE)
+        .filter(~Exists(Posting.objects.filter(entry=OuterRef("id"))))
+        .annotate(
+            outside=Subquery(refund.values_list(facts)),
+            outside_made_at=Subquery(refund.values("made_at")),
+            came_back_before=Exists(earlier.filter(kind=EntryKind.REVERSAL)),
+            is_known=Exists(earlier),
+        )
+        .values_list(
+            *("id", "kind", "source", "reference", "created_at", "payment_id", "operation_id"),
+            *("reserved_minor", "refunded_minor", "elsewhere_minor", "excess_minor"),
+            *("payment__account", "payment__order__currency", "operation__reference", "operation__last_attempt_at"),
+            *("outside", "outside_made_at", "came_back_before", "is_known"),
+            named=True,
+        )
+    )
+
+
+def _of_an_operation(entry: Any) -> list[Part]:
+    moment = entry.created_at
+    if entry.kind == EntryKind.REFUND and not entry.came_back_before:
+        # The money left when it was sent, however much later the desk learned that.
+        moment = min(moment, entry.operation__last_attempt_at or moment)
+    figure = Figure.RETURNED if entry.kind == EntryKind.REVERSAL else Figure.OURS
+    paid_minor = entry.refunded_minor + entry.excess_minor + entry.elsewhere_minor
+    return [(figure, paid_minor, moment), (Figure.IN_FLIGHT, entry.reserved_minor, moment)]
+
+
+def _of_other_money(entry: Any) -> list[Part]:
+    booked_at, change_minor = entry.created_at, entry.elsewhere_minor + entry.excess_minor
+    if entry.kind == EntryKind.OPENING:
+        return [(Figure.OPENING, change_minor, booked_at)]
+    if entry.outside is None:
+        # A person's reference for a bank transfer or a voucher names no refund at the processor.
+        by_other_means = entry.source == Source.PERSON and entry.reference and change_minor > 0
+        return [(Figure.OTHER_MEANS if by_other_means else Figure.ELSEWHERE, change_minor, booked_at)]
+
+    origin, made_at = entry.outside["origin"], min(entry.outside_made_at, booked_at)
+    is_taken_over = origin == Origin.HAND_OFF and entry.elsewhere_minor < 0
+    figure = Figure.OURS if entry.excess_minor else Figure.ELSEWHERE
+    if change_minor < 0 and not is_taken_over:
+        figure = Figure.RETURNED
+    moment = made_at if is_taken_over or (change_minor >= 0 and not entry.is_known) else booked_at
+    if origin != Origin.ELSEWHERE or entry.outside["currency"] != entry.payment__order__currency:
+        return [(figure, change_minor, moment)]
+    # Whatever part of this refund the entry does not hold, an opening balance did.
+    whole_minor = -entry.outside["amount_minor"] if change_minor < 0 else entry.outside["amount_minor"]
+    return [(figure, whole_minor, moment), (Figure.OPENING, change_minor - whole_minor, booked_at)]
+
+
+def _unparked_reference(entry: Any) -> str:
+    """A refund that was taken for a hand-off's, and then was not, is booked by an entry that does not name it."""
+    if entry.kind != EntryKind.OUTSIDE or entry.elsewhere_minor <= 0:
+        return ""
+    named = Entry.objects.filter(payment_id=entry.payment_id).values("reference")
+    refunds = OutsideRefund.objects.filter(payment_id=entry.payment_id, amount_minor=entry.elsewhere_minor)
+    return refunds.exclude(reference__in=named).values_list("reference", flat=True).first() or ""
+
+
+def _of_statement_rows(shop: Shop) -> Iterator[Posting]:
+    """A later file may give the customer's amount where the first had only the settlement's. That is a correction."""
+    signed = Case(
+        When(kind=Kind.REFUND, then=F("amount_minor")), default=-F("amount_minor"), output_field=BigIntegerField()
+    )
+    postings = Posting.objects.filter(row=OuterRef("id"))
+    rows = (
+        Row.objects.filter(account__shop=shop, kind__in=REFUND_KINDS)
+        .annotate(signed_minor=signed, was_posted=Exists(postings))
+        .filter(~Exists(postings.filter(currency=OuterRef("currency"), amount_minor=OuterRef("signed_minor"))))
+        .values_list("id", "account_id", "signed_minor", "currency", "reference", "made_at", "was_posted", named=True)
+    )
+    for row in rows.iterator(_BATCH):
+        undone = []
+        if row.was_posted:
+            earlier = Posting.objects.filter(row=row.id).values_list("currency").annotate(total=Sum("amount_minor"))
+            undone = [(currency, -total) for currency, total in earlier if total]
+        for currency, amount_minor in [*undone, (row.currency, row.signed_minor)]:
+            yield Posting(
+                shop=shop,
+                account_id=row.account_id,
+                row_id=row.id,
+                figure=Figure.PROCESSOR,
+                amount_minor=amount_minor,
+                currency=currency,
+                reference=row.reference,
+                happened_at=row.made_at,
+            )

@@ -1,0 +1,128 @@
+"""Orders from a processor: choose a day, see a preview, confirm, and watch it run."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import urlencode
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from ledger.errors import Refusal
+from ledger.models import Account
+from ledger.processors.registry import guarantees_of
+from refunds.console.access import ConsoleRequest, console_view
+from refunds.console.books.tabs import KEEPERS
+from refunds.console.refusals import add_refusal, status_of
+from refunds.syncing import running
+from refunds.syncing.adopting import fetch_payment
+from refunds.syncing.models import Feed, Run, SetAside
+from refunds.syncing.previewing import preview
+from refunds.syncing.source import accounts_that_sync, explain
+
+DEFAULT_DAYS = 90
+# A preview is read while the person waits.
+PREVIEW_PAGES = 3
+SHOWN_SET_ASIDE = 50
+
+
+class SyncForm(forms.Form):
+    since = forms.DateField(
+        label=gettext_lazy("Payments since"),
+        help_text=gettext_lazy("Go back at least as far as customers can still ask for a refund."),
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput({"type": "date", "class": "amount"}, "%Y-%m-%d"),
+    )
+    keep_up = forms.BooleanField(label=gettext_lazy("Keep up to date afterwards"), required=False, initial=True)
+
+
+@console_view(*KEEPERS)
+@require_safe
+def syncs(request: ConsoleRequest) -> HttpResponse:
+    cards = [_standing(account) for account in accounts_that_sync(request.shop)]
+    return render(request, "console/books/syncs.html", {"cards": cards})
+
+
+@console_view(*KEEPERS)
+@require_safe
+def progress(request: ConsoleRequest, account_id: int) -> HttpResponse:
+    card = _standing(get_object_or_404(request.shop.accounts, pk=account_id))
+    response = render(request, "console/books/syncs.html#progress", {"card": card})
+    if not card["is_running"]:
+        response["HX-Refresh"] = "true"
+    return response
+
+
+@console_view(*KEEPERS)
+@require_http_methods(["GET", "HEAD", "POST"])
+def start(request: ConsoleRequest, account_id: int) -> HttpResponse:
+    account = get_object_or_404(request.shop.accounts, pk=account_id)
+    form = SyncForm(request.POST if request.method == "POST" else None, initial=_initial(account))
+    context: dict[str, Any] = {"account": account, "processor": guarantees_of(account).label, "form": form}
+    status = 422 if form.errors else 200
+    if form.is_valid():
+        try:
+            if "confirm" in request.POST:
+                running.start_backfill(account=account, actor=request.member.actor, **form.cleaned_data)
+                return redirect("console:syncs")
+            found = preview(account, form.cleaned_data["since"], pages=PREVIEW_PAGES)
+            context |= {"preview": found, "counts": dict(found.counts), "totals": sorted(found.total_minor.items())}
+            return render(request, "console/books/sync_preview.html", context)
+        except Refusal as refusal:
+            add_refusal(form, refusal, "since" if refusal.code == "invalid_date" else None)
+            status = status_of(refusal)
+    return render(request, "console/books/sync_start.html", context, status=status)
+
+
+@console_view(*KEEPERS)
+@require_POST
+def stop(request: ConsoleRequest, account_id: int) -> HttpResponse:
+    running.stop(account=get_object_or_404(request.shop.accounts, pk=account_id), actor=request.member.actor)
+    messages.info(request, _("The sync has stopped. The orders that it made stay."))
+    return redirect("console:syncs")
+
+
+@console_view()
+@require_POST
+def fetch(request: ConsoleRequest) -> HttpResponse:
+    """It takes nothing from the person but an id, so any member may."""
+    payment_id = "".join(filter(str.isprintable, request.POST.get("payment", "")[:254])).strip()
+    try:
+        order, is_new = fetch_payment(shop=request.shop, payment_id=payment_id, actor=request.member.actor)
+    except Refusal as refusal:
+        messages.error(request, refusal.message)
+        if request.POST.get("from") == "syncs":
+            return redirect("console:syncs")
+        return redirect(f"{reverse('console:search')}?{urlencode({'q': payment_id})}")
+    messages.info(request, _("This order was made from the payment.") if is_new else _("This order has that payment."))
+    return redirect("console:order", order.id)
+
+
+def _initial(account: Account) -> dict[str, Any]:
+    stopped = Run.objects.filter(feed__account=account, is_backfill=True).order_by("id").last()
+    if stopped and stopped.state == Run.State.STOPPED:
+        return {"since": timezone.localdate(stopped.since)}
+    return {"since": timezone.localdate() - timedelta(days=DEFAULT_DAYS)}
+
+
+def _standing(account: Account) -> dict[str, Any]:
+    runs = Run.objects.filter(feed__account=account).order_by("id")
+    backfill = runs.filter(is_backfill=True).last()
+    troubled = runs.filter(state=Run.State.RUNNING).exclude(problem="").last()
+    set_aside = SetAside.objects.filter(account=account)
+    return {
+        "account": account,
+        "processor": guarantees_of(account).label,
+        "feed": Feed.objects.filter(account=account).first(),
+        "backfill": backfill,
+        "is_running": bool(backfill and backfill.is_running),
+        "problem": troubled and explain(account, troubled.problem),
+        "set_aside": set_aside.order_by("-made_at")[:SHOWN_SET_ASIDE],
+        "set_aside_count": set_aside.count(),
+    }

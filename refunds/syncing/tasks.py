@@ -1,0 +1,20 @@
+from collections.abc import Iterator
+
+from celery import shared_task
+
+from ledger.due_work import nudge, take_due
+from refunds.syncing import running
+from refunds.syncing.models import Feed
+
+
+def due() -> Iterator[tuple[str, str | int]]:
+    for feed_id in take_due(Feed):
+        yield sync.name, feed_id
+
+
+@shared_task(name="syncing.sync")
+def sync(feed_id: int) -> None:
+    """One step, and then the back of the queue, so that a long backfill holds up nobody's webhooks."""
+    run = running.run_to_advance(feed_id)
+    if run and running.advance(run):
+        nudge(sync.name, feed_id)
