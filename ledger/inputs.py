@@ -1,5 +1,6 @@
 """The shapes and limits of what comes in, whether by REST, a tool, a form or a file."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -31,7 +32,9 @@ def _identifier(text: str) -> str:
 
 def _email(text: str) -> str:
     try:
-        validate_email(text)
+        # Mailboxes may have letters of any script, which Django's check does not know.
+        mailbox, at, domain = text.rpartition("@")
+        validate_email(re.sub(r"[^\W\x00-\x7f]", "a", mailbox) + at + domain)
     except ValidationError:
         raise ValueError("must be an email address") from None
     return text

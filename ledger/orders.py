@@ -42,8 +42,11 @@ def store_order(*, shop: Shop, number: str, data: OrderData, actor: Actor, void:
     exponent(data.currency)
     if not 0 < len(number) <= 100 or not number.isprintable() or number != number.strip():
         raise Invalid("invalid_order_number", _("An order number has 1 to 100 printable characters."))
-    lock_number(shop.id, number)
     existing = shop.orders.filter(number=number).first()
+    if existing is None:
+        # Only then: PostgreSQL has room for few such locks, and one import may update many thousands of orders.
+        lock_number(shop.id, number)
+        existing = shop.orders.filter(number=number).first()
     if existing:
         order = locks.lock_order(existing.id)
         if order.currency != data.currency:

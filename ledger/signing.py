@@ -2,6 +2,8 @@
 
 import hashlib
 import hmac
+import json
+from collections.abc import Callable
 from datetime import UTC, date, datetime
 from typing import Any
 from uuid import UUID
@@ -19,6 +21,16 @@ def sign(purpose: str, value: Any) -> str:
     """Sign with the first key. The purpose keeps a signature made for one use from passing for another."""
     key_id, key = next(iter(_keys().items()))
     return f"{key_id}:{_mac(key, canonical(purpose, value))}"
+
+
+def flat_signer(purpose: str) -> Callable[[dict[str, Any]], str]:
+    """`sign` for many rows, several times faster. Keys are ASCII; values are text, times, booleans or safe integers.
+
+    For those, the standard library writes the very bytes that RFC 8785 asks for.
+    """
+    key_id, key = next(iter(_keys().items()))
+    encoder = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":"), default=jsonable)
+    return lambda row: f"{key_id}:{_mac(key, encoder.encode([purpose, row]).encode())}"
 
 
 def is_signed(purpose: str, value: Any, signature: str) -> bool:

@@ -1,0 +1,138 @@
+"""Storing many new orders at once, as `ledger.orders` would one by one. The caller owns the transaction."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.db import connection
+
+from ledger import bulk, history
+from ledger.actors import Actor
+from ledger.erased import ErasedNames
+from ledger.inputs import OrderData
+from ledger.models import Account, Customer, Entry, EntryKind, Line, Order, Payment, Shop, Source
+
+REASON = "Imported from a file"
+
+
+def create_orders(
+    shop: Shop, orders: Sequence[tuple[str, OrderData]], *, accounts: Mapping[str, Account], actor: Actor
+) -> list[Order]:
+    """Each number must be new. Discounts must be in the lines already, and there can be no returns."""
+    if any(data.discount_minor or data.returns for _number, data in orders):
+        raise ValueError("Orders with an unspread discount or with returns go through ledger.orders.")
+    customers = _customers_for(shop, [data for _number, data in orders], actor)
+    stored = [
+        Order(
+            shop_id=shop.id,
+            number=number,
+            customer_id=customer.id,
+            currency=data.currency,
+            status=data.status or ("delivered" if data.delivered_at else ""),
+            placed_at=data.placed_at,
+            delivered_at=data.delivered_at,
+            shipping_minor=data.shipping_minor or 0,
+        )
+        for (number, data), customer in zip(orders, customers, strict=True)
+    ]
+    bulk.create(stored, actor=actor, reason=REASON)
+    lines, payments = [], []
+    for order, (_number, data), customer in zip(stored, orders, customers, strict=True):
+        lines += _lines(order, data)
+        payments += _payments(order, data, accounts, has_labels=not customer.erased_at)
+    bulk.create(lines, actor=actor, reason=REASON)
+    bulk.create(payments, actor=actor, reason=REASON)
+    opening = {"kind": EntryKind.OPENING.value, "source": Source.SHOP.value, **actor.columns()}
+    bulk.append(
+        [Entry(payment_id=p.id, elsewhere_minor=p.opening_minor, **opening) for p in payments if p.opening_minor]
+    )
+    return stored
+
+
+def probe(query: str, keys: Iterable[str], *values: object) -> list[tuple[Any, ...]]:
+    """Run a query once for each `key`, in one statement.
+
+    The planner has no statistics on rows that this transaction added. Given a list, it would scan them all again
+    for every batch.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT f.* FROM unnest(%s::text[]) key, LATERAL ({query} OFFSET 0) f", [list(keys), *values])
+        return list(cursor.fetchall())
+
+
+def _lines(order: Order, data: OrderData) -> list[Line]:
+    return [
+        Line(
+            order_id=order.id,
+            ref=line.id,
+            position=position,
+            name=line.name,
+            sku=line.sku or "",
+            quantity=line.quantity,
+            total_minor=line.total_minor,
+            tax_minor=line.tax_minor or 0,
+            opening_quantity=line.refunded_quantity or 0,
+        )
+        for position, line in enumerate(data.lines)
+    ]
+
+
+def _payments(order: Order, data: OrderData, accounts: Mapping[str, Account], *, has_labels: bool) -> list[Payment]:
+    return [
+        Payment(
+            order_id=order.id,
+            account_id=accounts[payment.account].id,
+            reference=payment.reference,
+            reference_is_unique=not accounts[payment.account].is_manual,
+            label=(payment.label or "") if has_labels else "",
+            captured_minor=payment.captured_minor,
+            opening_minor=payment.refunded_minor or 0,
+            elsewhere_minor=payment.refunded_minor or 0,
+        )
+        for payment in data.payments
+    ]
+
+
+def _customers_for(shop: Shop, orders: list[OrderData], actor: Actor) -> list[Customer]:
+    """By the rules of `ledger.customers`, except that a known customer keeps their details: a file may be old."""
+    by_id: dict[str, Customer] = {}
+    by_email: defaultdict[str, list[Customer]] = defaultdict(list)
+    for known in _known_customers(shop, orders):
+        by_id[known.external_id] = known
+        by_email[known.email.lower()].append(known)
+    erased, customers, new = ErasedNames(shop), [], []
+    for order in orders:
+        given = order.customer
+        customer = erased.customer_for(given, order.placed_at) or (by_id.get(given.id) if given.id else None)
+        same_address = by_email[given.email.lower()] if given.email else []
+        if customer is None:
+            only = same_address[0] if len(same_address) == 1 and not given.id else None
+            customer = next((each for each in same_address if not each.external_id), only)
+        if customer is None:
+            customer = Customer(shop_id=shop.id, email=given.email or "", name=given.name or "")
+            new.append(customer)
+            same_address.append(customer)
+        if given.id and not customer.external_id and not customer.erased_at:
+            _give_id(customer, given.id, actor)
+            by_id[given.id] = customer
+        customers.append(customer)
+    bulk.create(new, actor=actor, reason=REASON)
+    return customers
+
+
+def _known_customers(shop: Shop, orders: list[OrderData]) -> Iterable[Customer]:
+    of_shop = "SELECT id FROM ledger_customer WHERE shop_id = %s AND "
+    ids, emails = {each.customer.id or "" for each in orders}, {each.customer.email or "" for each in orders}
+    found = probe(of_shop + "external_id = key AND external_id <> ''", ids - {""}, shop.id)
+    found += probe(of_shop + "upper(email) = upper(key)", emails - {""}, shop.id)
+    return Customer.objects.filter(pk__in=[each for (each,) in found]).order_by("id")
+
+
+def _give_id(customer: Customer, external_id: str, actor: Actor) -> None:
+    if customer.id is None:
+        customer.external_id = external_id
+        return
+    # Read again under a lock, so that saving the row cannot undo an erasure.
+    customer.refresh_from_db(from_queryset=Customer.objects.select_for_update(no_key=True))
+    if not customer.erased_at and not customer.external_id:
+        history.change(customer, actor=actor, reason="Details set", external_id=external_id)
