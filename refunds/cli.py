@@ -39,6 +39,11 @@ def _dispatch(arguments: list[str]) -> None:
         command = import_module(f"refunds.local.management.commands.{arguments[0]}").Command()
         command.run_from_argv([PROGRAM, *arguments])
         return
+    if arguments[:1] == ["verify_evidence"]:  # An auditor runs it with no desk at all.
+        import_module("refunds.audit.management.commands.verify_evidence").Command().run_from_argv(
+            [PROGRAM, *arguments]
+        )
+        return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "refunds.config.settings")
     if arguments[:1] == ["serve"] and "web" in arguments:
         os.environ["REFUND_DESK_POOL_CONNECTIONS"] = "true"

@@ -17,7 +17,7 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 QUEUES = {
     "refunds": ["approvals.*"],
     "processors": ["ledger.*", "syncing.*", "closing.*"],
-    "notices": ["notices.*"],
+    "notices": ["notices.*", "audit.*", "privacy.*"],
     "drafting": ["agent.*"],
     "sweep": ["desk.*"],
 }
@@ -46,6 +46,10 @@ app.conf.update(
         "check orders": {"task": "ledger.check_orders", "schedule": 600, "options": {"expires": 600}},
         "clear sessions": {"task": "desk.clear_sessions", "schedule": 3600, "options": {"expires": 3600}},
         "post to the journal": {"task": "closing.post", "schedule": 3600, "options": {"expires": 3600}},
+        "seal": {"task": "audit.seal", "schedule": 10, "options": {"expires": 10}},
+        "send heads": {"task": "audit.queue_heads", "schedule": 600, "options": {"expires": 600}},
+        "finish erasures": {"task": "privacy.erase_stragglers", "schedule": 600, "options": {"expires": 600}},
+        "apply retention": {"task": "privacy.apply_retention", "schedule": 1800, "options": {"expires": 1800}},
         "tidy notices": {"task": "notices.tidy", "schedule": 600, "options": {"expires": 600}},
     },
 )

@@ -9,6 +9,7 @@ from django.contrib.sessions.backends.db import SessionStore
 import approvals.tasks
 import ledger.tasks
 import refunds.agent.tasks
+import refunds.audit.tasks
 import refunds.notices.tasks
 import refunds.syncing.tasks
 from ledger.due_work import SWEEP_BATCH, nudge
@@ -19,7 +20,7 @@ SOURCES: dict[str, Callable[[], Iterator[tuple[str, str | int]]]] = {
     "refunds": approvals.tasks.due,
     "processors": lambda: chain(ledger.tasks.due(), refunds.syncing.tasks.due()),
     "drafting": refunds.agent.tasks.due,
-    "notices": refunds.notices.tasks.due,
+    "notices": lambda: chain(refunds.notices.tasks.due(), refunds.audit.tasks.due()),
 }
 
 

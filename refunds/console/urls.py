@@ -14,4 +14,5 @@ urlpatterns = [
     path("", include("refunds.console.books.urls")),
     path("", include("refunds.console.demo.customer_urls")),
     path("", include("refunds.console.settings.urls")),
+    path("", include("refunds.console.auditing.urls")),
 ]

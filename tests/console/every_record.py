@@ -13,6 +13,7 @@ from refunds.cases.intake import open_case
 from refunds.invitations import inviting
 from refunds.notices import alert_settings, endpoints
 from refunds.notices.receipts import resend_receipt
+from refunds.privacy.retention import set_retention
 from refunds.syncing.running import start_backfill
 from tests.support.money_scenes import two_returns
 from tests.support.world import SHOP_SYSTEM
@@ -20,7 +21,7 @@ from tests.support.world import SHOP_SYSTEM
 KEYS = [
     *("shop", "member", "invitation", "policy", "switch", "account", "caps", "caller", "key", "endpoint", "alerts"),
     *("proposal", "approval", "refund", "exception", "receipt", "order", "line", "payment", "return", "claim"),
-    *("outside_refund", "dispute", "customer", "feed", "case", "run", "credential"),
+    *("outside_refund", "dispute", "customer", "feed", "case", "run", "retention", "credential"),
 ]
 
 
@@ -44,6 +45,7 @@ def make_every_record(world):
     inviting.invite(by=admin, email="noor@example.com", roles=["staff"])
     endpoints.add_endpoint(member=admin, url="https://helpdesk.invalid/hook", name="Helpdesk")
     alert_settings.set_alerts(member=admin, topics=["switch"], email_supervisors=True)
+    set_retention(member=admin, message_days=90, books_years=7)
     controls.set_caps(
         member=admin, account=world.stripe, count_per_day=50, per_refund_minor={"USD": 20000}, per_day_minor={}
     )

@@ -18,6 +18,7 @@ TABS = [
     ("duplicates", gettext_lazy("Duplicates"), READERS),
     ("import_orders", gettext_lazy("Import orders"), KEEPERS),
     ("syncs", gettext_lazy("Sync orders"), KEEPERS),
+    ("audit", gettext_lazy("Audit"), KEEPERS),
 ]
 
 

@@ -12,6 +12,7 @@ from refunds.console.history import values
 from refunds.console.history.kind import Column, Kind
 from refunds.invitations.models import Invitation
 from refunds.notices.models import AlertSettings, AlertTopic, Endpoint, Topic
+from refunds.privacy.models import Retention
 from refunds.syncing.models import Feed
 
 _ROLES = Column(_("Roles"), values.choice(Role))
@@ -77,6 +78,15 @@ KINDS = [
             "solo_mode": Column(_("Solo mode"), values.on_or_off),
             "second_factor": Column(_("Members need a second factor"), values.choice(SecondFactor)),
             "passkeys_only": Column(_("Only a passkey confirms a large refund")),
+        },
+    ),
+    Kind(
+        "retention",
+        _("Retention"),
+        Retention,
+        {
+            "message_days": Column(_("Days to keep messages")),
+            "books_years": Column(_("Years to keep names in the books")),
         },
     ),
     Kind(

@@ -32,6 +32,7 @@ SECTIONS = {
     "settings_callers": _("Agents and keys"),
     "settings_webhooks": _("Webhooks"),
     "settings_alerts": _("Alerts"),
+    "settings_retention": _("Retention"),
     "settings_solo": _("Solo mode"),
 }
 

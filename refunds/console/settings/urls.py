@@ -16,6 +16,7 @@ from refunds.console.settings import (
 )
 from refunds.console.settings.overview import overview
 from refunds.console.settings.preferences import preferences
+from refunds.console.settings.retention import retention
 
 _webhook = [
     path("", webhooks.webhook, name="settings_webhook"),
@@ -39,6 +40,7 @@ _settings: list[URLPattern | URLResolver] = [
     path("limits/", policy.limits, name="settings_limits"),
     path("limits/<str:currency>/", policy.limit, name="settings_limit"),
     path("policy/", policy.policy, name="settings_policy"),
+    path("retention/", retention, name="settings_retention"),
     path("solo/", policy.solo, name="settings_solo"),
     path("accounts/", accounts.accounts, name="settings_accounts"),
     path("accounts/manual/", accounts.add_account, {"processor": MANUAL}, name="settings_add_manual"),

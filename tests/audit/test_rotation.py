@@ -1,0 +1,82 @@
+from allauth.mfa.models import Authenticator
+
+from approvals.models import Credential
+from ledger.encryption import decrypt
+from refunds.audit import sealing
+from refunds.audit.models import Block, Suspect
+from refunds.local import desk_env
+from refunds.operating.safety import wrong_keys
+from refunds.privacy.erasing import erase_customer
+from tests.access.devices import give_app
+from tests.audit.scenes import command, copy_row, problems
+from tests.support.money_scenes import tamper
+from tests.support.world import SET_UP
+
+
+def rotate(settings, step):
+    """Take the step, and then stand in for the restart."""
+    answer = command("rotate_keys", step)
+    if answer["ok"]:
+        settings.SIGNING_KEYS, settings.ENCRYPTION_KEYS = (each.split(",") for each in answer["variables"].values())
+    return answer.get("code")
+
+
+def test_old_rows_live_approvals_secrets_and_erasures_outlast_a_rotation(world, settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    old_keys = {*settings.SIGNING_KEYS, *settings.ENCRYPTION_KEYS}
+    paid, waiting = world.refunded(world.order()), world.approved(world.order())
+    app_secret = give_app(world.staff)
+    gone = {"id": "c9", "email": "gone@example.com"}
+    erase_customer(world.order(customer=gone).customer, actor=SET_UP)
+    command("export_head", head := tmp_path / "head.json")
+
+    assert [rotate(settings, step) for step in ("use", "add", "add", "retire", "use")] == [
+        *("no_new_keys", None, "keys_waiting", "keys_waiting", None)
+    ]
+    command("export_head", bridge := tmp_path / "bridge.json")
+    assert rotate(settings, "retire") == "approvals_under_old_key"
+    world.execute(waiting)
+    assert world.paid(waiting.order) == [10000]
+    assert rotate(settings, "retire") is None
+
+    assert old_keys.isdisjoint([*settings.SIGNING_KEYS, *settings.ENCRYPTION_KEYS])
+    assert list(wrong_keys()) == [], "Production would refuse to start."
+    world.stripe.refresh_from_db()
+    assert decrypt(world.stripe.encrypted_key) == world.sandbox.api_key
+    assert world.paid(world.refunded(world.order()).order) == [10000]
+    assert decrypt(Authenticator.objects.get(type="totp").data["secret"]) == app_secret
+    assert Credential.objects.get().is_authentic()
+    assert world.order(customer=gone).customer.email == ""
+    assert command("verify", "--head", head)["ok"]
+    command("export_evidence", evidence := tmp_path / "evidence.jsonl", "--refund", paid.id)
+    assert command("verify_evidence", evidence, "--head", bridge)["ok"]
+
+    entry = paid.refund.entries.first()
+    tamper("UPDATE ledger_entry SET source = 'person' WHERE id = %s", entry.id)
+    forged = copy_row("ledger_entry", entry.id, reserved_minor=0)
+    assert problems() == {("ledger_entry", str(entry.id), "changed"), ("ledger_entry", str(forged), "key")}
+
+
+def test_rows_that_a_worker_refused_for_want_of_a_key_are_sealed_once_it_has_it(world, settings):
+    old, new = list(settings.SIGNING_KEYS), ["k2:" + "n" * 32]
+    settings.SIGNING_KEYS = new + old
+    world.order()
+    settings.SIGNING_KEYS = old
+    sealing.seal_new_rows()
+    assert {each.flaw for each in Suspect.objects.all()} == {"key"}
+
+    settings.SIGNING_KEYS = new + old
+
+    assert (problems(), Suspect.objects.count(), Block.objects.count()) == (set(), 0, 2)
+
+
+def test_keys_that_came_from_the_desks_own_file_are_saved_there_and_not_shown(database, settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    listed = {f"REFUND_DESK_{name}": getattr(settings, name)[0] for name in ("SIGNING_KEYS", "ENCRYPTION_KEYS")}
+    desk_env.save(tmp_path, {**listed, "OTHER": "kept"})
+
+    assert command("rotate_keys", "add") == {"ok": True, "saved_in": str(tmp_path / "desk.env")}
+
+    saved = desk_env.read_saved(tmp_path)
+    assert saved["OTHER"] == "kept"
+    assert all(saved[name].startswith(f"{old},") for name, old in listed.items())
