@@ -38,7 +38,7 @@ class Result:
 
     @property
     def ends_run(self) -> bool:
-        return self.code in (RUN_ENDED, "paused", "case_closed", "case_not_found")
+        return self.code in (RUN_ENDED, "paused", "case_closed", "customer_erased", "case_not_found")
 
     def with_warning(self) -> "Result":
         return replace(self, body={**self.body, "warning": REPEAT_WARNING})

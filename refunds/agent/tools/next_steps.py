@@ -42,6 +42,7 @@ _BY_CODE = {
     "unknown_tool": "Use only the listed tools. None pays or approves: a person does that after propose_refund.",
     "run_ended": f"Stop calling tools. Staff have the case. {_QUOTE_IT}",
     "case_not_found": "Use the exact case_id that you were handed. If you have none, stop.",
+    "customer_erased": "Stop. Nothing more can be done in this case.",
     "case_closed": "Stop. The case opens again when the shop adds the customer's next message.",
     "paused": "Stop. Staff will answer this customer.",
     "rate_limited": _TRY_LATER,
