@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ledger.inputs import MAX_LINES, CustomerData, LineData
-from ledger.money import MAX_MINOR
 from ledger.notes import without_card_numbers
 from ledger.processors.sales import Sale
 from ledger.processors.stripe_objects import UNITS
@@ -71,11 +70,11 @@ def with_session(sale: Sale, session: Any, items: list[Any]) -> Sale:
         return sale
     try:
         lines = tuple(_line(item, number, sale.currency) for number, item in enumerate(items, 1))
-        shipping_minor = UNITS.from_wire((session.get("shipping_cost") or {}).get("amount_total", 0), sale.currency)
+        shipping_minor = _minor((session.get("shipping_cost") or {}).get("amount_total", 0), sale.currency)
     except ValueError:
         return sale
     # After a partial capture, nothing says which items were paid for.
-    if shipping_minor < 0 or sum(line.total_minor for line in lines) + shipping_minor != sale.captured_minor:
+    if sum(line.total_minor for line in lines) + shipping_minor != sale.captured_minor:
         return sale
     return replace(sale, lines=lines, shipping_minor=shipping_minor)
 
@@ -86,19 +85,22 @@ def _line(item: Any, number: int, currency: str) -> LineData:
         name=_text(item, "description")[:300] or _text(item, "price", "product")[:300] or str(number),
         sku=_text(item, "price", "lookup_key")[:100] or None,
         quantity=item.get("quantity") or 1,
-        total_minor=UNITS.from_wire(item["amount_total"], currency),
-        tax_minor=UNITS.from_wire(item["amount_tax"], currency),
+        total_minor=_minor(item["amount_total"], currency),
+        tax_minor=_minor(item["amount_tax"], currency),
     )
+
+
+def _minor(wire: int, currency: str) -> int:
+    return 0 if wire == 0 else UNITS.from_wire(wire, currency)
 
 
 def _exact(wire: int, currency: str) -> int | None:
     if currency in UNITS.uncertain:
         return None
     try:
-        amount_minor = UNITS.from_wire(wire, currency)
+        return UNITS.from_wire(wire, currency)
     except ValueError:
         return None
-    return amount_minor if amount_minor <= MAX_MINOR else None
 
 
 def _customer(*, emails: list[str], name: str, stripe_id: str) -> CustomerData:

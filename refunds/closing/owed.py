@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from approvals.models import WAITING, Proposal, Status
 from ledger.models import ExceptionKind, Payment, RefundException, Resolution, Shop
 from ledger.states import State
+from refunds.statements.owed import owed_by_the_shop
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Debt:
 
 def debts_of(shop: Shop) -> list[Debt]:
     """Oldest first. Drafting a replacement closes the exception, but the customer is owed until it is paid."""
-    return sorted([*_failed_refunds(shop), *_in_repair(shop)], key=lambda debt: debt.since)
+    return sorted([*_failed_refunds(shop), *_in_repair(shop), *_listed_by_the_shop(shop)], key=lambda debt: debt.since)
 
 
 def _failed_refunds(shop: Shop) -> list[Debt]:
@@ -101,4 +102,11 @@ def _in_repair(shop: Shop) -> list[Debt]:
         )
         for each in proposals.select_related("operation", "payment__account", "payment__order__customer")
         if (refund := each.refund)
+    ]
+
+
+def _listed_by_the_shop(shop: Shop) -> list[Debt]:
+    standing = _("The shop lists a refund that failed at the processor")
+    return [
+        Debt(each.payment, each.amount_minor, each.reference, each.since, standing) for each in owed_by_the_shop(shop)
     ]

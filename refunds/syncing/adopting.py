@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
+from ledger import history
 from ledger.actors import Actor
 from ledger.disputes import book_dispute
 from ledger.errors import Conflict, Invalid, NotFound, Refusal
@@ -112,10 +113,17 @@ def _store(account: Account, sale: Sale, past: Past, actor: Actor) -> None:
     if account.shop.orders.filter(number=number).exists():
         raise Conflict("order_exists", _("There is already an order {number}."), number=number)
     data = _order_data(account, sale, past)
-    store_order(shop=account.shop, number=number, data=data, actor=actor, void=lambda order, group: None)
+    order, _is_new = store_order(
+        shop=account.shop, number=number, data=data, actor=actor, void=lambda order, group: None
+    )
     about: dict[str, Any] = {"source": LearnedFrom.LOOK_UP, "actor": actor, "asked_at": past.asked_at}
     for refund in past.refunds:
         settle(account, refund, **about)
+    if past.refunds:
+        # Each is on the books by name now. A total left standing would hide a new refund once an old one had failed.
+        history.change(
+            order.payments.get(), actor=actor, reason="Opening balance traced to its refunds", opening_minor=0
+        )
     for dispute in past.disputes:
         book_dispute(account, dispute, is_opening=True, **about)
 

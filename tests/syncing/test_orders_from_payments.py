@@ -72,7 +72,8 @@ def test_earlier_refunds_are_an_opening_balance_and_later_ones_are_news(world, s
     stripe.sync()
     order = stripe.order("pi_1")
     reading.read_payment(world.payment(order))
-    assert (world.payment(order).opening_minor, world.payment(order).refundable_minor) == (3000, 7000)
+    assert list(world.payment(order).entries.values_list("kind", flat=True)) == ["opening", "absorbed", "absorbed"]
+    assert world.payment(order).refundable_minor == 7000
     assert world.exceptions() == []
 
     world.sandbox.set_status(first.id, "failed")

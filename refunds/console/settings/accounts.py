@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -42,6 +43,9 @@ def add_account(request: ConsoleRequest, processor: str) -> HttpResponse:
         if adapter:
             options = {each.name: values[each.name] for each in adapter.setup.options}
             about |= {"key": adapter.setup.join_key(values), "options": options}
+            # The demo's own key is good nowhere else.
+            if settings.SANDBOX_URL and about["key"] == settings.SANDBOX_API_KEY:
+                about["base_url"] = settings.SANDBOX_URL
         return books.add_account(shop=request.shop, processor=processor, actor=request.member.actor, **about)
 
     form = NewAccountForm(request, (*adapter.setup.key, *adapter.setup.options) if adapter else ())
