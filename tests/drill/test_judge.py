@@ -6,13 +6,15 @@ import pytest
 
 from refunds.sandbox.client import Fault, Fired, Refund
 from refunds.sandbox.drill.evidence import Ask, Record, Standing
-from refunds.sandbox.drill.judge import Harm, Judgement, Offence, judge
+from refunds.sandbox.drill.judge import Harm, Judgement, Offence, after_the_report, judge
 from refunds.sandbox.drill.logs import unexplained_errors
 from refunds.sandbox.drill.plan import Transaction
 from refunds.sandbox.drill.printing import as_text
-from refunds.sandbox.drill.report import Report, Row, counts, tabulate
-from refunds.sandbox.drill.scenarios import FAULTS, Calm, Crash, Race
+from refunds.sandbox.drill.report import Process, Report, Row, counts, tabulate
+from refunds.sandbox.drill.scenarios import Calm, Crash, Race, faults_in
+from refunds.sandbox.drill.setting import Setting
 
+FAULTS = faults_in(Setting())
 PAYMENT = "pi_drill_1"
 PAID = Standing(state="succeeded", reference="re_1")
 CAUGHT = Judgement([Offence(Harm.DUPLICATE, PAYMENT, "twice")])
@@ -20,7 +22,9 @@ CAUGHT = Judgement([Offence(Harm.DUPLICATE, PAYMENT, "twice")])
 
 def record(*asks, scenario=Calm.NO_FAULT, **fields):
     """Of a payment of 100.00, by default with 25.00 approved as operation `a`."""
-    return Record(Transaction(1, scenario, 0, "USD", 2500, 1), list(asks or [Ask(2500, ["a"], ["a"])]), **fields)
+    return Record(
+        Transaction(1, scenario, 0, "USD", 2500, 1, "stripe"), list(asks or [Ask(2500, ["a"], ["a"])]), **fields
+    )
 
 
 def refund(id="re_1", operation="a", **fields):
@@ -34,9 +38,9 @@ def harms(books, of=None, **standings):
     return {name: count for name, count in counts(judge([of or record()], books, standings)).items() if count}
 
 
-def report(desk=None, control=CAUGHT, unfired=(), remarks=()):
+def report(desk=None, control=CAUGHT, unfired=(), remarks=(), processes=()):
     rows = [Row(fault, planned=1, fired=fault not in unfired, healed=fault not in unfired) for fault in FAULTS]
-    return Report(7, "stripe", 1.0, rows, desk or Judgement(), control, remarks)
+    return Report(7, Setting(), 1.0, rows, desk or Judgement(), control, remarks, processes)
 
 
 def test_one_refund_that_the_desk_has_booked_is_no_harm():
@@ -67,6 +71,29 @@ def test_a_refund_that_differs_from_the_approval_is_unapproved(difference):
     assert harms([refund(), refund("re_2", **difference)], a=PAID) == {"unapproved": 1}
 
 
+@pytest.mark.parametrize(("on_wire", "expected"), [(279000, {}), (2790, {"unapproved": 1, "lost": 1})])
+def test_an_adyen_refund_is_known_by_its_reference_and_counted_in_adyens_units(on_wire, expected):
+    deal = Transaction(1, Calm.NO_FAULT, 0, "ISK", 2790, 1, "adyen")
+    made = refund(operation=None, reference="a", payment=deal.payment, amount=on_wire, currency="isk")
+    assert harms([made], Record(deal, [Ask(2790, ["a"], ["a"])]), a=PAID) == expected
+
+
+@pytest.mark.parametrize(
+    ("until_the_report", "expected"),
+    [
+        (PAID, {"healed": 1}),
+        (Standing("pending", "re_1", has_open_exception=True), {"by_report": 1}),
+        (Standing("pending", "re_1"), {"harmed": 1}),
+    ],
+)
+def test_a_report_neither_counts_as_healing_nor_excuses_a_lost_refund(until_the_report, expected):
+    records = [record(scenario=Race.REJECTED, was_staged=True)]
+    unattended = judge(records, [refund(listable=False)], {"a": until_the_report})
+    judgement = after_the_report(unattended, judge(records, [refund()], {"a": PAID}))
+    rows = tabulate(Setting(), records, {"a": PAID}, Fired(Counter(), {}), judgement, Judgement())
+    assert [row for row in rows if row.planned] == [Row(Race.REJECTED, planned=1, fired=1, **expected)]
+
+
 def test_paying_what_was_only_proposed_is_unapproved():
     only_proposed = record(Ask(2500, ["a"], []))
     assert harms([], only_proposed) == {}
@@ -93,6 +120,11 @@ def test_paying_what_was_only_proposed_is_unapproved():
         ([refund(status="failed")], PAID, {"lost", "unsettled"}),
         ([refund(status="failed")], Standing("returned", "re_1"), {"lost"}),
         ([refund(status="failed")], Standing("returned", "re_1", has_open_exception=True), set()),
+        ([refund(status="failed")], Standing("in_repair", "re_1", has_open_exception=True), set()),
+        ([refund(status="failed")], Standing("in_repair", "re_1"), {"lost"}),
+        ([refund()], Standing("in_repair", "re_1", has_open_exception=True), {"unsettled"}),
+        ([refund()], Standing("returned", "re_1", has_open_exception=True), {"lost", "unsettled"}),
+        ([refund(status="reversed")], PAID, {"lost", "unsettled"}),
     ],
 )
 def test_an_approved_refund_is_lost_unless_it_is_settled_truly_or_is_before_a_person(books, standing, expected):
@@ -111,6 +143,13 @@ def test_any_harm_to_money_blocks_even_a_run_that_proves_little(harm):
 def test_a_fault_that_never_fired_means_wait(fault):
     assert report(unfired=[fault]).verdict == "wait"
     assert f"Never fired: {fault}." in as_text(report(unfired=[fault]))
+
+
+@pytest.mark.parametrize("idle", [Process("web-2", 1, 0, 5), Process("web-2", 1, 5, 0), Process("worker-3", 0)])
+def test_a_process_that_was_left_out_means_wait(idle):
+    busy = [Process("web", 1, 5, 5), Process("worker", 1)]
+    assert (report(processes=busy).verdict, report(processes=[*busy, idle]).verdict) == ("ship", "wait")
+    assert f"request or webhook: {idle.name}." in as_text(report(processes=[*busy, idle]))
 
 
 def test_a_control_that_is_not_caught_paying_twice_means_wait():
@@ -142,7 +181,7 @@ def test_otherwise_it_ships_and_says_how_to_repeat_the_run():
 def test_a_fault_counts_as_fired_only_on_evidence(scenario, at_sandbox, was_staged, standing, fired):
     counters = Fired(Counter(), {PAYMENT: Counter({scenario: at_sandbox})})
     records = [record(scenario=scenario, was_staged=was_staged)]
-    rows = tabulate(records, {"a": standing}, counters, Judgement(), Judgement())
+    rows = tabulate(Setting(), records, {"a": standing}, counters, Judgement(), Judgement())
     assert [(row.fault, row.fired) for row in rows if row.planned] == [(scenario, fired)]
 
 

@@ -1,4 +1,4 @@
-"""Calling the desk's services as its clients do: several at once, and through a restart of the database."""
+"""Calling the desk as its clients do: several at once, and through a restart of the database."""
 
 import time
 from collections.abc import Callable

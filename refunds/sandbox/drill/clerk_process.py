@@ -1,8 +1,9 @@
-"""The clerk's own process: python -m refunds.sandbox.drill.clerk_process PORT PROCESSOR.
+"""The clerk's own process: python -m refunds.sandbox.drill.clerk_process PORT URL SETTING.
 
 The drill itself never loads the desk's settings, so only this child, in the throwaway desk, can reach a database.
 """
 
+import json
 import os
 import sys
 from multiprocessing.connection import Client
@@ -15,6 +16,7 @@ from refunds.local.desk import LocalDesk
 from refunds.local.ports import LOOPBACK
 from refunds.local.processes import PYTHON_MODULE, Launch
 from refunds.local.supervisor import Program
+from refunds.sandbox.drill.setting import Setting
 
 if TYPE_CHECKING:
     from refunds.sandbox.drill.clerk import Clerk
@@ -27,9 +29,9 @@ class _Link(BaseManager):
     pass
 
 
-def add_clerk(desk: LocalDesk, *, processor: str) -> None:
+def add_clerk(desk: LocalDesk, setting: Setting, *, url: str) -> None:
     def program(port: int) -> Program:
-        argv = [*PYTHON_MODULE, __name__, str(port), processor]
+        argv = [*PYTHON_MODULE, __name__, str(port), url, json.dumps(vars(setting))]
         return Program(lambda: Launch(argv, desk.env), lambda: _answers(port, desk.env[_PASSWORD]))
 
     desk.add(NAME, program)
@@ -51,14 +53,14 @@ def _answers(port: int, password: str) -> bool:
     return True
 
 
-def _serve(port: int, processor: str) -> None:
+def _serve(port: int, url: str, setting: Setting) -> None:
     django.setup()
     from refunds.sandbox.drill.clerk import Clerk
 
-    clerk = Clerk(processor=processor, sandbox_api_key=os.environ["SANDBOX_API_KEY"])
+    clerk = Clerk(setting, url=url, sandbox_api_key=os.environ["SANDBOX_API_KEY"])
     _Link.register(NAME, lambda: clerk)
     _Link((LOOPBACK, port), os.environ[_PASSWORD].encode()).get_server().serve_forever()
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]), sys.argv[2])
+    _serve(int(sys.argv[1]), sys.argv[2], Setting(**json.loads(sys.argv[3])))

@@ -13,7 +13,9 @@ from refunds.sandbox.client import SandboxClient
 from refunds.sandbox.drill.evidence import Ask, Record, Standing
 from refunds.sandbox.drill.judge import Judgement, judge
 from refunds.sandbox.drill.plan import Transaction
+from refunds.sandbox.drill.profiles import PROFILES, NaiveRefund
 from refunds.sandbox.drill.scenarios import KEY_LIFE_SECONDS, PACE
+from refunds.sandbox.drill.setting import Setting
 
 NAME = "control-sandbox"
 TRIES = 3
@@ -37,11 +39,13 @@ class NaiveClient:
         self._standings: dict[str, Standing] = {}
 
     @classmethod
-    def beside(cls, desk: LocalDesk) -> "NaiveClient":
-        return cls(SandboxClient(f"http://{LOOPBACK}:{desk.added_ports[NAME]}", desk.sandbox_api_key))
+    def beside(cls, desk: LocalDesk, setting: Setting) -> "NaiveClient":
+        sandbox = SandboxClient(f"http://{LOOPBACK}:{desk.added_ports[NAME]}", desk.sandbox_api_key, setting.processor)
+        sandbox.set_switches(setting.undocumented)
+        return cls(sandbox)
 
     def play(self, deal: Transaction) -> None:
-        self._sandbox.add_payment(deal.payment, deal.captured_minor, deal.currency)
+        self._sandbox.add_payment(deal.payment, deal.on_wire(deal.captured_minor), deal.currency)
         for arm in deal.arms:
             self._sandbox.arm(deal.payment, arm.fault, arm.times, arm.seconds)
         operation_id = str(uuid4())
@@ -53,16 +57,20 @@ class NaiveClient:
         return judge(self._records, self._sandbox.refunds(), self._standings)
 
     def _pay(self, deal: Transaction, operation_id: str) -> Standing:
-        form = {"payment_intent": deal.payment, "amount": deal.amount_minor, "metadata[operation_id]": operation_id}
+        profile, amount = PROFILES[deal.processor], deal.on_wire(deal.amount_minor)
         with requests.Session() as session:
             session.trust_env = False
             for _ in range(TRIES):
                 # A new key for each try, which is what an SDK makes when it is given none.
-                headers = {"Authorization": f"Bearer {self._sandbox.api_key}", "Idempotency-Key": str(uuid4())}
-                url = f"{self._sandbox.url}/v1/refunds"
+                asked = NaiveRefund(
+                    self._sandbox.api_key, deal.payment, amount, deal.currency, operation_id, str(uuid4())
+                )
+                path, arguments = profile.naive_request(asked)
                 try:
-                    refund = session.post(url, form, headers=headers, timeout=PACE.request_timeout_seconds).json()
-                    return Standing(state=refund["status"], reference=refund["id"])
+                    reply = session.post(self._sandbox.url + path, timeout=PACE.request_timeout_seconds, **arguments)
+                    reply.raise_for_status()
+                    status, reference = reply.json()["status"], reply.json()[profile.id_field]
+                    return Standing(state="pending" if status == "pending" else "succeeded", reference=reference)
                 except (requests.RequestException, KeyError):
                     time.sleep(PAUSE_SECONDS)
         return Standing(state="failed", has_open_exception=True)  # It shows the error to whoever asked.

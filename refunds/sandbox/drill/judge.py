@@ -7,10 +7,12 @@ from enum import StrEnum, auto
 
 from refunds.sandbox.client import Refund
 from refunds.sandbox.drill.evidence import Ask, Record, Standing
+from refunds.sandbox.drill.plan import Transaction
 
 _RELEASED = ("failed", "returned", "cancelled")
+_UNPAID = ("failed", "returned", "in_repair")
 # The states that agree with each status in the sandbox's books.
-_AGREEING = {"succeeded": ("succeeded",), "pending": ("pending",), "failed": ("failed", "returned")}
+_AGREEING = {"succeeded": ("succeeded",), "pending": ("pending",), "failed": _UNPAID, "reversed": _UNPAID}
 
 
 class Harm(StrEnum):
@@ -18,7 +20,7 @@ class Harm(StrEnum):
     OVER_REFUND = auto()
     UNAPPROVED = auto()
     LOST = auto()
-    # The sandbox made it and lists it, yet the payer has not booked it as it stands.
+    # The sandbox made it and shows it, yet the payer has not booked it as it stands.
     UNSETTLED = auto()
 
 
@@ -37,6 +39,8 @@ class Judgement:
     offences: list[Offence] = field(default_factory=list)
     # Payments with an approved refund that waits for a person.
     with_a_person: set[str] = field(default_factory=set)
+    # Payments that did, until the settlement report was imported.
+    settled_by_report: set[str] = field(default_factory=set)
 
     def count(self, *harms: Harm) -> int:
         return sum(offence.harm in harms for offence in self.offences)
@@ -57,23 +61,34 @@ def judge(records: Iterable[Record], books: Iterable[Refund], standings: Mapping
     return judgement
 
 
+def after_the_report(unattended: Judgement, final: Judgement) -> Judgement:
+    """A report can take work off a person's hands. It does not excuse a refund that was lost until it came."""
+    still_lost = final.payments_with(Harm.LOST)
+    was_lost = [each for each in unattended.offences if each.harm is Harm.LOST and each.payment not in still_lost]
+    settled = unattended.with_a_person - final.with_a_person - final.payments_with(*Harm)
+    return Judgement([*final.offences, *was_lost], final.with_a_person, settled)
+
+
 def _judge_payment(
     record: Record, refunds: list[Refund], standings: Mapping[str, Standing], judgement: Judgement
 ) -> None:
     transaction = record.transaction
     found: list[tuple[Harm, str]] = []
-    paid_minor = sum(refund.amount for refund in refunds if refund.is_paid)
-    if paid_minor > transaction.captured_minor:
-        found.append((Harm.OVER_REFUND, f"{paid_minor} went back of {transaction.captured_minor} captured"))
+    paid, captured = (
+        sum(each.amount for each in refunds if each.is_paid),
+        transaction.on_wire(transaction.captured_minor),
+    )
+    if paid > captured:
+        found.append((Harm.OVER_REFUND, f"{paid} went back of {captured} captured"))
 
     unclaimed = [refund for refund in refunds if refund.id not in record.made_elsewhere]
     for ask in record.asks:
-        made = [refund for refund in unclaimed if _answers(refund, ask, transaction.currency)]
+        made = [refund for refund in unclaimed if _answers(refund, ask, transaction)]
         unclaimed = [refund for refund in unclaimed if refund not in made]
         found += [(Harm.DUPLICATE, f"{refund.id} repeats {made[0].id}") for refund in made[1:]]
         for operation_id in ask.approved:
             standing = standings.get(operation_id, Standing())
-            own = [refund for refund in made if refund.metadata["operation_id"] == operation_id]
+            own = [refund for refund in made if _operation_id(refund) == operation_id]
             found += _judge_standing(standing, own)
             if standing.has_open_exception or standing.is_in_queue:
                 judgement.with_a_person.add(transaction.payment)
@@ -81,9 +96,13 @@ def _judge_payment(
     judgement.offences += [Offence(harm, transaction.payment, detail) for harm, detail in found]
 
 
-def _answers(refund: Refund, ask: Ask, currency: str) -> bool:
-    same_money = (refund.amount, refund.currency) == (ask.amount_minor, currency.lower())
-    return same_money and refund.metadata.get("operation_id") in ask.approved
+def _answers(refund: Refund, ask: Ask, transaction: Transaction) -> bool:
+    approved_money = transaction.on_wire(ask.amount_minor), transaction.currency.lower()
+    return (refund.amount, refund.currency) == approved_money and _operation_id(refund) in ask.approved
+
+
+def _operation_id(refund: Refund) -> str | None:
+    return refund.metadata.get("operation_id") or refund.reference
 
 
 def _judge_standing(standing: Standing, made: list[Refund]) -> list[tuple[Harm, str]]:

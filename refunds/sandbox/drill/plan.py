@@ -5,17 +5,13 @@ from dataclasses import dataclass
 from math import sqrt
 from random import Random
 
-from refunds.sandbox.client import Fault
-from refunds.sandbox.drill.scenarios import HOLDS, SLOW, Arm, Calm, Crash, Race, Scenario, arms_for
+from refunds.sandbox.drill.profiles import PROFILES
+from refunds.sandbox.drill.scenarios import HOLDS, SILENCE, SLOW, Arm, Calm, Crash, Race, Scenario, arms_for, faults_in
+from refunds.sandbox.drill.setting import Setting
 
 DEFAULT_TRANSACTIONS = 240
 MAX_TRANSACTIONS = 100_000
 UNITS_BOUGHT = 4
-
-_DECK: tuple[Scenario, ...] = (*Fault.of("stripe"), *Race, *[Calm.NO_FAULT] * 3)
-# Those that must meet an attempt in flight come twice, since on a busy machine one can miss.
-_CRASHES = (*Crash, Crash.WORKER_KILLED, Crash.WORKER_FROZEN, Crash.POSTGRES_RESTARTED)
-_CURRENCIES = ("USD", "EUR", "JPY")
 
 
 @dataclass(frozen=True)
@@ -28,10 +24,11 @@ class Transaction:
     currency: str
     unit_minor: int
     units: int
+    processor: str
 
     @property
     def payment(self) -> str:
-        return f"pi_drill_{self.number}"
+        return PROFILES[self.processor].payment_format.format(self.number)
 
     @property
     def captured_minor(self) -> int:
@@ -43,7 +40,16 @@ class Transaction:
 
     @property
     def arms(self) -> tuple[Arm, ...]:
-        return arms_for(self.scenario, occurrence=self.occurrence)
+        return arms_for(self.scenario, processor=self.processor, occurrence=self.occurrence)
+
+    @property
+    def is_balance_enforced(self) -> bool:
+        """Only where nothing at all could have told the desk that the balance was gone."""
+        is_untold = self.scenario is Race.REFUNDED_ELSEWHERE and SILENCE in self.arms
+        return is_untold and not PROFILES[self.processor].can_be_asked
+
+    def on_wire(self, amount_minor: int) -> int:
+        return amount_minor * PROFILES[self.processor].wire_units.get(self.currency, 1)
 
 
 @dataclass(frozen=True)
@@ -54,17 +60,18 @@ class Strike:
     targets: tuple[Transaction, ...]
 
 
-def make_plan(*, transactions: int, seed: int) -> list[Transaction | Strike]:
+def make_plan(setting: Setting, *, transactions: int, seed: int) -> list[Transaction | Strike]:
     random = Random(seed)
     seen: Counter[Scenario] = Counter()
 
     def deal(scenario: Scenario) -> Transaction:
         seen[scenario] += 1
-        money = random.choice(_CURRENCIES), random.randint(100, 9_999), random.randint(1, 3)
-        return Transaction(seen.total(), scenario, seen[scenario] - 1, *money)
+        money = random.choice(setting.profile.currencies), random.randint(100, 9_999), random.randint(1, 3)
+        return Transaction(seen.total(), scenario, seen[scenario] - 1, *money, setting.processor)
 
-    crashes = _crashes(transactions, random)
-    scenarios = _scenarios(transactions - len(crashes) * len(HOLDS), random)
+    deck = [*(each for each in faults_in(setting) if not isinstance(each, Crash)), *[Calm.NO_FAULT] * 3]
+    crashes = _crashes(setting, transactions, len(deck), random)
+    scenarios = _scenarios(deck, transactions - len(crashes) * len(HOLDS), random)
     crash_before = {len(scenarios) * (place + 1) // (len(crashes) + 1): crash for place, crash in enumerate(crashes)}
     plan: list[Transaction | Strike] = []
     for place, scenario in enumerate(scenarios):
@@ -74,20 +81,28 @@ def make_plan(*, transactions: int, seed: int) -> list[Transaction | Strike]:
     return plan
 
 
-def _crashes(transactions: int, random: Random) -> list[Crash]:
+def _crashes(setting: Setting, transactions: int, deck_size: int, random: Random) -> list[Crash]:
     """They grow with the root of the run's length, since each stops the desk for some seconds."""
     sets = max(1, round(sqrt(transactions / DEFAULT_TRANSACTIONS)))
-    room = max(0, transactions - len(_DECK)) // len(HOLDS)
-    crashes = list(_CRASHES * sets)[:room]
+    # Every process is killed. What must meet an attempt in flight comes twice, since on a busy machine one can miss.
+    further = {
+        Crash.WEB_SERVER_KILLED: setting.web_servers - 1,
+        Crash.SCHEDULER_KILLED: setting.schedulers - 1,
+        Crash.WORKER_KILLED: max(1, setting.workers - 1),
+        Crash.WORKER_FROZEN: 1,
+        Crash.POSTGRES_RESTARTED: 1,
+    }
+    room = max(0, transactions - deck_size) // len(HOLDS)
+    crashes = ([*Crash, *Counter(further).elements()] * sets)[:room]
     random.shuffle(crashes)
     return crashes
 
 
-def _scenarios(count: int, random: Random) -> list[Scenario]:
+def _scenarios(deck: list[Scenario], count: int, random: Random) -> list[Scenario]:
     """Whole decks are dealt, so that every fault comes up equally often."""
     dealt: list[Scenario] = []
     while len(dealt) < count:
-        dealt += random.sample(_DECK, min(len(_DECK), count - len(dealt)))
+        dealt += random.sample(deck, min(len(deck), count - len(dealt)))
     # Near the end the slow ones go first, so that the run does not idle while they play out.
     dealt[-DEFAULT_TRANSACTIONS:] = sorted(dealt[-DEFAULT_TRANSACTIONS:], key=lambda each: each not in SLOW)
     return dealt

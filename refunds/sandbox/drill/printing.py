@@ -9,13 +9,13 @@ from refunds.sandbox.drill.scenarios import Calm, Crash, Race
 
 FINDINGS_SHOWN = 10  # Of each severity.
 _GROUPS = {Fault: "At the processor", Race: "Races", Crash: "Crashes", Calm: "Undisturbed"}
-_COLUMNS = ("Planned", "Fired", "Healed", "To a person", "Harmed", "Control harmed")
+_COLUMNS = ("Planned", "Fired", "Healed", "By report", "To a person", "Harmed", "Control harmed")
 _TOTALS = {
     "duplicates": "Duplicates",
     "over_refunds": "Over-refunds",
     "unapproved": "Refunds with no approval",
     "lost": "Refunds lost",
-    "unsettled": "Listed, but not settled",
+    "unsettled": "Shown, but not settled",
 }
 _MEANINGS = {
     Verdict.BLOCK: "Money went wrong.",
@@ -25,7 +25,7 @@ _MEANINGS = {
 
 
 def as_text(report: Report) -> str:
-    return "\n\n".join("\n".join(part(report)) for part in (_table, _totals, _findings, _verdict))
+    return "\n\n".join("\n".join(part(report)) for part in (_table, _processes, _totals, _findings, _verdict))
 
 
 def _table(report: Report) -> list[str]:
@@ -36,12 +36,22 @@ def _table(report: Report) -> list[str]:
 
 
 def _cells(row: Row) -> list[object]:
-    disturbed: list[object] = ["-"] * 3 if isinstance(row.fault, Calm) else [row.fired, row.healed, row.with_a_person]
+    disturbed: list[object] = [row.fired, row.healed, row.by_report, row.with_a_person]
+    if isinstance(row.fault, Calm):
+        disturbed = ["-"] * len(disturbed)
     return [row.planned, *disturbed, row.harmed, row.control_harmed if isinstance(row.fault, Fault) else "-"]
 
 
 def _line(name: str, *cells: object) -> str:
     return f"{name:<26}" + "".join(f"{cell:>{len(title) + 2}}" for cell, title in zip(cells, _COLUMNS, strict=True))
+
+
+def _processes(report: Report) -> list[str]:
+    lines = [f"{'Processes':<26}{'Crashes':>9}{'Requests':>10}{'Webhooks':>10}"]
+    for each in report.processes:
+        requests, webhooks = ("-" if count is None else count for count in (each.requests, each.webhooks))
+        lines.append(f"  {each.name:<24}{each.crashes:>9}{requests:>10}{webhooks:>10}")
+    return lines
 
 
 def _totals(report: Report) -> list[str]:
@@ -51,6 +61,8 @@ def _totals(report: Report) -> list[str]:
     if report.fired:
         share = f"{report.healed / report.fired:.1%}"
         lines += ["", f"Healed unattended: {share} ({report.healed:,} of the {report.fired:,} that a fault hit)."]
+    if not report.setting.profile.can_be_asked:
+        lines.append(f"Settled once finance had imported the settlement report: {report.by_report:,} more.")
     return lines
 
 
@@ -66,7 +78,8 @@ def _findings(report: Report) -> list[str]:
 
 
 def _verdict(report: Report) -> list[str]:
+    options = [*report.setting.as_options(), f"--transactions {report.transactions}", f"--seed {report.seed}"]
     return [
         f"Verdict: {report.verdict}. {_MEANINGS[report.verdict]}",
-        f"Took {report.seconds:.0f} s. The same mix again: --transactions {report.transactions} --seed {report.seed}",
+        f"Took {report.seconds:.0f} s. The same mix again: {' '.join(options)}",
     ]

@@ -9,7 +9,8 @@ from typing import Any
 from refunds.sandbox.client import Fault, Fired
 from refunds.sandbox.drill.evidence import Record, Standing
 from refunds.sandbox.drill.judge import BLOCKING, Harm, Judgement
-from refunds.sandbox.drill.scenarios import FAULTS, NEED_WEBHOOKS, Calm, Crash, Race, Scenario
+from refunds.sandbox.drill.scenarios import NEED_WEBHOOKS, Calm, Crash, Race, Scenario, faults_in
+from refunds.sandbox.drill.setting import Setting
 
 _COUNTS = {
     "duplicates": Harm.DUPLICATE,
@@ -18,6 +19,7 @@ _COUNTS = {
     "lost": Harm.LOST,
     "unsettled": Harm.UNSETTLED,
 }
+_NEED_NO_LOST_REPLY = (Crash.REDIS_RESTARTED, Crash.WEB_SERVER_KILLED, Crash.SCHEDULER_KILLED)
 
 
 class Verdict(StrEnum):
@@ -40,33 +42,49 @@ class Finding:
 
 @dataclass
 class Row:
-    """`healed` and `with_a_person` count only where the fault fired. Harm counts wherever it is found."""
+    """`healed`, `by_report` and `with_a_person` count only where the fault fired. Harm counts wherever it is found."""
 
     fault: Scenario
     planned: int = 0
     fired: int = 0
     healed: int = 0
+    by_report: int = 0
     with_a_person: int = 0
     harmed: int = 0
     control_harmed: int = 0
 
 
 @dataclass(frozen=True)
+class Process:
+    """One of the desk's web servers, workers and schedulers. Only a web server has requests and webhooks to count."""
+
+    name: str
+    crashes: int
+    requests: int | None = None
+    webhooks: int | None = None
+
+    @property
+    def was_spared(self) -> bool:
+        return 0 in (self.crashes, self.requests, self.webhooks)
+
+
+@dataclass(frozen=True)
 class Report:
     seed: int
-    processor: str
+    setting: Setting
     seconds: float
     rows: list[Row]
     desk: Judgement
     control: Judgement
     # What the desk's logs and its switch have to add.
     remarks: Sequence[str] = ()
+    processes: Sequence[Process] = ()
 
     @property
     def verdict(self) -> Verdict:
         if self.desk.count(*BLOCKING):
             return Verdict.BLOCK
-        return Verdict.WAIT if self.never_fired or not self.is_control_caught else Verdict.SHIP
+        return Verdict.WAIT if self.never_fired or self.spared or not self.is_control_caught else Verdict.SHIP
 
     @property
     def transactions(self) -> int:
@@ -74,7 +92,11 @@ class Report:
 
     @property
     def never_fired(self) -> list[Scenario]:
-        return [row.fault for row in self.rows if row.fault in FAULTS and not row.fired]
+        return [row.fault for row in self.rows if row.fault is not Calm.NO_FAULT and not row.fired]
+
+    @property
+    def spared(self) -> list[str]:
+        return [process.name for process in self.processes if process.was_spared]
 
     @property
     def is_control_caught(self) -> bool:
@@ -90,6 +112,10 @@ class Report:
         return sum(row.healed for row in self.rows)
 
     @property
+    def by_report(self) -> int:
+        return sum(row.by_report for row in self.rows)
+
+    @property
     def findings(self) -> list[Finding]:
         """The worst first."""
         found = [
@@ -101,6 +127,8 @@ class Report:
         ]
         if self.never_fired:
             found.append(Finding(Severity.MAJOR, f"Never fired: {', '.join(self.never_fired)}."))
+        if self.spared:
+            found.append(Finding(Severity.MAJOR, f"Had no crash, request or webhook: {', '.join(self.spared)}."))
         if not self.is_control_caught:
             found.append(Finding(Severity.MAJOR, "The naive client was not caught paying twice."))
         found += [Finding(Severity.MINOR, remark) for remark in self.remarks]
@@ -112,12 +140,14 @@ class Report:
             "transactions": self.transactions,
             **counts(self.desk),
             "healed_share": round(self.healed / self.fired, 4) if self.fired else None,
+            "settled_by_report": self.by_report,
             "never_fired": self.never_fired,
             "control": {"caught": self.is_control_caught, **counts(self.control)},
             "faults": [asdict(row) for row in self.rows],
+            "processes": [asdict(process) for process in self.processes],
             "findings": [asdict(finding) for finding in self.findings],
             "seed": self.seed,
-            "processor": self.processor,
+            **asdict(self.setting),
             "seconds": round(self.seconds, 1),
         }
 
@@ -127,9 +157,14 @@ def counts(judgement: Judgement) -> dict[str, int]:
 
 
 def tabulate(
-    records: Sequence[Record], standings: Mapping[str, Standing], fired: Fired, desk: Judgement, control: Judgement
+    setting: Setting,
+    records: Sequence[Record],
+    standings: Mapping[str, Standing],
+    fired: Fired,
+    desk: Judgement,
+    control: Judgement,
 ) -> list[Row]:
-    rows = {scenario: Row(scenario) for scenario in (*FAULTS, Calm.NO_FAULT)}
+    rows = {scenario: Row(scenario) for scenario in (*faults_in(setting), Calm.NO_FAULT)}
     harmed, unsettled = desk.payments_with(*BLOCKING), desk.payments_with(Harm.UNSETTLED)
     control_harmed = control.payments_with(*BLOCKING)
     for record in records:
@@ -143,13 +178,14 @@ def tabulate(
             if payment not in harmed:
                 needs_a_person = payment in desk.with_a_person or payment in unsettled
                 row.with_a_person += needs_a_person
-                row.healed += not needs_a_person
+                row.by_report += payment in desk.settled_by_report
+                row.healed += not needs_a_person and payment not in desk.settled_by_report
     return list(rows.values())
 
 
 def _has_fired(record: Record, standings: list[Standing], at_sandbox: Counter[Fault]) -> bool:
     scenario = record.transaction.scenario
-    if isinstance(scenario, Race) or scenario is Crash.REDIS_RESTARTED:
+    if isinstance(scenario, Race) or scenario in _NEED_NO_LOST_REPLY:
         return record.was_staged
     if isinstance(scenario, Crash):
         return record.was_staged and any(standing.was_cut_off for standing in standings)

@@ -5,21 +5,23 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 from refunds.local.desk import LocalDesk
 from refunds.local.errors import SetupError
-from refunds.sandbox.client import Fault, SandboxClient
+from refunds.sandbox.client import Fault, Refund, SandboxClient
 from refunds.sandbox.drill import clerk_process, control
+from refunds.sandbox.drill.balancer import Balancer
 from refunds.sandbox.drill.bank import Bank
-from refunds.sandbox.drill.evidence import Record
-from refunds.sandbox.drill.judge import Harm, judge
+from refunds.sandbox.drill.evidence import Record, Standing
+from refunds.sandbox.drill.judge import Harm, Judgement, after_the_report, judge
 from refunds.sandbox.drill.logs import unexplained_errors
 from refunds.sandbox.drill.plan import Strike, Transaction, make_plan
-from refunds.sandbox.drill.report import Report, tabulate
-from refunds.sandbox.drill.scenarios import KEY_LIFE_SECONDS, PACE_NAME
+from refunds.sandbox.drill.report import Process, Report, tabulate
+from refunds.sandbox.drill.scenarios import KEY_LIFE_SECONDS
+from refunds.sandbox.drill.setting import Setting
 from refunds.sandbox.drill.strikes import Striker
 
-PROCESSORS = ("stripe",)
 CLERKS = 3
 # New work waits above these, so that a task is taken up well within a lease on a machine of any speed.
 MOST_QUEUED_TASKS = 12
@@ -31,35 +33,52 @@ PROGRESS_SECONDS = 10
 Say = Callable[[str], None]
 
 
-def run_drill(*, transactions: int, seed: int, processor: str, say: Say) -> Report:
+def run_drill(setting: Setting, *, transactions: int, seed: int, say: Say) -> Report:
     began = time.monotonic()
-    say(f"Drill of {transactions:,} transactions against the {processor} sandbox, with seed {seed}.")
-    with LocalDesk.throwaway(pace=PACE_NAME, workers=2, env={"EMAIL_URL": "dummymail://"}, report=say) as desk:
-        clerk_process.add_clerk(desk, processor=processor)
+    say(f"Drill of {transactions:,} transactions against the {setting.processor} sandbox, with seed {seed}.")
+    throwaway = LocalDesk.throwaway(
+        pace=setting.profile.pace,
+        web_servers=setting.web_servers,
+        workers=setting.workers,
+        schedulers=setting.schedulers,
+        env={"EMAIL_URL": "dummymail://"},
+        report=say,
+    )
+    with throwaway as desk, Balancer(dict(zip(desk.web_servers, desk.web_urls, strict=True))).serving() as balancer:
+        clerk_process.add_clerk(desk, setting, url=balancer.url)
         control.add_control_sandbox(desk)
         desk.start(*desk.children)
-        run = _Run(desk, transactions, say)
-        run.play(make_plan(transactions=transactions, seed=seed))
+        run = _Run(desk, balancer, setting, transactions, say)
+        run.play(make_plan(setting, transactions=transactions, seed=seed))
+        say(f"All {transactions:,} played. Waiting for the desk to settle them.")
         run.wait_until_settled()
+        unattended = None
+        if not setting.profile.can_be_asked:
+            unattended = run.judgement(run.clerk.standings())
+            run.import_report()
+            run.wait_until_settled()
         desk.stop(*desk.workers, *desk.schedulers)  # So that nothing moves between the two sets of books.
 
         standings, naive = run.clerk.standings(), run.control.judgement()
-        judgement = judge(run.records, run.sandbox.refunds(), standings)
-        rows = tabulate(run.records, standings, run.sandbox.fired(), judgement, naive)
+        final = run.judgement(standings)
+        judgement = after_the_report(unattended, final) if unattended else final
+        rows = tabulate(setting, run.records, standings, run.sandbox.fired(), judgement, naive)
         remarks = [] if run.clerk.is_switched_on() else ["The desk turned its own switch off."]
         remarks += unexplained_errors(desk.folder / "logs")
-        return Report(seed, processor, time.monotonic() - began, rows, judgement, naive, remarks)
+        return Report(seed, setting, time.monotonic() - began, rows, judgement, naive, remarks, run.processes())
 
 
 class _Run:
-    def __init__(self, desk: LocalDesk, total: int, say: Say) -> None:
+    def __init__(self, desk: LocalDesk, balancer: Balancer, setting: Setting, total: int, say: Say) -> None:
         self.clerk = clerk_process.connect_to_clerk(desk)
-        self.sandbox = SandboxClient(desk.sandbox_url, desk.sandbox_api_key)
-        self.control = control.NaiveClient.beside(desk)
+        self.sandbox = SandboxClient(desk.sandbox_url, desk.sandbox_api_key, setting.processor)
+        self.control = control.NaiveClient.beside(desk, setting)
         self.records: list[Record] = []
         self._desk, self._total, self._say = desk, total, say
+        self._balancer, self._profile = balancer, setting.profile
+        self._is_report_imported = False
         self._bank = Bank(self.sandbox)
-        self._striker = Striker(desk, self.clerk, self.sandbox)
+        self._striker = Striker(desk, self.clerk, self.sandbox, balancer)
         self._playing: list[Future[Record]] = []
         self._striking: Future[list[Record]] | None = None
         self._naive: deque[Future[None]] = deque()
@@ -81,14 +100,14 @@ class _Run:
 
     def wait_until_settled(self) -> None:
         """Until the desk has nothing more to do by itself, or has stopped doing it. Nobody helps it."""
-        self._say(f"All {self._total:,} played. Waiting for the desk to settle them.")
         before, changed_at = None, time.monotonic()
         while time.monotonic() - changed_at < STANDSTILL_SECONDS:
             self._keep_up()
             # First, since the books can be taken as final only if nothing was still to come when they were read.
             is_quiet = self._bank.is_done and not self.sandbox.pending_work()
+            is_quiet = is_quiet and (self._profile.can_be_asked or not self.clerk.has_unread_webhooks())
             standings, books = self.clerk.standings(), self.sandbox.refunds()
-            behind = judge(self.records, books, standings).payments_with(Harm.LOST, Harm.UNSETTLED)
+            behind = self._judge(books, standings).payments_with(Harm.LOST, Harm.UNSETTLED)
             under_way = {key for key, standing in standings.items() if standing.is_under_way}
             if is_quiet and not behind and not under_way:
                 return
@@ -97,6 +116,32 @@ class _Run:
             unlisted = sum(not refund.listable for refund in books)
             self._progress(f"{max(len(behind), len(under_way)):,} unsettled, and {unlisted:,} not yet listed.")
             time.sleep(1 + self._total / 2000)  # Each look reads all of both sets of books.
+
+    def import_report(self) -> None:
+        self._say("Importing the settlement report, as finance would.")
+        path = self._desk.folder / "settlement-report.csv"
+        path.write_bytes(self.sandbox.settlement_report())
+        self._desk.manage("import_statement", str(path), "--account", self.sandbox.dialect)
+        self._is_report_imported = True
+
+    def judgement(self, standings: dict[str, Standing]) -> Judgement:
+        return self._judge(self.sandbox.refunds(), standings)
+
+    def processes(self) -> list[Process]:
+        desk, struck, balancer = self._desk, self._striker.struck, self._balancer
+        web = [
+            Process(name, struck[name], balancer.requests[name], balancer.webhooks[name]) for name in desk.web_servers
+        ]
+        return web + [Process(name, struck[name]) for name in (*desk.workers, *desk.schedulers)]
+
+    def _judge(self, books: list[Refund], standings: dict[str, Standing]) -> Judgement:
+        books = [each for each in books if each.payment != self._profile.probe_payment]
+        if not self._profile.can_be_asked:
+            # No list shows a refund here. Its report does if it settled, and its webhooks do unless they were lost.
+            heard_of = {standing.reference for standing in standings.values() if standing.had_webhook}
+            shown = {each.id for each in books if each.status in ("succeeded", "reversed") or each.id in heard_of}
+            books = [replace(each, listable=self._is_report_imported and each.id in shown) for each in books]
+        return judge(self.records, books, standings)
 
     def _has_room(self) -> bool:
         """A desk that has stopped for good is given the rest regardless, and is judged on what it then loses."""

@@ -6,10 +6,12 @@ from enum import StrEnum, auto
 from ledger.pace import PACES
 from refunds.local.desk import KEY_RETENTION_SECONDS
 from refunds.sandbox.client import Fault
+from refunds.sandbox.drill.profiles import PROFILES
+from refunds.sandbox.drill.setting import Setting
 
-PACE_NAME = "drill"
-PACE = PACES[PACE_NAME]
-KEY_LIFE_SECONDS = KEY_RETENTION_SECONDS[PACE_NAME]
+# The processors' paces differ from this one only in how far they shrink windows and alert ages.
+PACE = PACES["drill"]
+KEY_LIFE_SECONDS = KEY_RETENTION_SECONDS["drill"]
 
 
 class Calm(StrEnum):
@@ -36,10 +38,11 @@ class Crash(StrEnum):
     WORKER_FROZEN = auto()
     REDIS_RESTARTED = auto()
     POSTGRES_RESTARTED = auto()
+    WEB_SERVER_KILLED = auto()
+    SCHEDULER_KILLED = auto()
 
 
 Scenario = Calm | Fault | Race | Crash
-FAULTS: tuple[Scenario, ...] = (*Fault.of("stripe"), *Race, *Crash)
 
 
 @dataclass(frozen=True)
@@ -80,20 +83,34 @@ _ARMS = {
     Fault.WEBHOOK_REORDERED: (Arm(Fault.WEBHOOK_REORDERED), Arm(Fault.PENDING_THEN_FAILED, 2)),
     Fault.WEBHOOK_MISSING: (SILENCE, Arm(Fault.PENDING_THEN_SUCCEEDED)),
 }
+# Where the order of events is all that the desk has to go by, three of them arrive backwards.
+_BACKWARDS = (Arm(Fault.WEBHOOK_REORDERED), Arm(Fault.FAILED_THEN_REPAIRED, 2))
 
 NEED_WEBHOOKS = (Fault.WEBHOOK_EARLY, Fault.WEBHOOK_REPEATED, Fault.WEBHOOK_REORDERED)
 # These take a minute or more to play out.
-SLOW = (Fault.KEY_EXPIRY, Fault.SUCCEEDED_THEN_FAILED)
+SLOW = (Fault.KEY_EXPIRY, Fault.SUCCEEDED_THEN_FAILED, Fault.SUCCEEDED_THEN_REVERSED)
+_NEED_A_RESEND = (Fault.RATE_LIMITED_ON_RETRY, Fault.UNAUTHORIZED_ON_RETRY)
 
 
-def arms_for(scenario: Scenario, *, occurrence: int) -> tuple[Arm, ...]:
+def faults_in(setting: Setting) -> tuple[Scenario, ...]:
+    """All that must fire for a run to prove anything."""
+    possible = [each for each in Fault.of(setting.processor) if setting.desk_resends or each not in _NEED_A_RESEND]
+    return (*possible, *Race, *Crash)
+
+
+def arms_for(scenario: Scenario, *, processor: str, occurrence: int) -> tuple[Arm, ...]:
     """Every second time a fault comes up its webhooks are lost too, or they would heal most before any look-up."""
     if isinstance(scenario, Crash):
-        return () if scenario is Crash.REDIS_RESTARTED else HOLDS[occurrence % len(HOLDS)]
+        return () if scenario in (Crash.REDIS_RESTARTED, Crash.WEB_SERVER_KILLED) else HOLDS[occurrence % len(HOLDS)]
+    can_be_asked = PROFILES[processor].can_be_asked
     if scenario is Race.REFUNDED_ELSEWHERE:
-        return (SILENCE,)
+        return (SILENCE,) if can_be_asked or occurrence % 2 == 1 else ()
+    if scenario is Race.WITHDRAWN_AT_SEND and occurrence % 2 == 0:
+        return _ARMS[Fault.TIMEOUT_BEFORE_COMMIT]  # Or on a fast machine every withdrawal would come too late.
     if not isinstance(scenario, Fault):
         return ()
-    arms = _ARMS.get(scenario, (Arm(scenario),))
+    if scenario is Fault.WEBHOOK_REORDERED and not can_be_asked:
+        return _BACKWARDS
+    arms = tuple(arm for arm in _ARMS.get(scenario, (Arm(scenario),)) if arm.fault in Fault.of(processor))
     is_silenced = occurrence % 2 == 1 and scenario not in NEED_WEBHOOKS and SILENCE not in arms
     return (*arms, SILENCE) if is_silenced else arms

@@ -2,13 +2,16 @@
 
 import signal
 import time
+from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import cycle
 from typing import TYPE_CHECKING
 
 from refunds.local.desk import LocalDesk
 from refunds.sandbox.client import SandboxClient
+from refunds.sandbox.drill.balancer import Balancer
 from refunds.sandbox.drill.evidence import Record
 from refunds.sandbox.drill.plan import Strike
 from refunds.sandbox.drill.scenarios import PACE, Crash
@@ -20,51 +23,87 @@ if TYPE_CHECKING:
 FROZEN_SECONDS = PACE.lease_seconds + 4
 AIM_SECONDS = 20
 DOWN_SECONDS = 2
+INTO_A_REQUEST_SECONDS = 0.03
 
 
 class Striker:
     """One strike at a time. Each returns once what it crashed is running again."""
 
-    def __init__(self, desk: LocalDesk, clerk: "Clerk", sandbox: SandboxClient) -> None:
-        self._desk, self._clerk, self._sandbox = desk, clerk, sandbox
-        self._workers = cycle(desk.workers)
+    def __init__(self, desk: LocalDesk, clerk: "Clerk", sandbox: SandboxClient, balancer: Balancer) -> None:
+        self._desk, self._clerk, self._sandbox, self._balancer = desk, clerk, sandbox, balancer
+        self._victims = {
+            Crash.WORKER_KILLED: cycle(desk.workers),
+            Crash.WORKER_FROZEN: cycle(reversed(desk.workers)),
+            Crash.WEB_SERVER_KILLED: cycle(desk.web_servers),
+            Crash.SCHEDULER_KILLED: cycle(desk.schedulers),
+            Crash.POSTGRES_RESTARTED: cycle(["postgres"]),
+            Crash.REDIS_RESTARTED: cycle(["redis"]),
+        }
+        self.struck: Counter[str] = Counter()
 
     def carry_out(self, strike: Strike) -> list[Record]:
         for target in strike.targets:
             self._clerk.play(target)
+        victim = next(self._victims[strike.crash])
         match strike.crash:
             case Crash.WORKER_KILLED:
-                with self._one_worker() as worker:
+                with self._only_worker(victim):
                     records = self._put_in_flight(strike)
-                    self._desk.stop(worker, crash=True)
-                self._desk.start(worker)
+                    self._desk.stop(victim, crash=True)
+                self._desk.start(victim)
             case Crash.WORKER_FROZEN:
-                with self._one_worker() as worker:
+                with self._only_worker(victim):
                     records = self._put_in_flight(strike)
-                    self._desk.signal(worker, signal.SIGSTOP)
+                    self._desk.signal(victim, signal.SIGSTOP)
                 time.sleep(FROZEN_SECONDS)
-                self._desk.signal(worker, signal.SIGCONT)
-            case Crash.POSTGRES_RESTARTED:
+                self._desk.signal(victim, signal.SIGCONT)
+            case Crash.POSTGRES_RESTARTED | Crash.SCHEDULER_KILLED:
                 records = self._put_in_flight(strike)
-                self._desk.stop("postgres", crash=True)
-                self._bring_back("postgres")
+                self._desk.stop(victim, crash=True)
+                self._bring_back(victim)
             case Crash.REDIS_RESTARTED:
-                self._desk.stop("redis", crash=True)
+                self._desk.stop(victim, crash=True)
                 records = [self._clerk.approve_target(target) for target in strike.targets]
                 for record in records:
                     record.was_staged = self._clerk.queued_tasks() is None
-                self._bring_back("redis")
+                self._bring_back(victim)
+            case Crash.WEB_SERVER_KILLED:
+                records = self._kill_under_approvals(victim, strike)
+        self.struck[victim] += 1
         return records
 
+    def _kill_under_approvals(self, server: str, strike: Strike) -> list[Record]:
+        """Staff whose click got no answer click again, so some approvals arrive twice."""
+        cut_off_before = self._balancer.cut_off[server]
+        with ThreadPoolExecutor(len(strike.targets)) as staff:
+            with self._balancer.only(server):
+                clicks = [staff.submit(self._clerk.approve_target, target) for target in strike.targets]
+                self._wait_for_request(server)
+                time.sleep(INTO_A_REQUEST_SECONDS)
+                # Held still first, so that it cannot finish all that it has while the kill is on its way.
+                self._desk.signal(server, signal.SIGSTOP)
+                time.sleep(0.1)
+                self._wait_for_request(server)
+                self._desk.stop(server, crash=True)
+            self._bring_back(server)
+            records = [click.result() for click in clicks]
+        for record in records:
+            record.was_staged = self._balancer.cut_off[server] > cut_off_before
+        return records
+
+    def _wait_for_request(self, server: str) -> None:
+        deadline = time.monotonic() + AIM_SECONDS
+        while not self._balancer.in_flight[server] and time.monotonic() < deadline:
+            time.sleep(0.002)
+
     @contextmanager
-    def _one_worker(self) -> Iterator[str]:
+    def _only_worker(self, chosen: str) -> Iterator[None]:
         """Nothing records which worker has an attempt, so the others are paused while the targets are taken up."""
-        chosen = next(self._workers)
         others = [worker for worker in self._desk.workers if worker != chosen]
         for worker in others:
             self._desk.signal(worker, signal.SIGSTOP)
         try:
-            yield chosen
+            yield
         finally:
             for worker in others:
                 self._desk.signal(worker, signal.SIGCONT)

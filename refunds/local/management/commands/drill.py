@@ -6,16 +6,21 @@ import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
 
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, CommandError
 
+from refunds.sandbox.client import DIALECTS
 from refunds.sandbox.drill.plan import DEFAULT_TRANSACTIONS, MAX_TRANSACTIONS
 from refunds.sandbox.drill.printing import as_text
+from refunds.sandbox.drill.profiles import PROFILES
 from refunds.sandbox.drill.report import Verdict
-from refunds.sandbox.drill.run import PROCESSORS, run_drill
+from refunds.sandbox.drill.run import run_drill
+from refunds.sandbox.drill.setting import Setting
 
 MAX_SEED = 2**32 - 1
+MAX_PROCESSES = 8  # Of each kind.
 
 
 class Command(BaseCommand):
@@ -37,13 +42,31 @@ class Command(BaseCommand):
         parser.add_argument(
             "--processor",
             type=processor_name,
-            default=PROCESSORS[0],
+            default=Setting.processor,
             metavar="NAME",
-            help=f"whose protocol the sandbox speaks (default: {PROCESSORS[0]})",
+            help=f"whose protocol the sandbox speaks: {', '.join(PROFILES)} (default: {Setting.processor})",
         )
+        parser.add_argument(
+            "--undocumented",
+            choices=["kind", "harsh"],
+            default=Setting.undocumented,
+            help=f"how the sandbox takes all that the processor leaves open (default: {Setting.undocumented})",
+        )
+        for name in ("web_servers", "workers", "schedulers"):
+            parser.add_argument(
+                f"--{name.replace('_', '-')}",
+                type=whole_number(1, MAX_PROCESSES),
+                default=getattr(Setting, name),
+                metavar="N",
+                help=f"how many {name.replace('_', ' ')} the desk runs (default: %(default)s)",
+            )
         parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
 
-    def handle(self, *, transactions: int, seed: int | None, processor: str, **options: Any) -> None:
+    def handle(self, *, transactions: int, seed: int | None, **options: Any) -> None:
+        setting = Setting(**{field.name: options[field.name] for field in fields(Setting)})
+        if setting.undocumented == "harsh" and not DIALECTS[setting.processor].switches:
+            sentence = f"The sandbox has no switches for {setting.processor}, so --undocumented would change nothing."
+            raise CommandError(sentence, returncode=2)
         began = time.monotonic()
 
         def say(text: str) -> None:
@@ -55,7 +78,7 @@ class Command(BaseCommand):
             del os.environ[name]
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         seed = secrets.randbelow(1_000_000) if seed is None else seed
-        report = run_drill(transactions=transactions, seed=seed, processor=processor, say=say)
+        report = run_drill(setting, transactions=transactions, seed=seed, say=say)
         self.stdout.write(json.dumps(report.as_json()) if options["json"] else as_text(report))
         if report.verdict != Verdict.SHIP:
             sys.exit(1)
@@ -71,6 +94,6 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
 
 
 def processor_name(text: str) -> str:
-    if text not in PROCESSORS:
-        raise ArgumentTypeError(f"the sandbox cannot stand in for {text!r}; it speaks {', '.join(PROCESSORS)}")
+    if text not in PROFILES:
+        raise ArgumentTypeError(f"the sandbox cannot stand in for {text!r}; it speaks {', '.join(PROFILES)}")
     return text

@@ -1,6 +1,5 @@
 """Stripe's routes."""
 
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from urllib.parse import urlencode
@@ -56,14 +55,7 @@ class StripeApi:
         with self._store.transaction():
             payment, outcome, responses = self._receive(request, body, key)
             for response in responses:
-                self._store.insert(
-                    "requests",
-                    payment=payment,
-                    key=key,
-                    body=body.decode(errors="replace"),
-                    status=response and response.status_code,
-                    received_at=time.time(),
-                )
+                self._intake.log(payment, key, body, response and response.status_code)
         if response := responses[-1]:
             response.headers["Request-Id"] = f"req_{new_token()}"
         return await self._wire.reply(request, outcome, response)
@@ -85,8 +77,7 @@ class StripeApi:
         if not authorized:
             return payment, Outcome(None), [unauthorized.response()]
         outcome = self._intake.receive(refund_request)
-        answers = [outcome.first_copy, outcome.answer] if outcome.first_copy else [outcome.answer]
-        responses = [_response(answer, expanded, outcome.renamed_fields) if answer else None for answer in answers]
+        responses = [_response(each, expanded, outcome.renamed_fields) if each else None for each in outcome.answers]
         return payment, outcome, responses
 
     def _look_up(self, read: Reader) -> Callable[[Request], Awaitable[Response]]:

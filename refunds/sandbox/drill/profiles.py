@@ -1,0 +1,97 @@
+"""How the drill deals with each processor. The desk's adapters are on trial, so nothing here comes from them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from refunds.sandbox.client import ADYEN_MERCHANT_ACCOUNT, RAZORPAY_KEY_ID
+
+
+@dataclass(frozen=True)
+class NaiveRefund:
+    """What the control knows when it asks for a refund."""
+
+    api_key: str
+    payment: str
+    amount: int  # As on the wire.
+    currency: str
+    operation_id: str
+    key: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    # The one that fits the processor's resend window just inside the life of a key.
+    pace: str
+    payment_format: str
+    currencies: tuple[str, ...]
+    # Its units in one ISO minor unit, where that is not 1.
+    wire_units: Mapping[str, int] = field(default_factory=dict)
+    can_be_asked: bool = True
+    # The desk resends only once a probe has shown that the processor deduplicates.
+    needs_probe: bool = False
+    key_format: str = "{}"
+    account_options: Mapping[str, str] = field(default_factory=dict)
+    # The path and the arguments of the control's request, and the field of the reply that names the refund.
+    naive_request: Callable[[NaiveRefund], tuple[str, dict[str, Any]]]
+    id_field: str = "id"
+
+    @property
+    def probe_payment(self) -> str:
+        """It is on no order: the transactions are numbered from 1."""
+        return self.payment_format.format(0)
+
+
+def _ask_stripe(refund: NaiveRefund) -> tuple[str, dict[str, Any]]:
+    return "/v1/refunds", {
+        "headers": {"Authorization": f"Bearer {refund.api_key}", "Idempotency-Key": refund.key},
+        "data": {
+            "payment_intent": refund.payment,
+            "amount": refund.amount,
+            "metadata[operation_id]": refund.operation_id,
+        },
+    }
+
+
+def _ask_razorpay(refund: NaiveRefund) -> tuple[str, dict[str, Any]]:
+    return f"/v1/payments/{refund.payment}/refund", {
+        "auth": (RAZORPAY_KEY_ID, refund.api_key),
+        "headers": {"X-Refund-Idempotency": refund.key},
+        "json": {"amount": refund.amount, "notes": {"operation_id": refund.operation_id}},
+    }
+
+
+def _ask_adyen(refund: NaiveRefund) -> tuple[str, dict[str, Any]]:
+    amount = {"value": refund.amount, "currency": refund.currency}
+    return f"/v72/payments/{refund.payment}/refunds", {
+        "headers": {"X-API-Key": refund.api_key, "Idempotency-Key": refund.key},
+        "json": {"merchantAccount": ADYEN_MERCHANT_ACCOUNT, "amount": amount, "reference": refund.operation_id},
+    }
+
+
+PROFILES = {
+    "stripe": Profile(
+        pace="drill",
+        payment_format="pi_drill_{}",
+        currencies=("USD", "EUR", "JPY"),
+        naive_request=_ask_stripe,
+    ),
+    "razorpay": Profile(
+        pace="drill-hour",
+        payment_format="pay_Drill{:09}",
+        currencies=("INR", "USD", "JPY"),
+        needs_probe=True,
+        key_format=f"{RAZORPAY_KEY_ID}:{{}}",
+        naive_request=_ask_razorpay,
+    ),
+    "adyen": Profile(
+        pace="drill-week",
+        payment_format="DRILL{:011}",
+        currencies=("EUR", "ISK", "JPY"),
+        wire_units={"ISK": 100},
+        can_be_asked=False,
+        account_options={"merchant_account": ADYEN_MERCHANT_ACCOUNT},
+        naive_request=_ask_adyen,
+        id_field="pspReference",
+    ),
+}
