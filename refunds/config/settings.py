@@ -70,6 +70,7 @@ INSTALLED_APPS = [
     "refunds.config",
     "refunds.console",
     "refunds.identity",
+    "refunds.imports",
     "refunds.invitations",
     "refunds.local",
     "refunds.notices",

@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from refunds.console.books import close_pages, row_pages, sync_pages
 
@@ -13,4 +13,5 @@ urlpatterns = [
     path("books/sync/<int:account_id>/", sync_pages.start, name="start_sync"),
     path("books/sync/<int:account_id>/progress/", sync_pages.progress, name="sync_progress"),
     path("books/sync/<int:account_id>/stop/", sync_pages.stop, name="stop_sync"),
+    path("", include("refunds.console.importing.urls")),
 ]

@@ -1,0 +1,1 @@
+"""Importing orders from a file."""

@@ -1,0 +1,43 @@
+"""What an import did, or would do. Amounts are kept apart by currency."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from ledger.inputs import OrderData
+
+SAMPLES = 5
+
+
+@dataclass
+class Summary:
+    layout: str
+    layout_title: str
+    orders: int = 0
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    lines: int = 0
+    units: int = 0
+    total_minor: Counter[str] = field(default_factory=Counter)
+    tax_minor: Counter[str] = field(default_factory=Counter)
+    paid_minor: Counter[str] = field(default_factory=Counter)
+    refunded_minor: Counter[str] = field(default_factory=Counter)
+    new_payments: Counter[str] = field(default_factory=Counter)  # By account.
+    first_orders: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, number: str, data: OrderData, total_minor: int) -> None:
+        self.orders += 1
+        self.lines += len(data.lines)
+        self.units += sum(line.quantity for line in data.lines)
+        self.total_minor[data.currency] += total_minor
+        self.tax_minor[data.currency] += sum(line.tax_minor or 0 for line in data.lines)
+        self.paid_minor[data.currency] += sum(each.captured_minor for each in data.payments)
+        self.refunded_minor[data.currency] += sum(each.refunded_minor or 0 for each in data.payments)
+        if len(self.first_orders) < SAMPLES:
+            when = {"number": number, "placed_at": data.placed_at.isoformat()}
+            self.first_orders.append({**when, "currency": data.currency, "total_minor": total_minor})
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: dict(value) if isinstance(value, Counter) else value for name, value in vars(self).items()}

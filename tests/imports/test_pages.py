@@ -1,0 +1,82 @@
+from datetime import timedelta
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from ledger.models import Order
+from refunds.imports import jobs
+from refunds.imports.models import FilePart, OrderImport
+from tests.imports.files import SHOPIFY, plain
+from tests.support.console import check_page, text_of
+from tests.support.world import World
+
+UPLOAD = "/books/import/"
+
+
+def upload(client, text):
+    return client.post(UPLOAD, {"file": SimpleUploadedFile("orders.csv", text.encode())})["Location"]
+
+
+def test_a_doubt_is_settled_on_the_page_and_only_the_preview_shown_can_be_confirmed(world, client_for, sandbox):
+    client = client_for(world.finance)
+    url = upload(client, plain({"placed_at": "03/04/2026"}))
+    assert "Row 2, column “placed_at”" in text_of(client.get(url))
+    assert client_for(World(sandbox, "other").finance).get(url).status_code == 404
+    for order in ("day-first", "month-first"):
+        client.post(url, {"action": "check", "date_order": order})
+
+    stale = client.post(url, {"action": "confirm", "revision": 1}, follow=True)
+    assert "has changed since" in text_of(stale)
+    assert not Order.objects.exists()
+
+    for _press in range(2):
+        client.post(url, {"action": "confirm", "revision": 2})
+    order = Order.objects.get()
+    assert (order.placed_at.month, order.history.get().actor) == (3, world.finance.actor)
+    assert not FilePart.objects.exists()
+
+
+def test_a_file_is_deleted_when_it_is_discarded_or_abandoned(world, client_for):
+    client = client_for(world.admin)
+    discarded, _abandoned = upload(client, SHOPIFY), upload(client, SHOPIFY)
+    client.post(discarded, {"action": "discard"})
+    jobs.forget_old()
+    assert FilePart.objects.count() == 1
+    OrderImport.objects.update(created_at=timezone.now() - timedelta(hours=25))
+    jobs.forget_old()
+    assert (FilePart.objects.count(), Order.objects.count()) == (0, 0)
+
+
+def test_work_whose_worker_died_is_taken_up_again_but_not_for_ever(world, client_for, monkeypatch):
+    monkeypatch.setattr(jobs, "AT_ONCE_BYTES", 0)
+    client = client_for(world.finance)
+    url = upload(client, SHOPIFY)
+    assert "Waiting for a worker" in text_of(client.get(url))
+    job, now = OrderImport.objects.get(), timezone.now()
+    for held_until, tries, state in [
+        (now + jobs.HOLD, 1, "checking"),
+        (now, 1, "ready"),
+        (now, jobs.MAX_TRIES, "stuck"),
+    ]:
+        OrderImport.objects.update(state="checking", held_until=held_until, tries=tries)
+        jobs.work_on(job.id)
+        assert OrderImport.objects.get().state == state
+
+
+def test_a_large_file_of_unknown_columns_is_mapped_previewed_and_imported_by_a_worker(world, page_for, worker):
+    rows = "".join(f"A{n};13.04.2026;12,50;{'x' * 200}\n" for n in range(400))
+    file = {"name": "shop.csv", "mimeType": "text/csv", "buffer": f"Order no;Date;Betrag;Notiz\n{rows}".encode()}
+    page = page_for(world.finance, UPLOAD)
+    check_page(page, "import-upload")
+    page.get_by_label("File of orders").set_input_files(file)
+    page.get_by_role("button", name="Preview the import").click()
+    page.get_by_label("Order’s total").select_option("Betrag")
+    page.get_by_label("Currency, if no column has it").select_option("EUR")
+    check_page(page, "import-mapper")
+    page.get_by_role("button", name="Check the file again").click()
+    page.get_by_text("€5,000.00").first.wait_for()
+    check_page(page, "import-preview")
+    assert not Order.objects.exists()
+    page.get_by_role("button", name="Import 400 orders").click()
+    page.get_by_role("heading", name="Orders imported").wait_for()
+    assert (Order.objects.count(), FilePart.objects.count()) == (400, 0)
