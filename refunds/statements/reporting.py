@@ -95,7 +95,7 @@ def report_on(statement: Statement) -> Report:
     totals = [Total(kind, currency, settled, *map(int, sums)) for kind, currency, settled, *sums in grouped]
     totals.sort(key=lambda each: (Kind.values.index(each.kind), each.currency, each.settled_currency))
     counts = dict(statement.rows.values_list("result").annotate(Count("id")))
-    lacking = missing.lacking_from(statement).select_related("order")
+    lacking = missing.lacking_from(statement).select_related("order", "proposal")
     return Report(
         statement,
         totals,
@@ -153,5 +153,5 @@ def _to_look_at(statement: Statement) -> list[dict[str, Any]]:
 
 def _sent(operation: Operation) -> dict[str, Any]:
     names = ("reference", "amount_minor", "currency", "state")
-    about = {"operation": str(operation.id), "order": operation.order.number}
+    about = {"operation": str(operation.id), "proposal": str(operation.proposal.id), "order": operation.order.number}
     return {**about, "sent_at": operation.admitted_at.isoformat(), **{name: getattr(operation, name) for name in names}}

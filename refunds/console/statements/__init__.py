@@ -1,0 +1,1 @@
+"""The pages for statements, duplicates and linking a payment."""

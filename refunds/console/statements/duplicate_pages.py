@@ -1,0 +1,67 @@
+"""Orders that were debited more than once, explained by our records or by another agent's log."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from ledger.errors import Refusal
+from refunds.console.access import ConsoleRequest, console_view, go
+from refunds.console.books.tabs import KEEPERS, READERS
+from refunds.console.refusals import add_refusal
+from refunds.console.statements.forms import CallLogForm
+from refunds.statements.call_logs import import_log
+from refunds.statements.duplicates import at_stake, find
+from refunds.statements.exporting import duplicates_table
+from refunds.statements.uploads import on_disk
+from refunds.tables.writing import download
+
+
+@console_view(*READERS)
+def duplicates(request: ConsoleRequest) -> HttpResponseBase:
+    logs = {str(each.id): each for each in request.shop.calllogs.order_by("-id")}
+    if (chosen := request.GET.get("log")) and chosen not in logs:
+        raise Http404
+    log = logs.get(chosen or "")
+    found = find(request.shop, log=log)
+    if file_format := request.GET.get("download"):
+        return download(request, "duplicates", file_format, duplicates_table(found))
+    context = {
+        "page": Paginator(found, 25).get_page(request.GET.get("page")),
+        "at_stake": at_stake(found),
+        "logs": logs.values(),
+        "log": log,
+        "has_statements": request.shop.statements.exists(),
+        "may_import": request.member.has_role(*KEEPERS),
+    }
+    return render(request, "console/statements/duplicates.html", context)
+
+
+@console_view(*KEEPERS)
+def add_log(request: ConsoleRequest) -> HttpResponse:
+    form = CallLogForm(request.POST, request.FILES) if request.method == "POST" else CallLogForm()
+    if form.is_valid():
+        file, options = form.cleaned_data["file"], form.options(time_zone=request.shop.time_zone)
+        try:
+            with on_disk(file.read()) as path:
+                read = import_log(
+                    shop=request.shop, path=path, name=file.name, actor=request.member.actor, options=options
+                )
+        except Refusal as refusal:
+            add_refusal(form, refusal, "file")
+        else:
+            sentence = _("Calls that asked for a refund: {calls}.").format(calls=read.log.calls.count())
+            messages.success(request, " ".join([sentence, *read.notes]))
+            return go(request, f"{reverse('console:duplicates')}?log={read.log.id}")
+    return render(request, "console/statements/add_log.html", {"form": form}, status=400 if form.errors else 200)
+
+
+@console_view(*KEEPERS)
+@require_POST
+def remove_log(request: ConsoleRequest, log_id: int) -> HttpResponse:
+    get_object_or_404(request.shop.calllogs, pk=log_id).delete()
+    messages.success(request, _("The log was removed."))
+    return go(request, reverse("console:duplicates"))

@@ -1,0 +1,59 @@
+"""The list of statements, and each one's rows by result."""
+
+from django.db.models import Count, Q
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+
+from refunds.console.access import ConsoleRequest, console_view
+from refunds.console.books.tabs import KEEPERS, READERS
+from refunds.console.paging import page_of
+from refunds.console.statements import summary
+from refunds.statements.exporting import rows_table
+from refunds.statements.layouts.plain import TEMPLATE
+from refunds.statements.models import Result, Statement, Upload
+from refunds.statements.reading import FORMATS
+from refunds.statements.reporting import report_on
+from refunds.tables.writing import download
+
+
+@console_view(*READERS)
+def statements(request: ConsoleRequest) -> HttpResponse:
+    page = page_of(request, request.shop.statements.select_related("account"), ("-id",), 25)
+    counted = {name: Count("rows", filter=Q(rows__result=name)) for name in (Result.MISMATCHED, Result.UNMATCHED)}
+    listed = Statement.objects.filter(pk__in=[each.id for each in page.rows])
+    counts = {each["id"]: each for each in listed.values("id").annotate(all=Count("rows"), **counted)}
+    unfinished = Upload.objects.filter(account__shop=request.shop).exclude(state=Upload.State.IMPORTED)
+    may_import = request.member.has_role(*KEEPERS)
+    context = {
+        "page": page,
+        "rows": [(each, FORMATS[each.layout].layout.title, counts[each.id]) for each in page.rows],
+        "uploads": unfinished.defer("content", "report").order_by("-created_at")[:10] if may_import else [],
+        "may_import": may_import,
+    }
+    return render(request, "console/statements/list.html", context)
+
+
+@console_view(*READERS)
+def statement(request: ConsoleRequest, statement_id: int) -> HttpResponseBase:
+    found = get_object_or_404(request.shop.statements.select_related("account", "shop"), pk=statement_id)
+    if file_format := request.GET.get("download"):
+        return download(request, f"statement-{found.id}", file_format, rows_table(found))
+    report = report_on(found)
+    result = request.GET.get("result") if request.GET.get("result") in Result.values else ""
+    listings = found.listings.select_related("row__order", "row__operation__proposal")
+    page = page_of(request, listings.filter(row__result=result) if result else listings, ("number", "id"))
+    context = {
+        "statement": found,
+        "report": summary.shown(report.as_json()),
+        "result": result,
+        "filters": [(each.value, each.label, report.results[each]) for each in Result if report.results[each]],
+        "page": page,
+        "rows": [(each.number, each.row, summary.TONES.get(each.row.result, "")) for each in page.rows],
+    }
+    return render(request, "console/statements/statement.html", context)
+
+
+@console_view(*READERS)
+def template(request: ConsoleRequest) -> HttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="statement-template.csv"'}
+    return HttpResponse(TEMPLATE, content_type="text/csv; charset=utf-8", headers=headers)

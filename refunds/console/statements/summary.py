@@ -1,0 +1,34 @@
+"""A statement's report, in the words that both its preview and its own page show."""
+
+from datetime import datetime
+from typing import Any
+
+from ledger.states import State
+from refunds.statements.causes import Cause
+from refunds.statements.models import Finding, Kind, Result
+from refunds.statements.reading import FORMATS
+
+TONES: dict[str, str] = {Result.MISMATCHED: "bad", Result.UNMATCHED: "warn", Result.ELSEWHERE: "info"}
+
+
+def shown(report: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **report,
+        "title": FORMATS[report["layout"]].layout.title,
+        "first_at": datetime.fromisoformat(report["first_at"]),
+        "last_at": datetime.fromisoformat(report["last_at"]),
+        "totals": [{**each, "label": Kind(each["kind"]).label} for each in report["totals"]],
+        "is_only_totals": any(each["kind"] == Kind.PAYMENT_TOTAL for each in report["totals"]),
+        "to_look_at": [_row(each) for each in report["to_look_at"]],
+        "missing": [
+            {**each, "label": State(each["state"]).label, "sent_at": datetime.fromisoformat(each["sent_at"])}
+            for each in report["missing"]
+        ],
+        "duplicates": [{**each, "label": Cause(each["cause"]).label} for each in report["duplicates"][:10]],
+        "duplicate_count": len(report["duplicates"]),
+    }
+
+
+def _row(row: dict[str, Any]) -> dict[str, Any]:
+    labels = {"kind": Kind(row["kind"]).label, "why": Finding(row["finding"]).label}
+    return {**row, **labels, "label": Result(row["result"]).label, "tone": TONES[row["result"]]}

@@ -1,0 +1,105 @@
+import csv
+import io
+import json
+
+import pytest
+from django.core.management import call_command
+
+from ledger import switch
+from refunds.statements import duplicates
+from refunds.statements.call_logs import import_log
+from refunds.statements.models import CallLog
+from refunds.tables.options import Options
+from tests.statements.files import debit, paid_by, plain, saved
+from tests.support.money_scenes import line
+from tests.support.world import SET_UP
+
+
+def listed(found):
+    return {each["order"]: (each["cause"], each["at_stake_minor"]) for each in found}
+
+
+def test_each_second_debit_is_listed_with_its_cause_from_our_own_records(world, api, bring):
+    once, one_run, two_cases = world.order(), world.order(), world.order()
+    sent, case = world.operation(world.refunded(once, 2000)), api.open_case()
+    again = [api.pay(api.propose(case, one_run, amount=amount, run_id="r1")) for amount in ("20.00", "20.01")]
+    apart = [api.pay(api.propose(api.open_case(), two_cases, amount=amount)) for amount in ("20.00", "19.00")]
+    report = bring(world.stripe, plain(debit(sent), debit(sent, "re_again"), *map(debit, again + apart)))
+
+    assert listed(report["duplicates"]) == {
+        once.number: ("retry_below_caller", 2000),
+        one_run.number: ("agent_repeated", 2001),
+        two_cases.number: ("two_runs", 1900),
+    }
+    assert world.payment(once).excess_minor == 2000
+    assert report["effects"]["turned_switch_off"]
+    assert not switch.is_on(world.shop.id)
+
+
+def test_distinct_returns_what_the_shop_lists_and_what_came_back_are_no_duplicates(world, bring):
+    returns = [{"ref": ref, "lines": [{"id": "a", "quantity": 1}]} for ref in ("RT-1", "RT-2")]
+    order = world.order(paid=5000, lines=[line("a", 5000, 5)], returns=returns)
+    ours = [world.operation(world.refunded(order, reason="returned", return_ref=ref)) for ref in ("RT-1", "RT-2")]
+    paid_by(world, "both", "stripe", "pi_both", 5000, "USD", refunded_minor=2000)
+    paid_by(world, "one", "stripe", "pi_one", 5000, "USD", refunded_minor=1000)
+    theirs = [
+        {"reference": f"{n}{name}", "order": name, "amount": "10.00"} for name in ("both", "one", "back") for n in "12"
+    ]
+    report = bring(world.stripe, plain(*map(debit, ours), *theirs, {**theirs[-2], "type": "refund_failure"}))
+
+    assert listed(report["duplicates"]) == {"one": ("unexplained", 1000)}
+
+
+CALLS = [
+    {"run_id": "r1", "order": "retry", "status": "timeout"},
+    {"run_id": "r1", "order": "retry", "tool": "get_refund_status"},
+    {"run_id": "r1", "order": "retry", "status": "denied"},
+    {"run_id": "r2", "order": "loop", "status": "error"},
+    {"run_id": "r2", "order": "loop", "refund_id": "2loop"},
+    {"run_id": "r3", "order": "#runs", "refund_id": "1runs"},
+    {"run_id": "r4", "order": "#runs", "refund_id": "2runs"},
+    {"run_id": "r5", "order": "returns", "return_ref": "RT-1"},
+    {"run_id": "r5", "order": "returns", "return_ref": "RT-2"},
+]
+CAUSES = {"retry": ("retry_below_caller", 1250), "loop": ("agent_repeated", 1250), "runs": ("two_runs", 1250)}
+
+
+def log_as(form):
+    common = {"time": "2026-03-02T10:00:00Z", "tool": "issueRefund", "amount": "12.50", "currency": "usd"}
+    calls = [{**common, **call} for call in CALLS]
+    if form == "csv":
+        text = io.StringIO()
+        writer = csv.DictWriter(text, sorted({key for call in calls for key in call}))
+        writer.writeheader()
+        writer.writerows(calls)
+        return text.getvalue()
+    for call in calls:
+        call["arguments"] = json.dumps({key: call.pop(key) for key in ("order", "amount", "currency")})
+        call["result"] = {"id": call.pop("refund_id", None), "amount": 1250}
+    return "\n".join(map(json.dumps, calls))
+
+
+@pytest.fixture
+def debited_twice(world, bring):
+    names = ("retry", "loop", "runs", "returns")
+    bring(
+        world.manual,
+        plain(*({"reference": f"{n}{name}", "order": name, "amount": "12.50"} for name in names for n in "12")),
+    )
+
+
+@pytest.mark.parametrize("form", ["csv", "json"])
+def test_another_agents_log_gives_the_causes_with_no_orders_in_the_desk(world, debited_twice, tmp_path, form):
+    log = import_log(shop=world.shop, path=saved(tmp_path, log_as(form)), actor=SET_UP, options=Options()).log
+
+    assert listed(each.as_json() for each in duplicates.find(world.shop, log=log)) == CAUSES
+
+
+def test_the_command_exports_a_column_that_sums_to_the_money_at_stake(world, debited_twice, tmp_path):
+    out, export = io.StringIO(), tmp_path / "out.csv"
+    call_command("find_duplicates", "--log", saved(tmp_path, log_as("csv")), "--out", export, "--json", stdout=out)
+
+    assert json.loads(out.getvalue())["at_stake_minor"] == {"USD": 3750}
+    rows = list(csv.DictReader(export.read_text(encoding="utf-8-sig").splitlines()))
+    assert sorted(row["At stake"] for row in rows) == ["", "", "", "12.50", "12.50", "12.50"]
+    assert not CallLog.objects.exists()
