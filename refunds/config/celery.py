@@ -16,7 +16,7 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 # A worker takes from each in turn, so a backlog in one does not hold up the others.
 QUEUES = {
     "refunds": ["approvals.*"],
-    "processors": ["ledger.*", "syncing.*", "closing.*"],
+    "processors": ["ledger.*", "syncing.*", "closing.*", "statements.*"],
     "notices": ["notices.*", "audit.*", "privacy.*"],
     "drafting": ["agent.*"],
     "sweep": ["desk.*"],
@@ -46,6 +46,7 @@ app.conf.update(
         "check orders": {"task": "ledger.check_orders", "schedule": 600, "options": {"expires": 600}},
         "clear sessions": {"task": "desk.clear_sessions", "schedule": 3600, "options": {"expires": 3600}},
         "post to the journal": {"task": "closing.post", "schedule": 3600, "options": {"expires": 3600}},
+        "match statements": {"task": "statements.catch_up", "schedule": 120, "options": {"expires": 120}},
         "seal": {"task": "audit.seal", "schedule": 10, "options": {"expires": 10}},
         "send heads": {"task": "audit.queue_heads", "schedule": 600, "options": {"expires": 600}},
         "finish erasures": {"task": "privacy.erase_stragglers", "schedule": 600, "options": {"expires": 600}},

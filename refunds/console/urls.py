@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("refunds.console.supervisor_urls")),
     path("", include("refunds.console.records.urls")),
     path("", include("refunds.console.books.urls")),
+    path("", include("refunds.console.statements.urls")),
     path("", include("refunds.console.demo.customer_urls")),
     path("", include("refunds.console.settings.urls")),
     path("", include("refunds.console.auditing.urls")),

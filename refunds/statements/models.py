@@ -66,7 +66,10 @@ class Finding(models.TextChoices):
     WRONG_DESTINATION = "wrong_destination", _("It bears the id of a refund that was approved for another payment.")
     PAID_TWICE = "paid_twice", _("It is a second refund for one approval.")
     AFTER_RELEASE = "after_release", _("It was paid, but the desk had settled it as not paid.")
-    CANNOT_LINK = "cannot_link", _("The order has too little to link, or its payment is in use. Try it on the order’s page.")
+    CANNOT_LINK = (
+        "cannot_link",
+        _("The order has too little to link, or its payment is in use. Try it on the order’s page."),
+    )
 
     NO_ORDER = "no_order", _("No order has this payment. The row is matched when one arrives.")
     OTHER_ACCOUNT = "other_account", _("The desk has this payment on another account.")

@@ -102,8 +102,11 @@ def test_a_link_is_refused_when_it_could_send_money_astray_or_count_it_twice(wor
         link(world, order, 10000, member=world.staff)
     with refused("invalid_amount"):
         link(world, order, 10001)
+    with refused("reference_not_found"):
+        link(world, order, 10000, reference="pi_mistyped")
+    world.sandbox.add_payment(taken := world.payment(world.order()).reference, 10000, "usd")
     with refused("payment_on_another_order"):
-        link(world, order, 10000, reference=world.payment(world.order()).reference)
+        link(world, order, 10000, reference=taken)
     with refused("other_currency"):
         link(world, paid_by(world, "#5", "manual", "rToken5", 10000, "EUR"), 10000)
     files.pay_by_hand(world, order, 1000, "re_by_hand")

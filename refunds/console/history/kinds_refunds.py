@@ -192,7 +192,7 @@ KINDS = [
             "processor_check": Column(_("Check with the processor"), values.choice(books.PaymentCheck)),
             "has_open_dispute": Column(_("Open dispute")),
         },
-        unshown=("reference_is_unique",),
+        unshown=("reference_is_unique", "carved_from"),
         **_of_order("order"),
     ),
     Kind(

@@ -155,7 +155,10 @@ class Migration(migrations.Migration):
                             ("wrong_destination", "It bears the id of a refund that was approved for another payment."),
                             ("paid_twice", "It is a second refund for one approval."),
                             ("after_release", "It was paid, but the desk had settled it as not paid."),
-                            ("cannot_link", "The order has too little to link, or its payment is in use. Try it on the order’s page."),
+                            (
+                                "cannot_link",
+                                "The order has too little to link, or its payment is in use. Try it on the order’s page.",
+                            ),
                             ("no_order", "No order has this payment. The row is matched when one arrives."),
                             ("other_account", "The desk has this payment on another account."),
                         ],
