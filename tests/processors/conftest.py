@@ -1,0 +1,16 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+
+@pytest.fixture
+def later(time_machine):
+    """Move the desk's clock on, and do the work that has fallen due in a world."""
+    time_machine.move_to(timezone.now())
+
+    def advance(world, **period):
+        time_machine.shift(timedelta(**period))
+        world.run_due_work()
+
+    return advance
