@@ -91,9 +91,9 @@ def _is_outdated(webhook: Webhook, latest: Webhook, operation: Operation, report
     if webhook.pk != latest.pk:
         # The later event speaks for itself, but this one may be the only one with the bank's reference.
         return operation.state != report.status or report.bank_reference in ("", operation.bank_reference)
-    # A statement has shown that the money came back, and this is only the delayed news that it had left.
-    came_back = operation.state in RELEASED and operation.state_source == Source.STATEMENT
-    return came_back and report.made_at <= operation.state_at
+    # A statement has shown that it failed, and this is only the delayed news that it had left.
+    has_failed = operation.state in (*RELEASED, State.IN_REPAIR) and operation.state_source == Source.STATEMENT
+    return has_failed and report.made_at <= operation.state_at
 
 
 def _refund_after(events: list[Webhook]) -> RefundReport:

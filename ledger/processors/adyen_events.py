@@ -74,8 +74,7 @@ def read_envelope(data: Any) -> tuple[str, list[Any]]:
 
 
 def is_signed(item: Any, secrets: Iterable[str]) -> bool:
-    signed = ":".join(_as_signed(value_at(item, *path)) for path in _SIGNED).encode(errors="replace")
-    given = text_at(item, "additionalData", "hmacSignature")
+    signed, given = _signed_part(item), text_at(item, "additionalData", "hmacSignature")
     signatures = (b64encode(hmac.digest(bytes.fromhex(each), signed, "sha256")).decode() for each in secrets)
     return any(is_same_signature(each, given) for each in signatures)
 
@@ -84,8 +83,8 @@ def read_item(item: Any, *, mode: str, merchant_account: str) -> Hint:
     """Never raises: an event that is refused comes again for 30 days, and holds up those behind it."""
     event_type = text_at(item, "eventCode")[:100]
     # A repair repeats the first REFUND in all but its date, and a repeat may bring the bank's reference.
-    identity = [text_at(item, "additionalData", "hmacSignature"), text_at(item, "eventDate"), _bank_reference(item)]
-    event_id = hashlib.sha256(":".join([mode, *identity]).encode()).hexdigest()
+    unsigned = ":".join([mode, text_at(item, "eventDate"), _bank_reference(item)])
+    event_id = hashlib.sha256(_signed_part(item) + unsigned.encode()).hexdigest()
     # A webhook of the company account also carries the events of its other merchant accounts.
     if item.get("merchantAccountCode") != merchant_account or not _moves_money(item, event_type):
         return Hint(event_id, event_type, mode)
@@ -149,6 +148,10 @@ def _read_report(item: Any, event: _Item, payments: tuple[str, ...], mode: str) 
 
 def _bank_reference(item: Any) -> str:
     return text_at(item, "additionalData", "arn")
+
+
+def _signed_part(item: Any) -> bytes:
+    return ":".join(_as_signed(value_at(item, *path)) for path in _SIGNED).encode(errors="replace")
 
 
 def _as_signed(value: Any) -> str:

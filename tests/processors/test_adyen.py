@@ -6,10 +6,11 @@ from itertools import permutations
 
 import pytest
 
-from approvals import exception_desk, wording
-from ledger import history, replies, sending, switch, webhooks
+from approvals import exception_desk, execution, wording
+from ledger import caps, history, sending, switch, vouching, webhooks
 from ledger.processors.adyen import Adyen
 from ledger.processors.contract import Credentials
+from refunds.statements.importing import import_statement
 from tests.support.console import text_of
 from tests.support.money_scenes import kinds, refused, together, totals
 from tests.support.processors import SECRETS, payment_reference
@@ -150,6 +151,39 @@ def test_an_error_not_marked_transient_is_never_sent_again(adyen, later, client_
     assert not any(each in words for each in ("Check now", "keeps asking", "Next check"))
 
 
+def test_unknowns_are_settled_from_a_report_and_its_silence_releases_nothing(adyen, later, tmp_path):
+    adyen.sandbox.set_switches("harsh")
+    (order, paid), (other_order, unpaid) = (sent(adyen, fault=f"error_{when}_commit") for when in ("after", "before"))
+    later(adyen, hours=2)
+    assert kinds(adyen) == ["unknown_outcome"] * 2
+    (report := tmp_path / "settlement.csv").write_bytes(adyen.sandbox.settlement_report())
+    import_statement(account=adyen.account, path=report, actor=adyen.finance.actor)
+    assert (adyen.operation(paid).state, adyen.operation(paid).state_source) == ("succeeded", "statement")
+    assert (adyen.operation(unpaid).state, totals(adyen, other_order)) == ("unknown", (2500, 0, 7500))
+    adyen.deliver(*adyen.events(order))
+    assert (totals(adyen, order), adyen.paid(order), kinds(adyen)) == ((0, 2500, 7500), [2500], ["unknown_outcome"])
+
+
+def test_a_delayed_event_does_not_undo_a_reversal_that_a_report_showed(adyen, later, tmp_path):
+    order, _ = sent(adyen, "reversed")
+    later(adyen, hours=2)
+    (report := tmp_path / "settlement.csv").write_bytes(adyen.sandbox.settlement_report())
+    import_statement(account=adyen.account, path=report, actor=adyen.finance.actor)
+    adyen.deliver(adyen.events(order)[0])
+    assert (totals(adyen, order), kinds(adyen), switch.is_on(adyen.shop.id)) == ((0, 0, 10000), ["still_owed"], True)
+
+
+def test_a_hand_off_is_booked_as_adyens_event_says_and_not_as_it_was_typed(adyen):
+    caps.set_caps(adyen.account, count_per_day=None, per_refund_minor={"EUR": 1000}, per_day_minor={}, actor=SET_UP)
+    order, proposal = sent(adyen)
+    operation = execution.claim_hand_off(proposal_id=proposal.id, member=adyen.staff)
+    adyen.sandbox.refund_elsewhere(adyen.payment(order).reference, 5200)
+    adyen.deliver(event := adyen.events(order)[0])
+    typed = {"reference": item(event)["pspReference"], "amount_minor": 2500, "currency": "EUR"}
+    assert vouching.record_as_paid(operation, actor=adyen.staff.actor, **typed).paid_minor == 5200
+    assert (totals(adyen, order), kinds(adyen)) == ((0, 5200, 4800), ["mismatch"])
+
+
 def test_a_refund_whose_event_never_comes_is_settled_by_people(adyen, later, client_for):
     (order, paid), (refused_order, unpaid) = sent(adyen), sent(adyen, fault="declined")
     later(adyen, hours=73)
@@ -249,7 +283,7 @@ def test_one_unsigned_item_spoils_the_whole_batch(adyen):
 
 def test_a_probe_that_failed_ends_resends(adyen, later):
     order, proposal = sent(adyen, fault="reset_after_commit")
-    operation = replies.end_lapsed_lease(adyen.operation(proposal))
+    operation = adyen.operation(proposal)
     history.change(adyen.account, actor=SET_UP, reason="Set up", deduplication_failed_at=operation.created_at)
     later(adyen, minutes=1)
     assert (len(adyen.sent(order)), kinds(adyen)) == (1, ["unknown_outcome"])

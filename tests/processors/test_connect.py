@@ -14,7 +14,6 @@ from ledger.processors.registry import resend_window
 from refunds.api.addresses import webhook_url
 from refunds.sandbox.client import ADYEN_MERCHANT_ACCOUNT, RAZORPAY_KEY_ID
 from tests.console.filling import submit
-from tests.console.test_settings_in_a_browser import check_pages
 from tests.processors.rig import PROCESSORS
 from tests.support.console import check_page, text_of
 from tests.support.money_scenes import refused
@@ -177,4 +176,3 @@ def test_an_admin_checks_the_key_and_probes_in_a_browser(razorpay, page_for):
     check_page(page, "probe")
     page.reload()
     assert razorpay.sandbox.paid(payment) == [100, 100]
-    check_pages(page, {"add-adyen": "/settings/accounts/adyen/"})

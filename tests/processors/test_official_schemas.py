@@ -16,8 +16,9 @@ from ledger.processors.suite.rig import Scene
 from ledger.terms import Reason
 from tests.processors.rig import SandboxRig
 
-BESIDE_THE_CHECKOUT = Path(__file__).parents[3] / "shared" / "specs"
-SPECS = Path(os.environ.get("REFUND_DESK_SPECS") or BESIDE_THE_CHECKOUT)
+BESIDE_THE_CHECKOUT = Path(__file__).parents[3]
+NEARBY = (found.parent for found in BESIDE_THE_CHECKOUT.glob("*/specs/stripe-refunds.json"))
+SPECS = Path(os.environ.get("PROCESSOR_SPECS") or next(NEARBY, BESIDE_THE_CHECKOUT / "specs"))
 JSON = "application/json"
 
 pytestmark = pytest.mark.skipif(not SPECS.is_dir(), reason="There is no folder of the processors' OpenAPI files.")

@@ -34,7 +34,9 @@ class EventTests(WithAScene):
         scene.send(scene.terms())
         body, headers = scene.rig.webhooks(scene.payment, scene.secret)[0]
         newer = scene.rig.other_webhook_secret
-        assert scene.adapter_with(webhook_secrets=(newer, scene.secret)).read_webhook(body, headers)
+        both = scene.adapter_with(webhook_secrets=(newer, scene.secret))
+        signed_anew = scene.rig.webhooks(scene.payment, newer)[0]
+        assert both.read_webhook(body, headers)[0].event_id == both.read_webhook(*signed_anew)[0].event_id
         for secrets in ((newer,), ()):
             with pytest.raises(Invalid):
                 scene.adapter_with(webhook_secrets=secrets).read_webhook(body, headers)

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, Self
 
 from ledger.processors import http
@@ -48,6 +48,7 @@ class Relay(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.target, self.url = target, f"http://127.0.0.1:{self.server_port}"
         self.seen: list[Seen] = []
+        self.has_seen_one = Event()
         # Bytes to answer with, or ENDLESS. None passes the processor's reply on.
         self.instead: bytes | str | None = None
 
@@ -69,6 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
         url = self.server.target + self.path
         reply = http.request(self.command, url, headers=headers, body=body or None, timeout_seconds=30)
         self.server.seen.append(Seen(self.command, self.path, headers, body, reply))
+        self.server.has_seen_one.set()
         instead = self.server.instead
         with suppress(OSError):
             if instead is None:

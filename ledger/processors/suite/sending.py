@@ -65,6 +65,7 @@ class SendingTests(WithAScene):
         scene.relay.instead = SPOILED.get(fault, ENDLESS)
         outcome = scene.send(terms := scene.terms(), scene.adapter_with(timeout_seconds=1 if fault == ENDLESS else 30))
         assert (outcome.verdict, outcome.refund) == (Verdict.UNKNOWN, None)
+        assert scene.relay.has_seen_one.wait(30)
         assert (scene.paid(), len(scene.relay.seen)) == ([scene.wire(AMOUNT_MINOR)], 1)
         scene.relay.instead = None
         assert [each.operation_id for each in scene.reports(RefundReport)] == [terms.operation_id]
