@@ -158,8 +158,8 @@ def _check_look_up(adapter: Adapter, payment: str, sent: RefundReport, our_id: U
 def _check_event(account: Account, sent: RefundReport, our_id: UUID) -> Check:
     events = account.webhooks.filter(happened_at__isnull=False, payment_references__contains=[*sent.payment_references])
     if account.encrypted_webhook_secrets and _eventually(events.filter(report__operation_id=str(our_id)).exists):
-        return Check("found", True, _("A notification named the refund by our id, as one with a lost reply would need."))
-    sentence = _("No notification about the refund has come yet. One can take minutes, and the account’s page lists it.")
+        return Check("found", True, _("A notification named the refund by our id, which a lost reply would need."))
+    sentence = _("No notification of the refund has come yet. It can take minutes: see the account’s page.")
     return Check("found", None, sentence)
 
 

@@ -17,7 +17,7 @@ from ledger.models import Account, Operation, Payment, Source, Webhook
 from ledger.pace import pace
 from ledger.processors.contract import DisputeReport, DisputeStatus, RefundReport, Status
 from ledger.settling import Settled, settle
-from ledger.states import RELEASED
+from ledger.states import RELEASED, State
 from ledger.ticks import tick
 
 # Dates are to the second. Of two events in the same one, the later in this list counts.

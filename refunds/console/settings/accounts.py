@@ -55,9 +55,9 @@ def add_account(request: ConsoleRequest, processor: str) -> HttpResponse:
     if processor == MANUAL:
         sentence = _("The account is added.")
     elif form.result.mode == Mode.LIVE:
-        sentence = _("That is a live key, so this account moves real money. It starts under the pilot caps.")
+        sentence = _("This is a live account, so it moves real money. It starts under the pilot caps.")
     else:
-        sentence = _("That is a test key, so this account moves no real money.")
+        sentence = _("This is a test account, so it moves no real money.")
     return done(request, sentence, "settings_account", form.result.id)
 
 
