@@ -93,7 +93,8 @@ services:
     image: caddy:2
     environment:
       HOST: ${HOST}
-    ports: ["80:80", "443:443"]
+    # IPv4 only: over IPv6, Docker would give every visitor the same address.
+    ports: ["0.0.0.0:80:80", "0.0.0.0:443:443"]
     volumes: ["./Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
     networks: [front]
     restart: unless-stopped

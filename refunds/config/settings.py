@@ -244,5 +244,7 @@ LOGGING = {
         **dict.fromkeys(("refunds", "approvals", "ledger"), _own_level),
         # The access log has each refusal already.
         "django.request": {"level": "ERROR" if PRODUCTION else "WARNING"},
+        # Scanners ask for other hosts all day, and each would be an error report.
+        "django.security.DisallowedHost": {"level": "CRITICAL" if PRODUCTION else "ERROR"},
     },
 }

@@ -14,7 +14,7 @@ from ledger.pace import pace
 from refunds.config.celery import app
 from refunds.operating import heartbeat
 
-# Model drafts take at most 4 of these 12, and notices 6, so some are always left for the sweep.
+# The 12 are for all other work. Of what waits on the network, model drafts take at most 4, and notices 6.
 WORKER_THREADS = THREADS_FOR_PROCESSORS + 12
 
 

@@ -92,8 +92,8 @@ def _message(record: logging.LogRecord) -> str:
     arguments: Any = record.args
     if record.name == "celery.app.trace" and isinstance(arguments, Mapping):
         return f"The task {arguments.get('name')} failed."  # Its own words repeat the error's.
-    if request := getattr(record, "request", None):
-        return f"{route_of(request.path_info)} answered {getattr(record, 'status_code', 'with an error')}."
+    if path := getattr(getattr(record, "request", None), "path_info", None):
+        return f"{route_of(path)} answered {getattr(record, 'status_code', 'with an error')}."
     if isinstance(arguments, tuple):
         # Some libraries pass an error, and then its whole traceback as a list.
         arguments = tuple(HIDDEN if isinstance(each, list | dict) else _in_words(each) for each in arguments)
