@@ -19,6 +19,7 @@ QUEUES = {
     "processors": ["ledger.*", "syncing.*", "closing.*", "statements.*"],
     "notices": ["notices.*", "audit.*", "privacy.*"],
     "drafting": ["agent.*"],
+    "imports": ["imports.*"],
     "sweep": ["desk.*"],
 }
 
@@ -51,6 +52,7 @@ app.conf.update(
         "send heads": {"task": "audit.queue_heads", "schedule": 600, "options": {"expires": 600}},
         "finish erasures": {"task": "privacy.erase_stragglers", "schedule": 600, "options": {"expires": 600}},
         "apply retention": {"task": "privacy.apply_retention", "schedule": 1800, "options": {"expires": 1800}},
+        "catch up on imports": {"task": "imports.catch_up", "schedule": 30, "options": {"expires": 30}},
         "tidy notices": {"task": "notices.tidy", "schedule": 600, "options": {"expires": 600}},
     },
 )
