@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from approvals.linking import link
 from ledger import locks
@@ -33,16 +33,29 @@ def lock_statements_of(account: Account) -> None:
 
 
 def match(account: Account, rows: QuerySet[Row], *, actor: Actor, progress: Progress = lambda done: None) -> None:
+    linked_ids = _follow_links_made_by_hand(account)
     rows = rows.exclude(kind__in=KINDS_OF_NO_ORDER).order_by("id")
     unplaced = rows.filter(payment=None)
     # Payments first, since their rows tell which other ids a payment has.
     for part in (unplaced.filter(kind=Kind.PAYMENT), unplaced.exclude(kind=Kind.PAYMENT)):
         for ids in _batches(list(part.values_list("id", flat=True))):
             _place(account, list(Row.objects.filter(pk__in=ids)))
-    payment_ids = sorted(set(rows.exclude(payment=None).values_list("payment_id", flat=True)))
+    payment_ids = sorted({*linked_ids, *rows.exclude(payment=None).values_list("payment_id", flat=True)})
     for number, ids in enumerate(_batches(payment_ids)):
         progress(number * BATCH / len(payment_ids))
         _reconcile(account, ids, actor)
+
+
+def _follow_links_made_by_hand(account: Account) -> set[int]:
+    """A link takes a manual payment's refunds with it. Left behind, their rows would book them there again."""
+    left_behind = Row.objects.filter(account=account, payment__parts__isnull=False).distinct()
+    linked_ids = set()
+    for row in left_behind:
+        is_about = Q(reference__in=row.payment_references) | Q(outside_refunds__reference=row.reference)
+        if part := Payment.objects.filter(is_about, order_id=row.order_id, carved_from=row.payment_id).first():
+            Row.objects.filter(pk=row.pk).update(payment=part)
+            linked_ids.add(part.id)
+    return linked_ids
 
 
 def _place(account: Account, rows: list[Row]) -> None:

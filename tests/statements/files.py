@@ -1,5 +1,7 @@
 """Small statements in each processor's layout, and short ways to import them."""
 
+# ruff: noqa: E501 (A row of a file cannot be wrapped.)
+
 import csv
 import io
 from datetime import timedelta

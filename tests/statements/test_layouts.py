@@ -75,6 +75,11 @@ def test_a_row_that_could_be_misread_is_refused_by_row_and_column(folder, text, 
     assert caught.value.message.startswith(place)
 
 
+@pytest.mark.parametrize("grouped", ['"1,001"', "1.001", "1 001"])
+def test_an_order_number_that_a_spreadsheet_grouped_is_the_same_order(folder, grouped):
+    assert read(folder, TEMPLATE.replace(",1001,", f",{grouped},")) == read(folder, TEMPLATE)
+
+
 def test_a_statement_past_the_limit_is_refused(folder, monkeypatch):
     monkeypatch.setattr(reading, "MAX_ROWS", 12)
     with pytest.raises(Unreadable, match="more than 12 rows"):

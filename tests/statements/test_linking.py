@@ -115,6 +115,17 @@ def test_a_link_is_refused_when_it_could_send_money_astray_or_count_it_twice(wor
     assert payments_of(order) == [("manual", "rToken4", 10000, 9000)]
 
 
+def test_refunds_booked_before_a_link_by_hand_follow_it_and_count_once(world, gateway, bring):
+    order = shopify_orders(world)[1]
+    refunds = "\n".join(line for line in files.RAZORPAY.splitlines() if not line.startswith("payment"))
+    bring(gateway, refunds)
+    given = {"source": world.payment(order), "account": gateway, "reference": "pay_2", "captured_minor": 300000}
+    link_by_hand(**given, member=world.finance)
+    bring(gateway, refunds)
+
+    assert payments_of(order) == LINKED[1]
+
+
 def test_a_double_click_links_once(world, gateway):
     order = paid_by(world, "#6", "manual", "rToken6", 10000, "USD")
     given = {"source": world.payment(order), "account": gateway, "reference": "G", "captured_minor": 4000}

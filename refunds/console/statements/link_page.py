@@ -13,6 +13,7 @@ from ledger.models import Payment
 from refunds.console.access import ConsoleRequest, console_view, go
 from refunds.console.refusals import add_refusal
 from refunds.console.statements.forms import LinkForm
+from refunds.statements.rematching import match_waiting_rows
 
 _FIELDS = {"invalid_amount": "amount", "unknown_account": "account", "processor_unreachable": None}
 
@@ -35,6 +36,7 @@ def link(request: ConsoleRequest, payment_id: int) -> HttpResponse:
         except Refusal as refusal:
             add_refusal(form, refusal, _FIELDS.get(refusal.code, "reference"))
         else:
+            match_waiting_rows(request.shop)
             messages.success(request, _("The order is linked to {reference}.").format(reference=part.reference))
             return go(request, reverse("console:order", args=[source.order_id]))
     context = {"source": source, "order": source.order, "form": form, "obstacle": obstacle}

@@ -17,6 +17,7 @@ from refunds.tables.reading import Table
 from refunds.tables.rows import Row
 
 MAX_REFERENCE = 200
+_GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2}([,.' ])[0-9]{3}(?:\1[0-9]{3})*")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -65,6 +66,9 @@ def reference(row: Row, key: str, *, required: bool = False) -> str:
     text = row.reference(key, required=required)
     if len(text) > MAX_REFERENCE:
         raise row.problem(key, _("A reference has at most {most} characters."), most=MAX_REFERENCE)
+    if _GROUPED_DIGITS.fullmatch(text):
+        row.table.note(_("References that a spreadsheet had written like 1,001 were read like 1001."))
+        return re.sub("[^0-9]", "", text)
     return text
 
 
