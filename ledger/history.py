@@ -103,7 +103,7 @@ class History(HistoricalRecords):
         )
 
     def create_historical_record(self, instance: Any, history_type: str, using: str | None = None) -> None:
-        model = _history_model(type(instance))
+        model = model_of(type(instance))
         actor: Actor | None = getattr(instance, "_history_actor", None)
         if actor is None:
             raise ValueError(f"{model._meta.label} needs an actor: save through ledger.history.")
@@ -129,7 +129,7 @@ class History(HistoricalRecords):
 
 
 @cache
-def _history_model(model: Any) -> Any:
+def model_of(model: Any) -> Any:
     return model.history.model  # Each use of `history` builds a new manager class.
 
 

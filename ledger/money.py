@@ -75,7 +75,12 @@ def plain_amount(amount_minor: int, currency: str) -> str:
 
 def format_money(amount_minor: int, currency: str, locale: str | None = None) -> str:
     """For people, in the given locale or the active language, always with the currency's ISO decimals."""
-    known, pattern = _pattern(locale or get_language() or "en", exponent(currency))
+    return _formatted(amount_minor, currency, locale or get_language() or "en")
+
+
+@lru_cache(maxsize=4096)
+def _formatted(amount_minor: int, currency: str, locale: str) -> str:
+    known, pattern = _pattern(locale, exponent(currency))
     text = pattern.apply(_major(amount_minor, currency), known, currency=currency, currency_digits=False)
     # A currency with no symbol is shown by its code, which would otherwise run into the digits.
     return re.sub(r"(?<=[A-Z]{3})(?=\d)", "\u00a0", text)

@@ -1,4 +1,4 @@
-"""Queries that every refund makes, compiled once by Django and planned once by PostgreSQL.
+"""Queries that every refund or every page makes, compiled once by Django and planned once by PostgreSQL.
 
 Building a queryset's SQL costs ten times what running it does, and was half of all the work in paying a refund.
 Only the SQL is kept: every call reads the database afresh. Use plain querysets everywhere else.
@@ -6,13 +6,19 @@ Only the SQL is kept: every call reads the database afresh. Use plain querysets 
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from functools import lru_cache, wraps
+from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
 
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import (
+    FlatValuesListIterable,
+    ValuesListIterable,
+    get_related_populators,  # type: ignore[attr-defined]
+)
 from django.db.transaction import TransactionManagementError
 
 Arguments = ParamSpec("Arguments")
@@ -20,25 +26,25 @@ Row = TypeVar("Row")
 
 
 def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[Arguments, list[Row]]:
-    """Decorates a function that returns a queryset of models, or a flat `values_list`.
+    """Decorates a function that returns a queryset of models, or a `values_list`.
 
-    It is called once, with stand-ins for its positional arguments, so it must only pass them to filters. An argument
-    is a plain value, or a short list for `__in`. None matches nothing.
+    It gets stand-ins for its positional arguments, so it must only pass them to filters. Each is a plain value, or a
+    short list for `__in`, and None matches nothing. Keyword arguments are real: it is built once for each set of them.
     """
 
-    @lru_cache(maxsize=32)
-    def compiled(lengths: tuple[int | None, ...]) -> _Compiled:
+    @lru_cache(maxsize=512)
+    def compiled(lengths: tuple[int | None, ...], **shape: Any) -> _Compiled:
         count = sum(1 if length is None else length for length in lengths)
         slots = map(_Slot, range(count))
         stand_ins = [next(slots) if length is None else [next(slots) for _ in range(length)] for length in lengths]
         # An empty list can make other conditions needless, and Django then leaves them out.
-        return _Compiled(build(*stand_ins), slots=0 if 0 in lengths else count)  # type: ignore[call-arg,arg-type]
+        return _Compiled(build(*stand_ins, **shape), slots=0 if 0 in lengths else count)  # type: ignore[arg-type]
 
     @wraps(build)
-    def run(*arguments: Any) -> list[Row]:
+    def run(*arguments: Any, **shape: Any) -> list[Row]:
         lengths = tuple(len(each) if isinstance(each, list | tuple) else None for each in arguments)
         values = [value for each in arguments for value in (each if isinstance(each, list | tuple) else [each])]
-        return compiled(lengths).run(values)
+        return compiled(lengths, **shape).run(values)
 
     return run  # type: ignore[return-value]
 
@@ -96,13 +102,16 @@ class _Compiled:
         self._places = [each.place for each in params if isinstance(each, _Slot)]
         if len(set(self._places)) < slots:
             raise TypeError("A prepared query must pass each of its arguments to a filter.")
+        if any(isinstance(each, date) for each in params):
+            raise TypeError("A prepared query must take the time as an argument, or its clock would stand still.")
         self._sql = sql.replace("%%", "%%%%") % tuple(
             "%s" if isinstance(each, _Slot) else connection.ops.compose_sql("%s", [each]).replace("%", "%%")  # type: ignore[attr-defined]
             for each in params
         )
         self._locks = queryset.query.select_for_update
         self._converters = compiler.get_converters([column for column, _, _ in compiler.select])
-        self._make = _first_column if queryset.query.values_select else _model_maker(compiler)
+        makers = {ValuesListIterable: tuple, FlatValuesListIterable: itemgetter(0)}
+        self._make = makers.get(queryset._iterable_class) or _model_maker(compiler)
 
     def run(self, values: Sequence[Any]) -> list[Any]:
         if not self._sql:
@@ -118,10 +127,6 @@ class _Compiled:
                 for convert in converters:
                     row[position] = convert(row[position], column, connection)
         return [self._make(row) for row in rows]
-
-
-def _first_column(row: list[Any]) -> Any:
-    return row[0]
 
 
 def _model_maker(compiler: Any) -> Callable[[list[Any]], Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from allauth.account.authentication import get_authentication_records
-from django.db.models import BooleanField, ExpressionWrapper
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.urls import reverse
@@ -19,6 +19,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from approvals.models import Member, Role, User
+from ledger import prepared
 from ledger.errors import Forbidden, NotFound, Refusal
 from ledger.models import Shop
 from refunds.console.error_pages import error_page, status_of
@@ -46,7 +47,7 @@ def console_view(*roles: Role) -> Callable[[View], View]:
         def admit(request: ConsoleRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             if not request.user.is_authenticated:
                 return sign_in_first(request)
-            request.memberships = _memberships(request.user)
+            request.memberships = _memberships(request.user.id)
             if not request.memberships:
                 sentence = _("You are signed in, but are not a member of any shop. Ask an admin to invite you.")
                 return error_page(request, 403, _("No shop yet"), sentence, way_back=False)
@@ -120,10 +121,11 @@ def _add_a_second_factor_first(request: HttpRequest) -> HttpResponse:
     return response
 
 
-def _memberships(user: User) -> list[Member]:
+@prepared.query
+def _memberships(user_id: int) -> QuerySet[Member]:
     lacks = ExpressionWrapper(lacks_a_second_factor(), BooleanField())
-    members = Member.objects.filter(user=user).exclude(roles=[]).annotate(lacks_a_second_factor=lacks)
-    return list(members.select_related("user", "shop__policy").order_by("id"))
+    members = Member.objects.filter(user_id=user_id).exclude(roles=[]).annotate(lacks_a_second_factor=lacks)
+    return members.select_related("user", "shop__policy").order_by("id")
 
 
 def _current(request: ConsoleRequest) -> Member:

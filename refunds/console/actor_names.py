@@ -3,11 +3,12 @@
 from functools import cached_property
 from typing import Any
 
-from django.db.models import CharField, F, Value
+from django.db.models import CharField, F, QuerySet, Value
 from django.db.models.functions import Cast, Coalesce, NullIf
 from django.utils.translation import gettext as _
 
 from approvals.models import Member
+from ledger import prepared
 from ledger.actors import Actor, ActorKind
 from ledger.models import Account
 from refunds.api.models import Caller
@@ -24,14 +25,7 @@ class ActorNames:
 
     @cached_property
     def _names(self) -> dict[tuple[str, str], str]:
-        person = Coalesce(NullIf("user__name", Value("")), "user__email", output_field=CharField())
-        people = self._named(Member, ActorKind.PERSON, "user_id", person)
-        processors = self._named(Account, ActorKind.PROCESSOR, "id", F("name"))
-        programs = [self._named(Caller, kind, "id", F("name")) for kind in (ActorKind.AGENT, ActorKind.INTEGRATION)]
-        return {(kind, key): name for kind, key, name in people.union(processors, *programs, all=True)}
-
-    def _named(self, model: Any, kind: str, key: str, name: Any) -> Any:
-        return model.objects.filter(shop_id=self._shop_id).values_list(Value(str(kind)), Cast(key, CharField()), name)
+        return {(kind, key): name for kind, key, name in _everyone(shop_id=self._shop_id)}
 
 
 def names_for(request: Any) -> ActorNames:
@@ -39,3 +33,14 @@ def names_for(request: Any) -> ActorNames:
         request.actor_names = ActorNames(request.shop.id)
     names: ActorNames = request.actor_names
     return names
+
+
+@prepared.query
+def _everyone(*, shop_id: int) -> QuerySet[Any, tuple[str, str, str]]:
+    def named(model: Any, kind: str, key: str, name: Any) -> Any:
+        return model.objects.filter(shop_id=shop_id).values_list(Value(str(kind)), Cast(key, CharField()), name)
+
+    person = Coalesce(NullIf("user__name", Value("")), "user__email", output_field=CharField())
+    programs = [named(Caller, kind, "id", F("name")) for kind in (ActorKind.AGENT, ActorKind.INTEGRATION)]
+    processors = named(Account, ActorKind.PROCESSOR, "id", F("name"))
+    return named(Member, ActorKind.PERSON, "user_id", person).union(processors, *programs, all=True)

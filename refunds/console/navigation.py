@@ -1,5 +1,6 @@
 """What the bar at the top of every page shows. It costs one query."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from approvals.hand_offs import open_hand_offs
 from approvals.models import APPROVERS, WAITING, Role
+from ledger import prepared
 from ledger.models import MANUAL, Mode, Shop
 from ledger.switch import switches_off
 from refunds.cases.inbox import inbox
@@ -24,6 +26,13 @@ _SECTIONS = {
     "/cases/": "inbox",
     "/customers/": "orders",
     "/books/": "close",
+}
+_COUNTED: dict[str, Callable[[Shop], QuerySet[Any, Any]]] = {
+    # Linked proposals are one item.
+    "queue": lambda shop: shop.proposals.filter(status__in=WAITING).values("group"),
+    "inbox": lambda shop: inbox(shop).values("id"),
+    "hand_offs": lambda shop: open_hand_offs(shop).values("id"),
+    "exceptions": lambda shop: shop.exceptions.filter(resolved_at=None).values("id"),
 }
 
 
@@ -54,14 +63,9 @@ def navigation_for(request: ConsoleRequest) -> Navigation:
 
 
 def _read(request: ConsoleRequest) -> Navigation:
-    shop = request.shop
-    counted = {name: _count(rows) for name, rows in _waiting_work(shop).items()}
-    automatic = shop.accounts.exclude(processor=MANUAL)
-    facts = [switches_off(shop.id), automatic.filter(mode=Mode.TEST), automatic.filter(mode=Mode.LIVE)]
-    silences = [is_silent(Heartbeat.Role.WORKER), is_silent(Heartbeat.Role.SCHEDULER)]
-    row = Shop.objects.filter(pk=shop.pk).values_list(*map(Exists, facts), *silences, *counted.values()).get()
+    (row,) = _facts_and_counts(shop=request.shop, production=settings.PRODUCTION)
     is_off, has_test, has_live, no_worker, no_scheduler, *numbers = row
-    counts = dict(zip(counted, numbers, strict=True))
+    counts = dict(zip(_COUNTED, numbers, strict=True))
     section = next((name for prefix, name in _SECTIONS.items() if request.path.startswith(prefix)), None)
     links = []
     for name, label, roles in _sections():
@@ -79,14 +83,14 @@ def _read(request: ConsoleRequest) -> Navigation:
     )
 
 
-def _waiting_work(shop: Shop) -> dict[str, QuerySet[Any]]:
-    return {
-        # Linked proposals are one item.
-        "queue": shop.proposals.filter(status__in=WAITING).values("group"),
-        "inbox": inbox(shop).values("id"),
-        "hand_offs": open_hand_offs(shop).values("id"),
-        "exceptions": shop.exceptions.filter(resolved_at=None).values("id"),
-    }
+@prepared.query
+def _facts_and_counts(*, shop: Shop, production: bool) -> QuerySet[Shop, Any]:
+    """`is_silent` reads the setting that `production` stands for."""
+    automatic = shop.accounts.exclude(processor=MANUAL)
+    facts = [switches_off(shop.id), automatic.filter(mode=Mode.TEST), automatic.filter(mode=Mode.LIVE)]
+    silences = [is_silent(Heartbeat.Role.WORKER), is_silent(Heartbeat.Role.SCHEDULER)]
+    counts = [_count(rows_of(shop)) for rows_of in _COUNTED.values()]
+    return Shop.objects.filter(pk=shop.pk).values_list(*map(Exists, facts), *silences, *counts)
 
 
 def _sections() -> list[tuple[str, str, tuple[Role, ...]]]:

@@ -2,6 +2,7 @@ import pytest
 from django.db import DatabaseError, IntegrityError, transaction
 from django.db.models.functions import Upper
 from django.db.transaction import TransactionManagementError
+from django.utils import timezone
 
 from approvals.models import Proposal
 from ledger import order_details, prepared, rows
@@ -46,6 +47,11 @@ def test_values_stay_values_and_lists_may_have_any_length(database):
 def test_a_query_that_would_keep_an_argument_is_refused(database):
     with pytest.raises(TypeError, match="each of its arguments"):
         prepared.query(lambda text: Note.objects.filter(text=str(text)))("x")
+
+
+def test_a_query_that_would_keep_the_time_is_refused(database):
+    with pytest.raises(TypeError, match="stand still"):
+        prepared.query(lambda: Note.objects.filter(created_at__lt=timezone.now()))()
 
 
 def test_a_lock_outside_a_transaction_is_refused_every_time(database):

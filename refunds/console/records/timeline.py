@@ -6,9 +6,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.models import Approval, Proposal, Status
+from ledger import history, prepared
 from ledger.actors import Actor
 from ledger.models import (
     Attempt,
@@ -92,7 +94,7 @@ def _without_echoes(decisions: list[tuple[int, Step]]) -> Iterator[Step]:
 
 
 def _proposal_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
-    for row in Proposal.history.filter(id__in=[each.id for each in versions]).order_by("history_id"):
+    for row in _rows([each.id for each in versions], model=history.model_of(Proposal), by="id"):
         reason = row.history_change_reason
         # Approvals and newer versions tell these themselves.
         if reason.startswith("Approved") or row.status == Status.SUPERSEDED:
@@ -122,7 +124,7 @@ def _proposal_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
 
 def _approval_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
     by_id = {each.id: each for each in versions}
-    for approval in Approval.objects.filter(proposal_id__in=by_id).select_related("member"):
+    for approval in _rows(list(by_id), model=Approval, by="proposal_id", related=("member",)):
         proposal = by_id[approval.proposal_id]
         text = _("Approved {total}.").format(total=format_money(proposal.total_minor, proposal.currency))
         solo = _("In solo mode: a fresh sign-in stood in for the second person.") if approval.solo else ""
@@ -132,7 +134,7 @@ def _approval_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
 
 
 def _attempt_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
-    for attempt in Attempt.objects.filter(operation_id__in=proposals):
+    for attempt in _rows(list(proposals), model=Attempt):
         if attempt.lease_ends_at is None:
             text = _("Claimed the refund, to pay it by hand.")
         elif attempt.number == 1:
@@ -150,10 +152,9 @@ def _reply_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
         Verdict.UNKNOWN: _("No clear answer came from the processor."),
     }
     # A first acceptance is told by the change of state that it causes.
-    replies = Reply.objects.filter(attempt__operation_id__in=proposals).exclude(
-        verdict=Verdict.ACCEPTED, replayed=False
-    )
-    for reply in replies.select_related("attempt"):
+    for reply in _rows(list(proposals), model=Reply, by="attempt__operation_id", related=("attempt",)):
+        if reply.verdict == Verdict.ACCEPTED and not reply.replayed:
+            continue
         facts = (f"HTTP {reply.http_status}" if reply.http_status else "", reply.code, reply.request_id)
         detail = " · ".join(filter(None, facts))
         text = sentences[reply.verdict]
@@ -162,7 +163,7 @@ def _reply_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
 
 def _state_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
     previous: dict[UUID, Any] = {}
-    for row in Operation.history.filter(id__in=proposals).order_by("history_id"):
+    for row in _rows(list(proposals), model=history.model_of(Operation), by="id"):
         before, previous[row.id] = previous.get(row.id), row
         has_moved = before is not None and row.state != before.state
         if before and (text := _moved(row) if has_moved else _changed(before, row)):
@@ -205,7 +206,7 @@ def _entry_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
         EntryKind.RELEASE: _("Released the reserved {amount}."),
         EntryKind.REVERSAL: _("Booked a reversal of {amount}."),
     }
-    for entry in Entry.objects.filter(operation_id__in=proposals):
+    for entry in _rows(list(proposals), model=Entry):
         assert entry.operation_id is not None
         changes = (entry.reserved_minor, entry.refunded_minor + entry.excess_minor)
         amount = format_money(max(map(abs, changes)), proposals[entry.operation_id].currency)
@@ -213,18 +214,17 @@ def _entry_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
 
 
 def _vouching_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
-    for said in Confirmation.objects.filter(operation_id__in=proposals):
+    for said in _rows(list(proposals), model=Confirmation):
         text = _("Recorded that {amount} was paid.").format(amount=format_money(said.amount_minor, said.currency))
         yield _step(said, text, detail=said.reference, note_id=said.note_id)
-    for finding in Finding.objects.filter(operation_id__in=proposals):
+    for finding in _rows(list(proposals), model=Finding):
         solo = _("In solo mode: a fresh sign-in stood in for the second person.") if finding.solo else ""
         yield _step(finding, _("Signed that this was not paid."), detail=solo, note_id=finding.evidence_id)
 
 
 def _exception_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
-    exceptions = RefundException.objects.filter(operation_id__in=proposals)
     traces: dict[UUID, str] = {}
-    for row in RefundException.history.filter(id__in=exceptions.values("id")).order_by("history_id"):
+    for row in _history_rows(list(proposals), model=RefundException):
         detail, note_id = "", row.note_id
         if row.history_type == "+":
             text = _("Opened an exception: {kind}.")
@@ -251,8 +251,7 @@ def _receipt_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
         "No address on record": _("Sent no receipt: the customer has no email address on record."),
         "Withheld": _("Withheld the receipt, since the refund no longer stood as paid."),
     }
-    receipts = Receipt.objects.filter(operation_id__in=proposals)
-    for row in Receipt.history.filter(id__in=receipts.values("id")).order_by("history_id"):
+    for row in _history_rows(list(proposals), model=Receipt):
         kind = row.history_change_reason.partition(":")[0]
         # A mail server that is down for days would otherwise fill the page.
         if kind in sentences and not (kind == "Not accepted" and row.attempt_count > 1):
@@ -262,3 +261,15 @@ def _receipt_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
 
 def _step(row: Attempt | Entry | Confirmation | Finding, text: str, **more: Any) -> Step:
     return Step(row.created_at, row.actor, text, operation_id=row.operation_id, **more)
+
+
+@prepared.query
+def _rows(ids: list[UUID], *, model: Any, by: str = "operation_id", related: tuple[str, ...] = ()) -> QuerySet[Any]:
+    rows = model.objects.filter(**{f"{by}__in": ids}).order_by("pk")
+    return rows.select_related(*related) if related else rows
+
+
+@prepared.query
+def _history_rows(operation_ids: list[UUID], *, model: Any) -> QuerySet[Any]:
+    ids = model.objects.filter(operation_id__in=operation_ids).values("id")
+    return history.model_of(model).objects.filter(id__in=ids).order_by("pk")

@@ -15,13 +15,14 @@ from approvals import approving, authority
 from approvals.models import WAITING, Approval, Member, Proposal, Status
 from approvals.records import Records, load_records, no_such_proposal
 from approvals.review import Review, review
+from ledger import prepared
 from ledger.actors import Actor
 from ledger.caps import needs_hand_off
 from ledger.errors import Refusal
 from ledger.models import Entry, Operation, Order, Payment
 from ledger.shares import share
 from refunds.console.access import ConsoleRequest, signed_in_at
-from refunds.console.reviewing.presence import others_looking
+from refunds.console.reviewing.presence import others_looking, still_open_since
 
 RECENT_REFUNDS_SHOWN = 5
 _OPERATION_FACTS = ("state", "is_hand_off", "has_stray_refund")
@@ -50,12 +51,14 @@ def open_dossier(request: ConsoleRequest, proposal_id: UUID) -> "Dossier":
 
 def open_dossiers(request: ConsoleRequest, proposal_ids: list[UUID]) -> list["Dossier"]:
     """Oldest first, leaving out any that are not this shop's."""
-    found = list(_with_context(request.member).filter(pk__in=proposal_ids).order_by("requested_at", "leg"))
+    found = _with_context(proposal_ids, request.shop.id, request.user.id, timezone.now(), still_open_since())
     orders = {each.order_id: each.order for each in found}
-    payments = Prefetch("payments", Payment.objects.select_related("account__caps"))
-    prefetch_related_objects(list(orders.values()), "lines", "returns", payments)
+    if len(orders) > 1:
+        payments = Prefetch("payments", Payment.objects.select_related("account__caps"))
+        prefetch_related_objects(list(orders.values()), "lines", "returns", payments)
     for order in orders.values():
         order.shop = request.shop
+        prepared.prefetch(order, "payments", _payments_with_caps)
     records = {order.id: load_records(order) for order in orders.values()}
     is_fresh = authority.is_fresh(signed_in_at(request))
     return [Dossier(request.member, is_fresh, each, records[each.order_id]) for each in found]
@@ -179,7 +182,13 @@ def _is_hand_off(leg: Proposal) -> bool:
     return needs_hand_off(account, getattr(account, "caps", None), amount_minor=leg.amount_minor, currency=leg.currency)
 
 
-def _with_context(member: Member) -> QuerySet[Any]:
+@prepared.query
+def _payments_with_caps(order_id: int) -> QuerySet[Payment]:
+    return Payment.objects.filter(order_id=order_id).select_related("account__caps")
+
+
+@prepared.query
+def _with_context(ids: list[UUID], shop_id: int, user_id: int, now: datetime, open_since: datetime) -> QuerySet[Any]:
     customer = OuterRef("order__customer_id")
     elsewhere = Proposal.objects.filter(order__customer_id=customer).exclude(order_id=OuterRef("order_id"))
     recent = elsewhere.exclude(status__in=[Status.SUPERSEDED, Status.WITHDRAWN]).order_by("-requested_at", "leg")
@@ -192,12 +201,13 @@ def _with_context(member: Member) -> QuerySet[Any]:
     orders = Order.objects.filter(customer_id=customer).values("customer_id")
     refunded = orders.filter(payments__refunded_minor__gt=0) | orders.filter(payments__elsewhere_minor__gt=0)
     entries = Entry.objects.filter(payment__order_id=OuterRef("order_id")).order_by("-id")
-    approvals = Approval.objects.filter(proposal=OuterRef("pk"), voided_at=None, expires_at__gt=timezone.now())
-    return member.shop.proposals.select_related("order__customer", "justification", "deduction_note", "note").annotate(
+    approvals = Approval.objects.filter(proposal=OuterRef("pk"), voided_at=None, expires_at__gt=now)
+    asked = Proposal.objects.filter(pk__in=ids, shop_id=shop_id).order_by("requested_at", "leg")
+    return asked.select_related("order__customer", "justification", "deduction_note", "note").annotate(
         # Read before the balances, so that it never vouches for an entry which the page does not show.
         seen_entry_id=Coalesce(Subquery(entries.values("id")[:1]), 0),
         approver_ids=ArraySubquery(approvals.values("member__user_id")),
-        lookers=others_looking(member),
+        lookers=others_looking(user_id, open_since),
         recent_refunds=ArraySubquery(recent.values_list(summary)[:RECENT_REFUNDS_SHOWN]),
         order_count=Subquery(orders.values_list(Count("id"))),
         refunded_order_count=Coalesce(Subquery(refunded.values_list(Count("id", distinct=True))), 0),
