@@ -7,8 +7,8 @@ Only the SQL is kept: every call reads the database afresh. Use plain querysets 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
-from functools import lru_cache, wraps
-from operator import itemgetter
+from functools import lru_cache, reduce, wraps
+from operator import itemgetter, or_
 from typing import Any, ParamSpec, TypeVar
 
 import psycopg
@@ -47,6 +47,11 @@ def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[A
         return compiled(lengths, **shape).run(values)
 
     return run  # type: ignore[return-value]
+
+
+def among(name: str, values: Iterable[Any]) -> models.Q:
+    """For a foreign key, whose `__in` takes no stand-ins."""
+    return reduce(or_, (models.Q((name, value)) for value in values), models.Q(pk__in=[]))
 
 
 def only(model: type[models.Model], found: list[Row]) -> Row:

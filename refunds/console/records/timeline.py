@@ -265,11 +265,11 @@ def _step(row: Attempt | Entry | Confirmation | Finding, text: str, **more: Any)
 
 @prepared.query
 def _rows(ids: list[UUID], *, model: Any, by: str = "operation_id", related: tuple[str, ...] = ()) -> QuerySet[Any]:
-    rows = model.objects.filter(**{f"{by}__in": ids}).order_by("pk")
+    rows = model.objects.filter(prepared.among(by, ids)).order_by("pk")
     return rows.select_related(*related) if related else rows
 
 
 @prepared.query
 def _history_rows(operation_ids: list[UUID], *, model: Any) -> QuerySet[Any]:
-    ids = model.objects.filter(operation_id__in=operation_ids).values("id")
+    ids = model.objects.filter(prepared.among("operation_id", operation_ids)).values("id")
     return history.model_of(model).objects.filter(id__in=ids).order_by("pk")

@@ -62,7 +62,8 @@ def counts(view: View) -> dict[str, int]:
 @prepared.query
 def _counts(now: datetime, *, view: View) -> QuerySet[Any, Any]:
     conditions = _conditions(view, now)
-    return _waiting(view).values("shop_id").values_list(*(Count("id", filter=conditions[tab]) for tab in _TABS))
+    tallies = {tab: Count("id", filter=conditions[tab]) for tab in _TABS}
+    return _waiting(view).values("shop_id").annotate(**tallies).values_list(*_TABS)
 
 
 def _conditions(view: View, now: datetime) -> dict[str, Q]:
