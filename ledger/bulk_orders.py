@@ -101,9 +101,11 @@ def _customers_for(shop: Shop, orders: list[OrderData], actor: Actor) -> list[Cu
         by_id[known.external_id] = known
         by_email[known.email.lower()].append(known)
     erased, customers, new = ErasedNames(shop), [], []
+    suspects = erased.suspects(order.customer for order in orders)
     for order in orders:
         given = order.customer
-        customer = erased.customer_for(given, order.placed_at) or (by_id.get(given.id) if given.id else None)
+        customer = erased.customer_for(given, order.placed_at) if given in suspects else None
+        customer = customer or (by_id.get(given.id) if given.id else None)
         same_address = by_email[given.email.lower()] if given.email else []
         if customer is None:
             only = same_address[0] if len(same_address) == 1 and not given.id else None

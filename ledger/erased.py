@@ -2,6 +2,7 @@
 
 import hmac
 import secrets
+from collections.abc import Iterable
 from datetime import datetime
 
 from ledger.encryption import decrypt, encrypt
@@ -21,6 +22,15 @@ class ErasedNames:
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
         self._key = decrypt(ErasureKey.objects.filter(shop=shop).values_list("encrypted_key", flat=True).first() or "")
+
+    def suspects(self, people: Iterable[CustomerData]) -> set[CustomerData]:
+        """Those of many who are worth asking `customer_for` about, found in one query."""
+        if not self._key:
+            return set()
+        digests = {each: _digests(self._key, each.id, each.email) for each in people}
+        names = ErasedName.objects.filter(digest__in=[digest for pair in digests.values() for digest in pair])
+        erased = set(names.values_list("digest", flat=True))
+        return {each for each, pair in digests.items() if erased.intersection(pair)}
 
     def customer_for(self, data: CustomerData, placed_at: datetime) -> Customer | None:
         """The erased customer whose order this is. Someone who orders after their erasure is a new customer."""

@@ -66,11 +66,12 @@ def open_table(path: Path, layouts: Sequence[Layout], options: Options) -> "Tabl
 
 
 def peek(path: Path, options: Options, *, rows: int = 3) -> Glimpse:
-    """The headings and first rows of a file of no known layout: the first of its fullest rows is taken as headings."""
+    """The headings and first rows of a file of no known layout: its first nearly full row is taken as headings."""
     candidates, damage = _candidates(path, options)
     if not candidates:
         raise damage or Unreadable("empty_file", _("The file is empty."))
-    found = max(candidates, key=lambda each: sum(map(bool, each.headings)))
+    filled = [sum(map(bool, each.headings)) for each in candidates]
+    found = next(each for each, cells in zip(candidates, filled, strict=True) if cells >= 0.75 * max(filled))
     below = [each.headings for each in candidates if each.sheet is found.sheet and each.number > found.number]
     return Glimpse(found.headings, below[:rows])
 

@@ -5,10 +5,11 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 from django.forms.models import model_to_dict
+from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger import signing
+from ledger import erased, history, signing
 from ledger.models import Customer, Entry, Line, Order, Payment
 from refunds.imports import importing
 from refunds.imports.layouts.drafts import Draft, Item
@@ -107,6 +108,15 @@ def test_customers_are_recognised_across_rows_batches_and_files(world, load, mon
     assert "Orders whose email address is not valid, and is left out: 1 (P6)." in summary.notes
 
 
+def test_an_old_file_does_not_bring_an_erased_customer_back(world, load):
+    customer = world.order().customer
+    erased.remember(customer)
+    history.change(customer, actor=SET_UP, reason="Erased", external_id="", email="", name="", erased_at=timezone.now())
+    load(plain({"customer_email": "Tara@example.com", "customer_name": "Tara Singh", "placed_at": "2020-01-01"}))
+    assert list(Customer.objects.values_list("email", "name")) == [("", "")]
+    assert Payment.objects.get(order__number="P1").label == ""
+
+
 def test_a_file_with_a_fault_anywhere_changes_nothing_and_names_it(world, load, monkeypatch):
     monkeypatch.setattr(importing, "BATCH", 1)
     taken = world.payment(world.order()).reference
@@ -148,7 +158,7 @@ def test_a_changed_order_is_updated_under_the_rules_of_the_api(world, load):
     assert load(changed).updated == 2
     assert world.reload(proposal).status == "withdrawn"
     # The shop now lists the refund that the desk paid, which must not count twice.
-    assert (world.paid(paid), world.payment(paid).refundable_minor) == (4000, 4000)
+    assert (world.paid(paid), world.payment(paid).refundable_minor) == ([4000], 4000)
 
 
 def test_a_payment_stays_on_its_first_account_when_its_gateway_is_named_differently_later(load):
