@@ -4,8 +4,7 @@ Building a queryset's SQL costs ten times what running it does, and was half of 
 Only the SQL is kept: every call reads the database afresh. Use plain querysets everywhere else.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import lru_cache, reduce, wraps
 from operator import itemgetter, or_
@@ -14,6 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.backends.utils import CursorWrapper
 from django.db.models.query import (
     FlatValuesListIterable,
     ValuesListIterable,
@@ -73,16 +73,15 @@ def prefetch(parent: models.Model, relation: str, load: Callable[[Any], Iterable
         cache[relation] = rows
 
 
-@contextmanager
-def cursor() -> Iterator[Any]:
-    """Django's cursor, but with its values sent apart from the statement, so that the server can keep the plan."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    with connection.cursor() as wrapper:
-        wrapper.cursor.close()
-        wrapper.cursor = psycopg.Cursor(connection.connection)
-        # Django's own cursors never prepare, whatever this is.
-        connection.connection.prepare_threshold = 0
-        yield wrapper
+def cursor() -> CursorWrapper:
+    """As Django's, but with its values sent apart from the statement, so that the server can keep the plan."""
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    connection.close_if_health_check_failed()
+    if connection.connection is None:
+        connection.ensure_connection()
+    # Django's own cursors never prepare, whatever this is.
+    connection.connection.prepare_threshold = 0
+    return connection._prepare_cursor(psycopg.Cursor(connection.connection))
 
 
 class _Slot(models.Expression):

@@ -2,10 +2,13 @@
 
 from functools import cache
 from typing import Any
+from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, models, transaction
 
 from ledger import prepared
+
+_SENT_AS_THEY_ARE = {models.CharField: str, models.TextField: str, models.BooleanField: bool, models.UUIDField: UUID}
 
 
 def write(row: models.Model) -> None:
@@ -13,7 +16,7 @@ def write(row: models.Model) -> None:
     connection, adding = connections[DEFAULT_DB_ALIAS], row._state.adding
     row._prepare_related_fields_for_save(operation_name="save")  # type: ignore[attr-defined]
     fields, statement = _insert(type(row), row.pk is not None) if adding else _update(type(row))
-    values = [field.get_db_prep_save(field.pre_save(row, adding), connection) for field in fields]
+    values = [_for_the_database(field, field.pre_save(row, adding), connection) for field in fields]
     with transaction.mark_for_rollback_on_error(), prepared.cursor() as cursor:
         cursor.execute(statement, values)
         written = cursor.fetchone()
@@ -22,6 +25,12 @@ def write(row: models.Model) -> None:
     if row.pk is None:
         row.pk = written[0]
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def _for_the_database(field: Any, value: Any, connection: Any) -> Any:
+    if value is None or type(value) is _SENT_AS_THEY_ARE.get(type(field)):
+        return value
+    return field.get_db_prep_save(value, connection)
 
 
 @cache

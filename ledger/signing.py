@@ -12,9 +12,11 @@ import rfc8785
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
+_compact = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode
+
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(rfc8785.dumps(jsonable(value))).hexdigest()
+    return hashlib.sha256(canonical_json(jsonable(value))).hexdigest()
 
 
 def sign(purpose: str, value: Any) -> str:
@@ -45,7 +47,12 @@ def is_signature_of(message: bytes, signature: str) -> bool:
 
 
 def canonical(purpose: str, value: Any) -> bytes:
-    return rfc8785.dumps([purpose, jsonable(value)])
+    return canonical_json([purpose, jsonable(value)])
+
+
+def canonical_json(value: Any) -> bytes:
+    """RFC 8785. For what the ledger signs, the standard encoder writes the same bytes several times faster."""
+    return _compact(value).encode() if _is_plain(value) else rfc8785.dumps(value)
 
 
 def key_ids() -> list[str]:
@@ -59,6 +66,8 @@ def derived_secrets(purpose: str) -> list[bytes]:
 
 def jsonable(value: Any) -> Any:
     """Fix the text forms that RFC 8785 leaves open. Stored digests depend on them: never change one."""
+    if type(value) in (str, int, bool):
+        return value
     match value:
         case datetime():
             return value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
@@ -80,3 +89,13 @@ def _keys() -> dict[str, bytes]:
     if not pairs or any(not key_id or len(key_id) > 30 or len(key) < 32 for key_id, _, key in pairs):
         raise ImproperlyConfigured("REFUND_DESK_SIGNING_KEYS must list keys as id:secret, each of 32+ characters.")
     return {key_id: key.encode() for key_id, _, key in pairs}
+
+
+def _is_plain(value: Any) -> bool:
+    """The two differ on fractions, on huge numbers, and on the order of keys beyond ASCII."""
+    kind = type(value)
+    if kind is dict:
+        return all(type(key) is str and key.isascii() for key in value) and all(map(_is_plain, value.values()))
+    if kind is list:
+        return all(map(_is_plain, value))
+    return kind is str or kind is bool or value is None or (kind is int and abs(value) < 2**53)
