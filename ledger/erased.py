@@ -1,6 +1,7 @@
 """Knowing an erased customer again without holding their details, so that an old order cannot bring them back."""
 
 import hmac
+import re
 import secrets
 from collections.abc import Iterable
 from datetime import datetime
@@ -16,6 +17,12 @@ def remember(customer: Customer) -> None:
     key = decrypt(ErasureKey.objects.get_or_create(shop_id=customer.shop_id, defaults=defaults)[0].encrypted_key)
     digests = _digests(key, customer.external_id, customer.email)
     ErasedName.objects.bulk_create(ErasedName(customer=customer, digest=digest) for digest in digests if digest)
+
+
+def without_mentions(text: str, *details: str | None, instead: str) -> str:
+    """Whole words only, and nothing so short that it could be another word."""
+    patterns = [re.escape(each) for each in details if each and len(each) > 3]
+    return re.sub(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)", instead, text, flags=re.IGNORECASE) if patterns else text
 
 
 class ErasedNames:

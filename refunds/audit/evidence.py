@@ -124,7 +124,7 @@ def _sources(shop: Shop, proposals: list[Proposal], cases: list[UUID]) -> dict[s
     approvals = list(Approval.objects.filter(proposal__in=proposals))
     credentials = [each.credential_id for each in approvals if each.credential_id]
     # A refund that nobody approved is shown as it stood when it was asked for.
-    moments = [each.created_at for each in approvals or proposals]
+    moments = list(_history(approvals or proposals).filter(history_type="+").values_list("history_date", flat=True))
     asked = ToolResult.objects.filter(call__run__case__in=cases, call__tool="propose_refund", proposal__in=proposals)
     seen = [[order], order.lines.all(), order.returns.all(), order.payments.all()]
     return {

@@ -1,6 +1,8 @@
 """Finding the signed tables, and reading their rows as they were signed."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -14,6 +16,8 @@ from ledger.history import Signed, signed_columns, signed_values
 from refunds.audit import hashing
 from refunds.audit.models import Flaw, Leaf
 
+_QUICK = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":"), default=signing.jsonable)
+
 
 @dataclass(frozen=True)
 class Row:
@@ -23,16 +27,11 @@ class Row:
     signature: str
     # What the signature signs. Empty if the row holds a value that the desk could never have written.
     message: bytes
+    flaw: Flaw | None
 
     @property
     def digest(self) -> bytes:
         return hashing.row_digest(self.message, self.signature)
-
-    @property
-    def flaw(self) -> Flaw | None:
-        if self.message and signing.is_signature_of(self.message, self.signature):
-            return None
-        return Flaw.KEY if has_unlisted_key(self.signature) else Flaw.SIGNATURE
 
 
 @cache
@@ -53,11 +52,12 @@ def read_rows(table: str, ids: Sequence[int]) -> list[Row]:
         found = list(all_of(table).filter(pk__in=ids).values_list("pk", "row_signature", *columns))
     except (DataError, RecursionError, ValueError):
         if len(ids) == 1:
-            return [Row(table, ids[0], {}, "", b"")]
+            return [Row(table, ids[0], {}, "", b"", Flaw.SIGNATURE)]
         ids = sorted(ids)
         return read_rows(table, ids[: len(ids) // 2]) + read_rows(table, ids[len(ids) // 2 :])
     return [
-        _row(table, pk, signature, signed_values(zip(columns, rest, strict=True))) for pk, signature, *rest in found
+        _row(table, pk, signature or "", signed_values(zip(columns, rest, strict=True)))
+        for pk, signature, *rest in found
     ]
 
 
@@ -72,9 +72,15 @@ def has_unlisted_key(signature: str) -> bool:
     return bool(colon) and key_id not in signing.key_ids()
 
 
-def _row(table: str, row_id: int, signature: str | None, values: dict[str, Any]) -> Row:
+def _row(table: str, row_id: int, signature: str, values: dict[str, Any]) -> Row:
+    # The standard library is several times faster, and nearly always writes the same bytes. The HMAC says if it did.
+    with suppress(ValueError, OverflowError, RecursionError):
+        message = _QUICK.encode([table, values]).encode()
+        if signing.is_signature_of(message, signature):
+            return Row(table, row_id, values, signature, message, None)
     try:
         message = signing.canonical(table, values)
     except (ValueError, OverflowError, RecursionError):
-        message = b""
-    return Row(table, row_id, values, signature or "", message)
+        return Row(table, row_id, values, signature, b"", Flaw.SIGNATURE)
+    flaw = Flaw.KEY if has_unlisted_key(signature) else Flaw.SIGNATURE
+    return Row(table, row_id, values, signature, message, None if signing.is_signature_of(message, signature) else flaw)

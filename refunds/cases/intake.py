@@ -56,8 +56,9 @@ def _known_case(shop: Shop, external_id: str) -> Case | None:
 
 def _store_message(case: Case, data: NewMessage, *, external_id: str, actor: Actor) -> None:
     is_first, now = case._state.adding, timezone.now()
-    # Under the customer's lock, an erasure either has finished or will find this message.
-    refuse_if_erased(Customer.objects.select_for_update(no_key=True).get(pk=case.customer_id))
+    # An erasure then either has finished or will find this message. An import of their orders doesn't hold this up.
+    (customer,) = Customer.objects.raw("SELECT * FROM ledger_customer WHERE id = %s FOR KEY SHARE", [case.customer_id])
+    refuse_if_erased(customer)
     if not is_first and case.messages.count() >= MAX_MESSAGES:
         raise Conflict("too_many_messages", _("A case holds {limit} messages. Open a new one."), limit=MAX_MESSAGES)
     history.change(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -71,6 +71,11 @@ def discard(job: OrderImport, *, member: Member) -> None:
     authority.require(member, *ROLES)
     if not _end(Q(pk=job.pk, state__in=[*WAITING, State.CHECKING]), State.DISCARDED):
         raise _moved_on()
+
+
+def discard_older(shop_id: int, than: datetime) -> None:
+    """For an erasure: any file that is still held may name the customer. One being imported is about to go."""
+    _end(Q(shop=shop_id, created_at__lte=than, state__in=[*WAITING, State.CHECKING]), State.DISCARDED)
 
 
 def work_on(job_id: UUID) -> None:

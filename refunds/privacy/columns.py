@@ -13,6 +13,9 @@ ERASED = {
     "cases.Run": "name",
     "notices.Receipt": "text",
     "notices.Delivery": "body",
+    "imports.OrderImport": "problem",
+    "imports.FilePart": "content",
+    "statements.Upload": "content problem",
 }
 
 # Codes, digests, references, settings and the desk's own sentences.
@@ -57,6 +60,10 @@ NOT_PERSONAL = {
     "cases.Run": "agent_id model",
     "cases.ToolCall": "tool fingerprint",
     "cases.ToolResult": "code money_moved fingerprint",
+    "closing.Posting": "currency reference",
+    "closing.SignOff": "time_zone figures covered",
+    "imports.OrderImport": "file_name options mapping summary",
+    "imports.ImportedOrder": "digest",
     "notices.Receipt": "subject",
     "notices.Endpoint": "name host encrypted_url encrypted_secret encrypted_old_secret",
     "notices.Delivery": "name subject_id",
@@ -65,8 +72,11 @@ NOT_PERSONAL = {
     "operating.Heartbeat": "host",
     "statements.Statement": "file_name sha256 layout notes actor_id",
     "statements.Row": "key type reference bank_reference payment_references order_reference currency settled_currency",
+    "statements.Upload": "file_name options report option",
     "statements.CallLog": "file_name sha256 actor_id",
     "statements.LoggedCall": "run order_reference payment_reference refund_reference return_reference currency",
+    "syncing.Run": "actor_id cursor counts total_minor problem",
+    "syncing.SetAside": "reference order_number",
 }
 
 # About the shop's own people, and never a customer.

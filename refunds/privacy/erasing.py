@@ -1,6 +1,5 @@
 """Erasing a customer. Amounts, references and ids stay, so the books still add up and still verify."""
 
-import re
 from datetime import timedelta
 
 from django.db import transaction
@@ -18,8 +17,10 @@ from ledger.models import Customer, ExceptionKind, Note, Operation, Payment, Ref
 from ledger.states import RESERVING
 from refunds.cases.lookup import lock_case
 from refunds.cases.models import Case, Message, Run
+from refunds.imports import jobs as order_files
 from refunds.notices.models import Delivery, Receipt
 from refunds.privacy.models import Erasure
+from refunds.statements import uploads as statement_files
 
 ERASED = "[erased]"
 # Longer than any draft, mail or webhook that was under way can take to store what it had read.
@@ -41,8 +42,8 @@ def erase_customer(customer: Customer, *, actor: Actor, cause: str = Erasure.Cau
     history.change(customer, actor=actor, reason="Erased", erased_at=customer.erased_at or timezone.now(), **details)
     for case in customer.cases.all():
         close_case(case, actor=actor)
-    _erase_words(customer)
-    Erasure(customer=customer, cause=cause, **actor.columns()).save()
+    (erasure := Erasure(customer=customer, cause=cause, **actor.columns())).save()
+    _finish(erasure)
     return customer
 
 
@@ -69,8 +70,8 @@ def why_not_yet(customer: Customer) -> list[str]:
 
 def erase_stragglers() -> None:
     lately = Erasure.objects.filter(created_at__gt=timezone.now() - STRAGGLERS)
-    for customer in Customer.objects.filter(id__in=lately.values("customer")):
-        _erase_words(customer)
+    for erasure in lately.select_related("customer").iterator():
+        _finish(erasure)
 
 
 def close_case(case: Case, *, actor: Actor) -> None:
@@ -87,7 +88,7 @@ def lock_everything_of(customer: Customer) -> Customer:
                 lock_case(Case(pk=case_id))
             for order_id in orders:
                 locks.lock_order(order_id)
-            customer = Customer.objects.select_for_update(no_key=True).get(pk=customer.pk)
+            customer = Customer.objects.select_for_update().get(pk=customer.pk)
             if _belongings(customer) == (cases, orders):
                 return customer
             transaction.set_rollback(True)  # One was added meanwhile. This lets go, to lock again in order.
@@ -96,6 +97,14 @@ def lock_everything_of(customer: Customer) -> Customer:
 def _belongings(customer: Customer) -> tuple[list[object], list[int]]:
     cases, orders = (rows.order_by("id").values_list("id", flat=True) for rows in (customer.cases, customer.orders))
     return list(cases), list(orders)
+
+
+def _finish(erasure: Erasure) -> None:
+    _erase_words(erasure.customer)
+    # Files cannot be searched, and go within a day in any case, which is soon enough for a period of years.
+    if erasure.cause == Erasure.Cause.REQUEST:
+        order_files.discard_older(erasure.customer.shop_id, erasure.created_at)
+        statement_files.discard_older(erasure.customer.shop_id, erasure.created_at)
 
 
 def _erase_words(customer: Customer) -> None:
@@ -113,10 +122,7 @@ def _erase_words(customer: Customer) -> None:
 
 def _erase_from_switch_reasons(customer: Customer) -> None:
     """The only notes that belong to no customer, and so may name any."""
-    if not (details := [re.escape(each) for each in (customer.email, customer.name) if len(each) > 3]):
-        return
-    mention = re.compile(rf"(?<!\w)(?:{'|'.join(details)})(?!\w)", re.IGNORECASE)
     reasons = Switch.history.filter(Q(shop_id=customer.shop_id) | Q(shop_id=None)).values("note_id")
     for note in Note.objects.filter(id__in=reasons):
-        if mention.search(note.text):
-            Note.objects.filter(pk=note.pk).update(text=mention.sub(ERASED, note.text))
+        if (text := erased.without_mentions(note.text, customer.email, customer.name, instead=ERASED)) != note.text:
+            Note.objects.filter(pk=note.pk).update(text=text)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -51,6 +51,12 @@ def confirm(upload: Upload, *, user_id: int) -> None:
     """A second click changes nothing."""
     if upload.state not in (State.IMPORTING, State.IMPORTED):
         _move(upload, (State.CHECKED,), State.IMPORTING, user_id=user_id)
+
+
+def discard_older(shop_id: int, than: datetime) -> None:
+    """For an erasure: any file that is still held may name the customer. One being imported is about to go."""
+    held = Upload.objects.filter(account__shop=shop_id, created_at__lte=than)
+    held.exclude(state__in=[State.IMPORTING, State.IMPORTED]).only("id").delete()
 
 
 def discard(upload: Upload) -> None:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from ledger import history
 from ledger.actors import Actor
 from ledger.disputes import book_dispute
+from ledger.erased import without_mentions
 from ledger.errors import Conflict, Invalid, NotFound, Refusal
 from ledger.inputs import LineData, OrderData, PaymentData
 from ledger.models import Account, Order, Payment, Shop
@@ -137,7 +138,9 @@ def _order_data(account: Account, sale: Sale, past: Past) -> OrderData:
         label=sale.label,
         refunded_minor=min(refunded_minor, sale.captured_minor),
     )
-    whole = LineData(id="1", name=sale.description or _("Purchase"), quantity=1, total_minor=sale.captured_minor)
+    # Shops often name the buyer in a payment's description, and an item's name can never be erased.
+    description = without_mentions(sale.description or "", sale.customer.email, sale.customer.name, instead="…")
+    whole = LineData(id="1", name=description or _("Purchase"), quantity=1, total_minor=sale.captured_minor)
     return OrderData(
         customer=sale.customer,
         currency=sale.currency,

@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.apps import apps
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.utils import timezone
 
@@ -12,15 +13,20 @@ from ledger.models import Customer, Note
 from refunds.cases.inputs import NewCase
 from refunds.cases.intake import open_case
 from refunds.cases.models import Message
+from refunds.imports import jobs
 from refunds.notices import endpoints
 from refunds.privacy import columns, tasks
 from refunds.privacy.erasing import ERASED, erase_customer
 from refunds.privacy.retention import set_retention
+from refunds.statements import uploads
+from refunds.tables.options import Options
 from tests.audit.scenes import command, problems
 from tests.console import mishaps
+from tests.imports.files import importer, plain
 from tests.notices.conftest import dns, receiver  # noqa: F401
 from tests.support.money_scenes import card, refused, together
 from tests.support.world import SET_UP, SHOP_SYSTEM, World
+from tests.syncing.conftest import Stripe
 
 # Everything about her holds this word, and nothing else does.
 HER = "quillon"
@@ -29,12 +35,13 @@ ZELDA = {"id": "quillon-77", "email": "Zelda.Quillon@example.com", "name": "Zeld
 
 def tables_holding(word):
     """Every column of every table, whatever its type and whichever app made it."""
+    spellings = [word, word.encode().hex(), word.title().encode().hex()]  # Bytes are written in hex.
     with connection.cursor() as cursor:
         each_table = [
-            f"""SELECT '{table}' WHERE EXISTS (SELECT FROM "{table}" row WHERE row::text ILIKE %(word)s)"""
+            f"""SELECT '{table}' WHERE EXISTS (SELECT FROM "{table}" row WHERE row::text ILIKE ANY(%(words)s))"""
             for table in connection.introspection.table_names()
         ]
-        cursor.execute(" UNION ALL ".join(each_table), {"word": f"%{word}%"})
+        cursor.execute(" UNION ALL ".join(each_table), {"words": [f"%{each}%" for each in spellings]})
         return {table for (table,) in cursor.fetchall()}
 
 
@@ -60,9 +67,19 @@ def test_an_erased_customer_is_in_no_table_and_the_books_still_verify(world, api
     api.agent.post(f"/cases/{case_id}/hand-over", {"reason": "Quillon wants a call."})
     world.run_due_work()
     switch.turn_off(shop_id=world.shop.id, actor=SET_UP, reason="Checking zelda.quillon@example.com’s refunds")
+    orders_file = SimpleUploadedFile("orders.csv", plain({"customer_name": "Quillon"}).encode())
+    jobs.start(member=world.finance, file=orders_file)
+    statement = b"balance_transaction_id,created_utc,currency,gross,fee,net,reporting_category,source_id\n"
+    statement += b"txn_1,2026-01-05 10:00:00,usd,Quillon,0,0,refund,re_1\n"
+    uploads.start(
+        account=world.stripe, name="a.csv", content=statement, options=Options(), user_id=world.finance.user_id
+    )
     for label, names in columns.ERASED.items():
         for name in names.split():
-            holds_her = apps.get_model(label).objects.filter(**{f"{name}__icontains": HER}).exists()
+            values = apps.get_model(label).objects.values_list(name, flat=True)
+            holds_her = any(
+                HER in str(bytes(each) if isinstance(each, memoryview) else each).lower() for each in values
+            )
             assert holds_her, f"Put her in {label}.{name} above, to show that it is erased."
 
     command("export_customer", path := tmp_path / "zelda.json", "--email", ZELDA["email"].lower())
@@ -108,6 +125,23 @@ def test_past_orders_sent_again_or_for_the_first_time_do_not_bring_her_back(worl
     returning = her_order(world, "5", placed_at=now, delivered_at=now).customer
     assert (returning.name, returning.id != erased.id) == (ZELDA["name"], True)
     assert her_order(world, "6").customer_id == erased.id
+
+
+def test_neither_a_file_of_orders_nor_the_stripe_sync_brings_her_back(world, tmp_path):
+    load, stripe = importer(world, tmp_path), Stripe(world)
+    hers = {"customer_email": ZELDA["email"], "customer_name": ZELDA["name"], "customer_id": ""}
+    buyer = {"email": ZELDA["email"], "name": ZELDA["name"], "description": f"Lamp for {ZELDA['email']}"}
+    load(plain(hers))
+    stripe.pay("pi_before", **buyer)
+    stripe.sync()
+    assert command("erase_customer", "--email", ZELDA["email"])["orders"] == 2
+
+    load(plain({**hers, "status": "cancelled"}, hers))
+    stripe.pay("pi_after", **buyer)
+    stripe.sync()
+
+    assert Customer.objects.get().orders.count() == 4
+    assert (tables_holding(HER), problems()) == (set(), set())
 
 
 def test_an_order_or_a_message_that_races_the_erasure_leaves_nothing_behind(world):
