@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from ledger.due_work import nudge
 from ledger.errors import Refusal
 from ledger.models import Account
 from ledger.processors.registry import guarantees_of
@@ -69,7 +70,8 @@ def start(request: ConsoleRequest, account_id: int) -> HttpResponse:
     if form.is_valid():
         try:
             if "confirm" in request.POST:
-                running.start_backfill(account=account, actor=request.member.actor, **form.cleaned_data)
+                run = running.start_backfill(account=account, actor=request.member.actor, **form.cleaned_data)
+                nudge("syncing.sync", run.feed_id)
                 return redirect("console:syncs")
             found = preview(account, form.cleaned_data["since"], pages=PREVIEW_PAGES)
             context |= {"preview": found, "counts": dict(found.counts), "totals": sorted(found.total_minor.items())}
@@ -115,7 +117,7 @@ def _standing(account: Account) -> dict[str, Any]:
     runs = Run.objects.filter(feed__account=account).order_by("id")
     backfill = runs.filter(is_backfill=True).last()
     troubled = runs.filter(state=Run.State.RUNNING).exclude(problem="").last()
-    set_aside = SetAside.objects.filter(account=account)
+    set_aside = SetAside.objects.filter(account=account).exclude(reference__in=account.payments.values("reference"))
     return {
         "account": account,
         "processor": guarantees_of(account).label,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.translation import gettext_lazy
 
 from approvals.models import Role
@@ -30,12 +30,6 @@ class Tab:
 
 
 def tabs_for(request: ConsoleRequest) -> list[Tab]:
-    tabs = []
-    for name, label, roles in TABS:
-        try:
-            url = reverse(f"console:{name}")
-        except NoReverseMatch:
-            continue
-        if request.member.has_role(*roles):
-            tabs.append(Tab(str(label), url, request.path.startswith(url)))
-    return tabs
+    offered = {reverse(f"console:{name}"): label for name, label, roles in TABS if request.member.has_role(*roles)}
+    current = max((url for url in offered if request.path.startswith(url)), key=len, default=None)
+    return [Tab(str(label), url, url == current) for url, label in offered.items()]
