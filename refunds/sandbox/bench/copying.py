@@ -1,4 +1,4 @@
-"""Grows the history by copying real refunds, with every row that belongs to them, under new ids and earlier dates.
+"""Grows the history by copying real refunds, with the rows that belong to them, under new ids and earlier dates.
 
 Making a million through the guard would take most of a day. The copies bear their originals' signatures, so they
 are good for reading only: the guard would refuse one, and the desk that holds them is thrown away.
@@ -7,12 +7,15 @@ are good for reading only: the guard would refuse one, and the desk that holds t
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 from django.apps import apps
 from django.db import connection, models
 
-from ledger.models import Customer, Event
+from approvals.models import Proposal
+from ledger import history
+from ledger.models import Customer, Event, Operation, Switch
+from refunds.notices.models import Receipt
 
 Model = type[models.Model]
 
@@ -30,6 +33,13 @@ class Copier:
         self._copies = 0
         for model in self._models:
             _execute(f"CREATE TABLE bench_{model._meta.db_table} AS TABLE {model._meta.db_table}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for model in self._models:
+            _execute(f"DROP TABLE bench_{model._meta.db_table}")
 
     def copy(self, *, times: int, say: Callable[[str], None]) -> None:
         """Nothing else may write meanwhile."""
@@ -96,20 +106,17 @@ def _word(salt: str, syllables: int) -> str:
 
 
 def _models_of_a_refund() -> list[Model]:
-    """Customers, whatever points at one however indirectly, and the history of all those."""
-    tables = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
+    """Customers, whatever points at one however indirectly, and the history tables that a refund's page reads."""
     found: list[Model] = [Customer, Event]
+    tables = [model for model in apps.get_models(include_auto_created=True) if not hasattr(model, "instance_type")]
     for model in found:
         for other in tables:
             points_here = any(field.related_model is model for field in other._meta.concrete_fields)
-            if other not in found and (points_here or getattr(other, "instance_type", None) is model):
+            # A switch points at a note, and so at a customer, but a shop has only one.
+            if points_here and other not in (*found, Switch) and not other._meta.proxy:
                 found.append(other)
-    return [model for model in found if _belongs_to_a_refund(model)]
-
-
-def _belongs_to_a_refund(model: Model) -> bool:
-    # A switch points at a note, and so at a customer, but a shop has only one.
-    return getattr(model, "instance_type", model).__name__ != "Switch" and model._default_manager.exists()
+    found += [history.model_of(model) for model in (Proposal, Operation, Receipt)]
+    return [model for model in found if model._default_manager.exists()]
 
 
 @contextmanager

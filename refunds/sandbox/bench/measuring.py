@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+from django.db import connection
+
 from ledger.models import Operation
 from refunds.local.desk import LocalDesk
 from refunds.sandbox.bench import latency, memory, throughput
@@ -25,8 +27,24 @@ def measure(desk: LocalDesk, plan: Plan, say: Callable[[str], None]) -> dict[str
     originals = [trade.propose_in_a_case() for _ in range(ORIGINALS)]
     trade.approve(originals)
     trade.wait_until_paid(originals)
-    copier = Copier()
+    with Copier() as copier:
+        figures = _under_load(desk, trade, console, plan, say)
+        if "scale" in plan.parts:
+            for _ in range(WAITING_PROPOSALS):
+                trade.propose_in_a_case()
+            trade.wait_until_paid([])
+            # For good, since they would report each copy as a forgery.
+            desk.stop(*desk.workers, *desk.schedulers)
+            with connection.cursor() as cursor:
+                cursor.execute("ALTER SYSTEM SET max_wal_size = '4GB'")  # Fewer checkpoints while copying.
+                cursor.execute("SELECT pg_reload_conf()")
+            figures["scale"] = [_at_size(size, copier, console, say) for size in (SMALL_HISTORY, plan.history)]
+    return figures
 
+
+def _under_load(
+    desk: LocalDesk, trade: Trade, console: Console, plan: Plan, say: Callable[[str], None]
+) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     if "throughput" in plan.parts:
         say(f"The baseline, with {plan.refunds:,} refunds.")
@@ -43,13 +61,6 @@ def measure(desk: LocalDesk, plan: Plan, say: Callable[[str], None]) -> dict[str
     if "memory" in plan.parts:
         say(f"Memory, over {plan.soak_seconds:,} seconds.")
         figures["memory"] = asdict(memory.soak(desk, trade, console, seconds=plan.soak_seconds))
-    if "scale" in plan.parts:
-        for _ in range(WAITING_PROPOSALS):
-            trade.propose_in_a_case()
-        trade.wait_until_paid([])
-        # For good, since they would report each copy as a forgery.
-        desk.stop(*desk.workers, *desk.schedulers)
-        figures["scale"] = [_at_size(size, copier, console, say) for size in (SMALL_HISTORY, plan.history)]
     return figures
 
 
