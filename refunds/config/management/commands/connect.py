@@ -1,6 +1,7 @@
 import getpass
 import json
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -175,7 +176,7 @@ def _secrets(setup: Setup, given: dict[str, Any], *, is_new: bool) -> tuple[str,
 
 def _read_secrets(source: str, known: list[str]) -> dict[str, str]:
     try:
-        with sys.stdin.buffer if source == "-" else Path(source).open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as file:
             values = json.loads(file.read(_MAX_SECRETS_BYTES))
     except OSError as error:
         # Not the name, which may be a secret that was given in a file's place.
