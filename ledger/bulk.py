@@ -1,7 +1,11 @@
-"""Inserting many new rows at once, with the same signed history that `ledger.history` writes for one."""
+"""Inserting many new rows at once, with the same signed history that `ledger.history` writes for one.
+
+A row is a dict by column name, since a model instance costs more than its insert. Columns left out take their
+defaults. None may hold JSON or an array.
+"""
 
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 from django.db import connection, models
@@ -11,49 +15,49 @@ from ledger import signing
 from ledger.actors import Actor, ActorKind
 from ledger.history import Signed, signed_columns, signed_values
 
+Values = dict[str, Any]
 
-def create(rows: Sequence[Any], *, actor: Actor, reason: str) -> None:
-    """Give rows of one model their ids, and insert them with their history. Their columns hold no JSON or arrays."""
+
+def create(model: Any, rows: Sequence[Values], *, actor: Actor, reason: str) -> None:
+    """Insert the rows with their history, and give each its `id`."""
     if not rows:
         return
-    model = type(rows[0])
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT nextval(s) FROM CAST(pg_get_serial_sequence(%s, 'id') AS regclass) s, generate_series(1, %s)",
             [model._meta.db_table, len(rows)],
         )
         for row, (new_id,) in zip(rows, cursor.fetchall(), strict=True):
-            row.id, row._state.adding, row._state.db = new_id, False, connection.alias
-    insert(rows)
-    history_model = model.history.model
-    tracked = [field.attname for field in history_model.tracked_fields]
+            row["id"] = new_id
+    defaults = _defaults(model)
+    insert(model, (defaults | row for row in rows))
     stamp = {
-        "history_date": timezone.now(),
+        "history_date": signing.jsonable(timezone.now()),
         "history_type": "+",
         "history_user_id": int(actor.id) if actor.kind == ActorKind.PERSON else None,
         "history_change_reason": reason,
         **actor.columns(),
     }
-    _append(history_model, ({name: getattr(row, name) for name in tracked} | stamp for row in rows))
+    append(model.history.model, rows, common=defaults | stamp)
 
 
-def append(rows: Sequence[Signed]) -> None:
-    if rows:
-        model = type(rows[0])
-        _append(model, ({name: getattr(row, name) for name in signed_columns(model)} for row in rows))
-
-
-def insert(rows: Sequence[models.Model]) -> None:
-    """For rows that have their primary keys."""
-    if rows:
-        columns = [field.attname for field in rows[0]._meta.concrete_fields]
-        _copy(type(rows[0]), columns, map(attrgetter(*columns), rows))
-
-
-def _append(model: type[Signed], rows: Iterable[dict[str, Any]]) -> None:
+def append(model: type[Signed], rows: Iterable[Values], *, common: Values) -> None:
+    """Sign and insert rows that also have the `common` values."""
     columns, sign = signed_columns(model), signing.flat_signer(model._meta.db_table)
-    signed = ([*(row[name] for name in columns), sign(signed_values(row.items()))] for row in rows)
+    shared, pick = _defaults(model) | common, itemgetter(*columns)
+    picked = (pick(shared | row) for row in rows)
+    signed = ((*values, sign(signed_values(zip(columns, values, strict=True)))) for values in picked)
     _copy(model, [*columns, "row_signature"], signed)
+
+
+def insert(model: type[models.Model], rows: Iterable[Values]) -> None:
+    """For whole rows of a table with no history."""
+    columns = [field.attname for field in model._meta.concrete_fields]
+    _copy(model, columns, map(itemgetter(*columns), rows))
+
+
+def _defaults(model: type[models.Model]) -> Values:
+    return {field.attname: signing.jsonable(field.get_default()) for field in model._meta.concrete_fields}
 
 
 def _copy(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

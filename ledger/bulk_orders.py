@@ -17,39 +17,40 @@ REASON = "Imported from a file"
 
 def create_orders(
     shop: Shop, orders: Sequence[tuple[str, OrderData]], *, accounts: Mapping[str, Account], actor: Actor
-) -> list[Order]:
-    """Each number must be new. Discounts must be in the lines already, and there can be no returns."""
+) -> list[int]:
+    """Returns their ids. Each number must be new. Discounts must be in the lines already; no returns."""
     if any(data.discount_minor or data.returns for _number, data in orders):
         raise ValueError("Orders with an unspread discount or with returns go through ledger.orders.")
     customers = _customers_for(shop, [data for _number, data in orders], actor)
-    stored = [
-        Order(
-            shop_id=shop.id,
-            number=number,
-            customer_id=customer.id,
-            currency=data.currency,
-            status=data.status or ("delivered" if data.delivered_at else ""),
-            placed_at=data.placed_at,
-            delivered_at=data.delivered_at,
-            shipping_minor=data.shipping_minor or 0,
-        )
+    stored: list[bulk.Values] = [
+        {
+            "shop_id": shop.id,
+            "number": number,
+            "customer_id": customer.id,
+            "currency": data.currency,
+            "status": data.status or ("delivered" if data.delivered_at else ""),
+            "placed_at": data.placed_at,
+            "delivered_at": data.delivered_at,
+            "shipping_minor": data.shipping_minor or 0,
+        }
         for (number, data), customer in zip(orders, customers, strict=True)
     ]
-    bulk.create(stored, actor=actor, reason=REASON)
+    bulk.create(Order, stored, actor=actor, reason=REASON)
     lines, payments = [], []
     for order, (_number, data), customer in zip(stored, orders, customers, strict=True):
-        lines += _lines(order, data)
-        payments += _payments(order, data, accounts, has_labels=not customer.erased_at)
-    bulk.create(lines, actor=actor, reason=REASON)
-    bulk.create(payments, actor=actor, reason=REASON)
-    opening = {"kind": EntryKind.OPENING.value, "source": Source.SHOP.value, **actor.columns()}
+        lines += _lines(order["id"], data)
+        payments += _payments(order["id"], data, accounts, has_labels=not customer.erased_at)
+    bulk.create(Line, lines, actor=actor, reason=REASON)
+    bulk.create(Payment, payments, actor=actor, reason=REASON)
+    refunded = [each for each in payments if each["opening_minor"]]
+    openings = [{"payment_id": each["id"], "elsewhere_minor": each["opening_minor"]} for each in refunded]
     bulk.append(
-        [Entry(payment_id=p.id, elsewhere_minor=p.opening_minor, **opening) for p in payments if p.opening_minor]
+        Entry, openings, common={"kind": EntryKind.OPENING.value, "source": Source.SHOP.value, **actor.columns()}
     )
-    return stored
+    return [order["id"] for order in stored]
 
 
-def probe(query: str, keys: Iterable[str], *values: object) -> list[tuple[Any, ...]]:
+def probe(query: str, keys: Iterable[str], *values: int) -> list[tuple[Any, ...]]:
     """Run a query once for each `key`, in one statement.
 
     The planner has no statistics on rows that this transaction added. Given a list, it would scan them all again
@@ -60,35 +61,37 @@ def probe(query: str, keys: Iterable[str], *values: object) -> list[tuple[Any, .
         return list(cursor.fetchall())
 
 
-def _lines(order: Order, data: OrderData) -> list[Line]:
+def _lines(order_id: int, data: OrderData) -> list[bulk.Values]:
     return [
-        Line(
-            order_id=order.id,
-            ref=line.id,
-            position=position,
-            name=line.name,
-            sku=line.sku or "",
-            quantity=line.quantity,
-            total_minor=line.total_minor,
-            tax_minor=line.tax_minor or 0,
-            opening_quantity=line.refunded_quantity or 0,
-        )
+        {
+            "order_id": order_id,
+            "ref": line.id,
+            "position": position,
+            "name": line.name,
+            "sku": line.sku or "",
+            "quantity": line.quantity,
+            "total_minor": line.total_minor,
+            "tax_minor": line.tax_minor or 0,
+            "opening_quantity": line.refunded_quantity or 0,
+        }
         for position, line in enumerate(data.lines)
     ]
 
 
-def _payments(order: Order, data: OrderData, accounts: Mapping[str, Account], *, has_labels: bool) -> list[Payment]:
+def _payments(
+    order_id: int, data: OrderData, accounts: Mapping[str, Account], *, has_labels: bool
+) -> list[bulk.Values]:
     return [
-        Payment(
-            order_id=order.id,
-            account_id=accounts[payment.account].id,
-            reference=payment.reference,
-            reference_is_unique=not accounts[payment.account].is_manual,
-            label=(payment.label or "") if has_labels else "",
-            captured_minor=payment.captured_minor,
-            opening_minor=payment.refunded_minor or 0,
-            elsewhere_minor=payment.refunded_minor or 0,
-        )
+        {
+            "order_id": order_id,
+            "account_id": accounts[payment.account].id,
+            "reference": payment.reference,
+            "reference_is_unique": not accounts[payment.account].is_manual,
+            "label": (payment.label or "") if has_labels else "",
+            "captured_minor": payment.captured_minor,
+            "opening_minor": payment.refunded_minor or 0,
+            "elsewhere_minor": payment.refunded_minor or 0,
+        }
         for payment in data.payments
     ]
 
@@ -118,7 +121,12 @@ def _customers_for(shop: Shop, orders: list[OrderData], actor: Actor) -> list[Cu
             _give_id(customer, given.id, actor)
             by_id[given.id] = customer
         customers.append(customer)
-    bulk.create(new, actor=actor, reason=REASON)
+    rows: list[bulk.Values] = [
+        {"shop_id": shop.id, "external_id": each.external_id, "email": each.email, "name": each.name} for each in new
+    ]
+    bulk.create(Customer, rows, actor=actor, reason=REASON)
+    for customer, row in zip(new, rows, strict=True):
+        customer.id = row["id"]
     return customers
 
 

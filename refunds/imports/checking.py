@@ -1,19 +1,19 @@
 """Turning what a file says into an order that passes the same checks as one sent through the API."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from ledger import signing
-from ledger.inputs import Email, OrderData
+from ledger.inputs import OrderData
 from refunds.imports.gateways import Gateways
 from refunds.imports.layouts.drafts import Draft, Item
 from refunds.tables.problems import Unreadable, excerpt
 
-_EMAIL: TypeAdapter[str] = TypeAdapter(Email)
+_NOT_A_WORD = re.compile(r"\W+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +32,15 @@ class Checker:
         self._gateways, self._sign = gateways, signing.flat_signer("imported order")
 
     def check(self, draft: Draft) -> Checked:
+        """An email address that is not valid is left out: the order can still be refunded."""
         if len(draft.number) > 100 or not draft.number.isprintable():
             raise order_problem(draft.row, draft.number, "invalid_order", _("Its number is too long or unprintable."))
         try:
             data = OrderData.model_validate(self._fields(draft))
         except ValidationError as error:
             first = error.errors()[0]
+            if first["loc"] == ("customer", "email"):
+                return self.check(replace(draft, email=""))
             cause = f"{' '.join(map(str, first['loc']))} {first['msg'].removeprefix('Value error, ')}.".strip()
             raise order_problem(draft.row, draft.number, "invalid_order", cause) from None
         # The account is left out, so that connecting a gateway later does not make an old file look new.
@@ -81,14 +84,6 @@ class Checker:
         }
 
 
-def is_email(text: str) -> bool:
-    try:
-        _EMAIL.validate_python(text)
-    except ValidationError:
-        return False
-    return True
-
-
 def order_problem(row: int, number: str, code: str, cause: str) -> Unreadable:
     return Unreadable(code, _("Order {number}: {cause}"), row=row, number=excerpt(number), cause=cause)
 
@@ -98,7 +93,7 @@ def _line_refs(items: list[Item]) -> list[str]:
     refs: list[str] = []
     repeats: dict[str, int] = {}
     for item in items:
-        stem = re.sub(r"\W+", "-", item.sku or item.name.lower()).strip("-")[:90] or "item"
+        stem = _NOT_A_WORD.sub("-", item.sku or item.name.lower()).strip("-")[:90] or "item"
         repeats[stem] = repeats.get(stem, 0) + 1
         refs.append(item.ref or (stem if repeats[stem] == 1 else f"{stem}.{repeats[stem]}"))
     return refs

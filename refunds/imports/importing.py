@@ -18,7 +18,7 @@ from ledger.bulk_orders import create_orders, probe
 from ledger.errors import Conflict, Refusal
 from ledger.inputs import OrderData
 from ledger.models import Order, Shop
-from refunds.imports.checking import Checked, Checker, is_email, order_problem
+from refunds.imports.checking import Checked, Checker, order_problem
 from refunds.imports.gateways import Gateways
 from refunds.imports.layouts import open_orders
 from refunds.imports.layouts.drafts import Draft
@@ -99,12 +99,11 @@ class _Run:
         if (first := self.rows_by_number.setdefault(draft.number, draft.row)) != draft.row:
             cause = _("It is also on row {first}. List each order once, with its rows together.").format(first=first)
             raise order_problem(draft.row, draft.number, "repeated_order", cause)
-        if draft.email and not is_email(draft.email):
-            draft.email = ""
-            self.unreachable.append(draft.number)
         if not draft.adds_up:
             self.uneven.append(draft.number)
         order = self.checker.check(draft)
+        if draft.email and not order.data.customer.email:
+            self.unreachable.append(draft.number)
         for key in self._processor_payments(order):
             if (first := self.rows_by_payment.setdefault(key, order.row)) != order.row:
                 cause = _("Payment {reference} is also on row {first}.").format(reference=key[1], first=first)
@@ -166,8 +165,9 @@ class _Run:
         if self.summary.new_payments[self.gateways.fallback]:
             self.gateways.open_fallback(self.actor)
         pairs = [(order.number, order.data) for order in orders]
-        stored = create_orders(self.shop, pairs, accounts=self.gateways.accounts, actor=self.actor)
-        bulk.insert([ImportedOrder(each.id, order.digest) for each, order in zip(stored, orders, strict=True)])
+        ids = create_orders(self.shop, pairs, accounts=self.gateways.accounts, actor=self.actor)
+        digests = ({"order_id": each, "digest": order.digest} for each, order in zip(ids, orders, strict=True))
+        bulk.insert(ImportedOrder, digests)
 
     def _refuse_known_payments(self, orders: list[Checked]) -> None:
         wanted = {key: order for order in orders for key in self._processor_payments(order)}

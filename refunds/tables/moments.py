@@ -23,6 +23,7 @@ _WRITTEN = re.compile(
     r" ?(?P<half>[ap]m\b)? ?(?P<zone>[-+:/\w]{1,40})?)?",
     re.IGNORECASE,
 )
+_ISO = re.compile(r"(20[0-9]{2}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}) ?(Z|[-+][0-9]{2}:?[0-9]{2})?")
 _OFFSET = re.compile(r"(?:UTC|GMT)?([-+])([01]?[0-9])(?::?([0-5][0-9]))?")
 # Only abbreviations with one common meaning. IST and CST have several, and are known only from the file's own zone.
 _HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
@@ -33,6 +34,9 @@ _HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PD
 @lru_cache(maxsize=256)
 def readings(text: str) -> tuple[dict[str, datetime], str]:
     """The clock time under each order of day and month that gives one, and the zone written after it."""
+    if usual := _ISO.fullmatch(text):
+        with suppress(ValueError):
+            return dict.fromkeys([DAY_FIRST, MONTH_FIRST], datetime.fromisoformat(usual[1])), usual[2] or ""
     plain = " ".join(unicodedata.normalize("NFKC", text[:100]).split()).removeprefix("'")
     if re.fullmatch("[0-9]{10}(?:[0-9]{3})?", plain):
         clock = datetime.fromtimestamp(int(plain[:10]), UTC).replace(tzinfo=None)
@@ -51,7 +55,7 @@ def place(clock: datetime, zone: str, default: ZoneInfo) -> datetime:
     """The moment at which clocks in that zone showed this. A time that they showed twice is taken the first time."""
     if not zone:
         return clock.replace(tzinfo=default)
-    for fold in (0, 1):
+    for fold in (0, 1) if zone.isalpha() else ():
         if (local := clock.replace(tzinfo=default, fold=fold)).tzname() == zone.upper():
             return local.astimezone(UTC)
     return clock.replace(tzinfo=_zone(zone))

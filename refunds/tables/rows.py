@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _
 
 from ledger.money import EXPONENTS
 from refunds.tables import moments, numbers
+from refunds.tables.options import POINT
 from refunds.tables.problems import Unreadable, excerpt
 from refunds.tables.sheets import Cell
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|#{2,})")
 _SHORTENED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9][.,][0-9]+[eE][0-9]+")
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
+_WRAPPED = re.compile(r"""="(.*)"|'(.+)|([0-9]{1,15})[.,]0""")
+_WITH_CENTS = re.compile(r"-?[0-9]{1,11}\.[0-9]{2}")
 _SPREADSHEET_DIGITS = 15
 
 
@@ -59,7 +63,7 @@ class Row:
             )
             raise self.problem(key, sentence, text=excerpt(cell))
         # The wrappings that keep a spreadsheet from doing that, and the ".0" of a data frame.
-        wrapped = re.fullmatch(r"""="(.*)"|'(.+)|([0-9]{1,15})[.,]0""", text)
+        wrapped = _WRAPPED.fullmatch(text)
         return wrapped[wrapped.lastindex or 0] if wrapped else text
 
     def currency(self, key: str) -> str:
@@ -70,11 +74,16 @@ class Row:
 
     def money(self, key: str, currency: str, *, default: int | None = None, in_minor_units: bool = False) -> int:
         """Minor units, with the sign as written."""
-        value = self.decimal(key, currency=currency)
-        if value is None:
+        cell = self._cell(key)
+        if cell == "":
             if default is None:
                 raise self._empty(key)
             return default
+        # Most cells are like this, and the general way is ten times slower.
+        is_usual = isinstance(cell, str) and _WITH_CENTS.fullmatch(cell) and not in_minor_units
+        if is_usual and self.table.decimal_mark.chosen == POINT and EXPONENTS.get(currency) == 2:
+            return int(str(cell).replace(".", ""))
+        value = self.decimal(key, currency=currency) or Decimal()
         try:
             return numbers.to_minor(value, currency, in_minor_units=in_minor_units)
         except Unreadable as problem:
@@ -97,6 +106,8 @@ class Row:
             raise problem.at(self.number, self.table.heading(key)) from None
 
     def integer(self, key: str, *, default: int | None = None) -> int:
+        if isinstance(cell := self._cell(key), str) and cell.isdecimal() and len(cell) < _SPREADSHEET_DIGITS:
+            return int(cell)
         value = self.decimal(key)
         if value is None:
             if default is None:
@@ -137,7 +148,7 @@ class Row:
         if not isinstance(cell, str):
             return cell
         cell = cell.strip()
-        if cell.startswith("#") and _SPREADSHEET_ERROR.fullmatch(cell):
+        if cell[:1] == "#" and _SPREADSHEET_ERROR.fullmatch(cell):
             raise self.problem(key, _("The cell holds the spreadsheet error {text}."), text=excerpt(cell))
         return cell
 
@@ -145,6 +156,7 @@ class Row:
         return self.problem(key, _("The cell is empty, and a value is needed."))
 
 
+@lru_cache(maxsize=256)
 def keyword(text: str) -> str:
     """A word from a fixed list, however it was typed: "Partially refunded." gives `partially_refunded`."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", text).casefold()).strip("_")

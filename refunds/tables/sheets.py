@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
+from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -84,10 +85,10 @@ class _Text:
 
     def rows(self) -> Iterator[tuple[Sequence[Cell], float]]:
         size, number = self.path.stat().st_size, 1
-        with self.path.open(encoding=self.encoding, newline="") as file:
+        with self.path.open("rb") as raw, TextIOWrapper(raw, self.encoding, newline="") as file:
             try:
                 for cells in csv.reader(_lines(file), delimiter=self.separator, strict=True, skipinitialspace=True):
-                    yield cells, file.buffer.tell() / size
+                    yield cells, raw.tell() / size
                     number += 1
             except csv.Error as error:
                 if "limit" in str(error):

@@ -73,7 +73,9 @@ def read(tmp_path_factory):
 RESAVED = {
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
     "tabs and old line ends": CLEAN.replace(",", "\t").replace("\n", "\r"),
-    "titles, gaps and totals": 'Sales of "April", 2026\n\n' + CLEAN.replace("\na2", "\n,,,\n \na2") + "Total,,1249.5,\n",
+    "titles, gaps and totals": 'Sales of "April", 2026\n\n'
+    + CLEAN.replace("\na2", "\n,,,\n \na2")
+    + "Total,,1249.5,\n",
     "German": "sep=;\nWHEN;x;Sum paid ;Who;Sale-Ref\n03.04.26 10:00;;1.250;Zoë Müller;a1\n"
     "30.04.26 22:15;;-0,50 €;Bo;a2",
     "American": HEAD + 'a1,Zoë Müller,"1,250",4/3/2026 10:00 AM\n="a2",Bo,(0.50),4/30/2026 1:15 PM PDT\n',

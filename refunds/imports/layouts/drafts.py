@@ -68,6 +68,8 @@ class Draft:
 
 
 def take_off(items: list[Item], amount_minor: int) -> None:
+    if not amount_minor:
+        return
     for item, share in zip(items, spread(amount_minor, [item.total_minor for item in items]), strict=True):
         item.total_minor -= share
         item.tax_minor = min(item.tax_minor, item.total_minor)
@@ -91,11 +93,13 @@ def rows_by_order(table: Table) -> Iterator[tuple[str, list[Row]]]:
 
 def once(rows: list[Row], key: str, read: Callable[[Row, str], Value]) -> Value:
     """A value of the whole order. Its other rows may repeat it or leave it empty."""
-    filled = [row for row in rows if not row.is_blank(key)] if len(rows) > 1 else rows
+    if len(rows) == 1:
+        return read(rows[0], key)
+    filled = [row for row in rows if not row.is_blank(key)]
     first, *others = filled or rows[:1]
     value = read(first, key)
     for row in others:
-        if read(row, key) != value:
+        if row.text(key) != first.text(key) and read(row, key) != value:
             sentence = _("“{text}” differs from row {first} of the same order.")
             raise row.problem(key, sentence, text=excerpt(row.text(key)), first=first.number)
     return value
@@ -110,7 +114,7 @@ def amount(row: Row, key: str, currency: str) -> int:
 
 
 def amount_or_zero(row: Row, key: str, currency: str) -> int:
-    return 0 if row.is_blank(key) else amount(row, key, currency)
+    return row.money(key, currency, default=0) and amount(row, key, currency)
 
 
 def count(row: Row, key: str, *, least: int = 1, most: int = MAX_QUANTITY) -> int:

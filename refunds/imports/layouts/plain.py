@@ -154,7 +154,8 @@ def _tenders(rows: list[Row], draft: Draft, mapping: Mapping) -> list[Tender]:
         if reference or account not in ("", named[0]):
             named = account or named[0], reference
         by_payment.setdefault(named, []).append(row)
-    has_paid, tenders = rows[0].table.has("paid"), []
+    has_paid = rows[0].table.has("paid")
+    tenders: list[Tender] = []
     for (account, reference), own in by_payment.items():
         if tenders and not has_paid:
             raise own[0].problem("payment_reference", _("An order with several payments needs the amount of each."))
