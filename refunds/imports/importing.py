@@ -76,9 +76,6 @@ def import_orders(
 
 def _begin(shop: Shop, *, dry_run: bool) -> None:
     _execute("SET LOCAL idle_in_transaction_session_timeout = '10min'")  # Reading ahead in a workbook is slow.
-    # An empty list: no trigger is skipped. While it is unset, pgtrigger raises and catches an error in every trigger,
-    # and PostgreSQL then walks all the checks that wait for the commit, which makes a large commit quadratic.
-    _execute("SET LOCAL pgtrigger.ignore = '{}'")
     if not dry_run:
         _execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", f"import:{shop.id}")
 

@@ -70,9 +70,6 @@ def grant(role: str) -> None:
             f"GRANT USAGE ON SCHEMA {schema} TO {desk}",
             f"GRANT USAGE, SELECT ON ALL SEQUENCES IN SCHEMA {schema} TO {desk}",
             *(f"GRANT {', '.join(each)} ON {quote(table)} TO {desk}" for table, each in privileges().items()),
-            # pgtrigger lets any session name triggers to skip. Each migration puts that back.
-            "CREATE OR REPLACE FUNCTION _pgtrigger_should_ignore(trigger_name name) RETURNS boolean "
-            "LANGUAGE sql IMMUTABLE AS 'SELECT false'",
         ]
         for statement in statements:
             cursor.execute(statement)

@@ -39,6 +39,12 @@ def test_no_operation_without_a_live_approval_of_its_terms(world):
     refuses("needs_a_live_approval", copy_of(Operation, id=f"'{uuid4()}'"))
 
 
+def test_no_session_can_ask_for_a_trigger_to_be_skipped(world):
+    world.refunded(world.order())
+    skip_all = "SELECT set_config('pgtrigger.ignore', array_agg(DISTINCT tgname)::text, true) FROM pg_trigger"
+    refuses("append_only", f"{skip_all}; DELETE FROM ledger_reply")
+
+
 def test_no_send_once_the_approval_is_void_and_no_way_to_revive_it(world):
     world.refunded(world.order(payments=[gift_card(10000)]))
     tamper("UPDATE approvals_approval SET voided_at = now()")
