@@ -130,11 +130,11 @@ def _sources(shop: Shop, proposals: list[Proposal], cases: list[UUID]) -> dict[s
     return {
         "request": [_history(proposals), ToolCall.objects.filter(result__in=asked), asked],
         "approver_saw": [_as_at(moments, list(rows)) for rows in seen if rows],
-        "policy": [_as_at(moments, [Policy.objects.get(shop=shop)])],
+        "policy": [_in_force(moments, Policy.objects.get(shop=shop))],
         "approvals": [
             *([_history(approvals)] if approvals else []),
-            *(_as_at(moments, [each]) for each in Member.objects.filter(id__in=[one.member_id for one in approvals])),
-            *(_as_at(moments, [each]) for each in Credential.objects.filter(id__in=credentials)),
+            *(_in_force(moments, each) for each in Member.objects.filter(id__in=[one.member_id for one in approvals])),
+            *(_in_force(moments, each) for each in Credential.objects.filter(id__in=credentials)),
         ],
         "attempts": [books.Attempt.objects.filter(operation__in=operations)],
         "answers": [
@@ -164,6 +164,12 @@ def _as_at(moments: list[datetime], rows: Sequence[Any]) -> QuerySet[Any]:
         until = history.filter(history_date__lte=moment).order_by("id", "-history_id")
         latest |= Q(pk__in=until.distinct("id").values("pk"))
     return history.filter(latest)
+
+
+def _in_force(moments: list[datetime], row: Any) -> QuerySet[Any]:
+    """For a row that must have been there. If the clocks say otherwise, every version is given and none is picked."""
+    versions = _as_at(moments, [row])
+    return versions if versions.exists() else _history([row])
 
 
 def _words(shop: Shop, order: books.Order, cases: list[UUID], rows: list[dict[str, Any]]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from refunds.operating.models import Heartbeat
 
 # Pages that lie under another address than their section's.
 _SECTIONS = {
+    "/audit/": "close",
     "/queue/": "queue",
     "/proposals/": "queue",
     "/cases/": "inbox",
