@@ -21,6 +21,7 @@ from refunds.agent.harness import call_tool
 from refunds.cases.inputs import NewCase
 from refunds.cases.intake import open_case
 from refunds.cases.models import Case
+from refunds.local.seeding.books import keep_books
 from refunds.local.seeding.catalogue import CUSTOMERS, PRODUCTS, order_data
 from refunds.local.seeding.shop import SET_UP, DemoShop
 from refunds.sandbox.client import SandboxClient
@@ -51,6 +52,8 @@ def fill(demo: DemoShop) -> None:
             trade.last_week()
             trade.troubles(demo.sandbox)
         trade.queue()
+        if demo.sandbox:
+            keep_books(demo, demo.sandbox)
     finally:
         history.change(demo.shop.policy, actor=SET_UP, reason="Demo policy", approval_hours=12)
 
