@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from approvals.models import User
-from refunds.config.management.commands.switch import _operator
 from refunds.identity.resetting import reset
+from refunds.operating.commands import operator
 
 
 class Command(BaseCommand):
@@ -19,6 +19,6 @@ class Command(BaseCommand):
         user = User.objects.filter(email__iexact=email).first()
         if user is None:
             raise CommandError(f"Nobody signs in as {email!r}.")
-        removed = reset(user=user, actor=_operator())
+        removed = reset(user=user, actor=operator())
         sentence = f"Removed {removed}. They are signed out, and their unsent approvals are void."
         self.stdout.write(json.dumps({"removed": removed}) if as_json else sentence)
