@@ -65,7 +65,8 @@ def _show_preview(
     if prompt and not prompt.can_be_answered:
         remark = _("It needs a second factor that you don’t have yet. Add one under Security.")
         rows, prompt = [replace(row, remark=remark) if row in large else row for row in rows], None
-    context = _summary(rows, missing) | {"prompt": prompt, "large": len(large), "refusal": refusal}
+    context = _summary(rows, missing)
+    context |= {"prompt": prompt, "large": len(large), "refusal": refusal}
     context["left_out"] = [row for row in rows if row.remark]
     context["flagged"] = sum(bool(row.dossier.review.flags) for row in context["going"])
     context["needs_password"] = any(row.dossier.needs_password for row in context["going"])
