@@ -69,7 +69,7 @@ def check_approvals(report: Report, progress: Progress = silent) -> None:
 def _check_proposal(report: Report, proposal: Proposal) -> None:
     if not _holds(proposal.is_intact):
         report.add(Proposal._meta.db_table, proposal.id, "terms", _("Its terms do not match their digest."))
-    if (operation := proposal.refund) and not _holds(lambda: _is_intact(operation)):
+    if (operation := proposal.refund) and not _holds(_is_intact, operation):
         sentence = _("Its terms, or the request made from them, are not the ones approved.")
         report.add(Operation._meta.db_table, operation.id, "terms", sentence)
     for approval in proposal.approvals.all():

@@ -1,6 +1,7 @@
 """Erasing a customer. Amounts, references and ids stay, so the books still add up and still verify."""
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, Value
@@ -94,9 +95,8 @@ def lock_everything_of(customer: Customer) -> Customer:
             transaction.set_rollback(True)  # One was added meanwhile. This lets go, to lock again in order.
 
 
-def _belongings(customer: Customer) -> tuple[list[object], list[int]]:
-    cases, orders = (rows.order_by("id").values_list("id", flat=True) for rows in (customer.cases, customer.orders))
-    return list(cases), list(orders)
+def _belongings(customer: Customer) -> tuple[list[UUID], list[int]]:
+    return sorted(customer.cases.values_list("id", flat=True)), sorted(customer.orders.values_list("id", flat=True))
 
 
 def _finish(erasure: Erasure) -> None:
