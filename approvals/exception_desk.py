@@ -67,7 +67,7 @@ _ACTIONS: dict[str, tuple[Action, ...]] = {
 def actions_for(exception: RefundException) -> list[Action]:
     if exception.resolved_at:
         return []
-    operation = exception.order.operations.filter(pk=exception.operation_id).select_related("account").first()
+    operation = exception.order.operations.filter(pk__in=[exception.operation_id]).select_related("account").first()
     concerned = [operation] if operation else exception.order.payments.select_related("account")
     can_ask = any(guarantees_of(each.account).can_look_up for each in concerned)
     withheld = set() if can_ask else {Action.CHECK_NOW}

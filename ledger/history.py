@@ -103,7 +103,7 @@ class History(HistoricalRecords):
         )
 
     def create_historical_record(self, instance: Any, history_type: str, using: str | None = None) -> None:
-        model = model_of(type(instance))
+        model = model_of(instance._meta.concrete_model)
         actor: Actor | None = getattr(instance, "_history_actor", None)
         if actor is None:
             raise ValueError(f"{model._meta.label} needs an actor: save through ledger.history.")

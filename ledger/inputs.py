@@ -87,7 +87,7 @@ class LineData(Input):
     sku: Annotated[str, Field(max_length=100), Storable] | None = None
     tax_minor: Minor | None = None
     refunded_quantity: Annotated[int, Field(strict=True, ge=0)] | None = Field(
-        None, description="All units refunded so far, by the desk or not."
+        default=None, description="All units refunded so far, by the desk or not."
     )
 
     @model_validator(mode="after")
@@ -127,7 +127,7 @@ class OrderData(Input):
     status: Literal["unshipped", "shipped", "delivered", "cancelled"] | None = None
     shipping_minor: Minor | None = None
     discount_minor: Minor | None = Field(
-        None, description="An order-wide discount not yet taken off the lines. The desk spreads it over them."
+        default=None, description="An order-wide discount not yet taken off the lines. The desk spreads it over them."
     )
     lines: list[LineData] = Field(max_length=MAX_LINES)
     payments: list[PaymentData] = Field(max_length=MAX_PAYMENTS)

@@ -14,10 +14,10 @@ import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.utils import CursorWrapper
-from django.db.models.query import (
+from django.db.models.query import (  # type: ignore[attr-defined]
     FlatValuesListIterable,
     ValuesListIterable,
-    get_related_populators,  # type: ignore[attr-defined]
+    get_related_populators,
 )
 from django.db.transaction import TransactionManagementError
 
@@ -46,7 +46,7 @@ def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[A
         values = [value for each in arguments for value in (each if isinstance(each, list | tuple) else [each])]
         return compiled(lengths, **shape).run(values)
 
-    return run  # type: ignore[return-value]
+    return run
 
 
 def among(name: str, values: Iterable[Any]) -> models.Q:
@@ -114,7 +114,7 @@ class _Compiled:
         )
         self._locks = queryset.query.select_for_update
         self._converters = compiler.get_converters([column for column, _, _ in compiler.select])
-        makers = {ValuesListIterable: tuple, FlatValuesListIterable: itemgetter(0)}
+        makers: dict[type, Callable[[Any], Any]] = {ValuesListIterable: tuple, FlatValuesListIterable: itemgetter(0)}
         self._make = makers.get(queryset._iterable_class) or _model_maker(compiler)
 
     def run(self, values: Sequence[Any]) -> list[Any]:

@@ -107,7 +107,7 @@ def _refund_after(events: list[Webhook]) -> RefundReport:
 
 
 def _refund(stored: dict[str, Any]) -> RefundReport:
-    values = {
+    values: dict[str, Any] = {
         "payment_references": tuple(stored["payment_references"]),
         "status": Status(stored["status"]),
         "made_at": datetime.fromisoformat(stored["made_at"]),

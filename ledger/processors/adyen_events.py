@@ -88,7 +88,7 @@ def read_item(item: Any, *, mode: str, merchant_account: str) -> Hint:
     # A webhook of the company account also carries the events of its other merchant accounts.
     if item.get("merchantAccountCode") != merchant_account or not _moves_money(item, event_type):
         return Hint(event_id, event_type, mode)
-    payments = (text_at(item, "originalReference"),)
+    payments: tuple[str, ...] = (text_at(item, "originalReference"),)
     if event_type in _DISPUTE_EVENTS:
         # Some bear one reference only: the dispute's or, by a setting of the account, the payment's.
         payments = tuple(filter(None, (*payments, text_at(item, "pspReference"))))

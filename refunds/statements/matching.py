@@ -52,7 +52,7 @@ def _follow_links_made_by_hand(account: Account) -> set[int]:
     linked_ids = set()
     for row in left_behind:
         is_about = Q(reference__in=row.payment_references) | Q(outside_refunds__reference=row.reference)
-        if part := Payment.objects.filter(is_about, order_id=row.order_id, carved_from=row.payment_id).first():
+        if part := Payment.objects.filter(is_about, order=row.order, carved_from=row.payment_id).first():
             Row.objects.filter(pk=row.pk).update(payment=part)
             linked_ids.add(part.id)
     return linked_ids

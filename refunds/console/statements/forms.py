@@ -12,7 +12,7 @@ from refunds.statements.uploads import MAX_BYTES
 from refunds.tables.forms import ReadingOptionsForm
 
 
-class AccountField(forms.ModelChoiceField):  # type: ignore[type-arg]
+class AccountField(forms.ModelChoiceField):
     def __init__(self, **options: Any) -> None:
         super().__init__(None, label=_("Account"), empty_label=_("Choose an account"), **options)
 
@@ -62,7 +62,7 @@ class LinkForm(forms.Form):
         label=_("Captured there"), help_text=_("Lower it if a gift card or another tender paid a part.")
     )
 
-    def __init__(self, *args: Any, source: Payment) -> None:
-        super().__init__(*args, initial={"amount": source.captured_minor})
+    def __init__(self, data: Any = None, *, source: Payment) -> None:
+        super().__init__(data, initial={"amount": source.captured_minor})
         cast(AccountField, self.fields["account"]).offer(source.order.shop)
         cast(AmountField, self.fields["amount"]).currency = source.order.currency

@@ -1,6 +1,7 @@
 """From a seed to the transactions of a run, and where the crashes fall among them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
 from random import Random
@@ -98,7 +99,7 @@ def _crashes(setting: Setting, transactions: int, deck_size: int, random: Random
     return crashes
 
 
-def _scenarios(deck: list[Scenario], count: int, random: Random) -> list[Scenario]:
+def _scenarios(deck: Sequence[Scenario], count: int, random: Random) -> list[Scenario]:
     """Whole decks are dealt, so that every fault comes up equally often."""
     dealt: list[Scenario] = []
     while len(dealt) < count:

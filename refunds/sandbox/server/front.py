@@ -51,7 +51,7 @@ class JsonFront(ABC):
         with self._store.transaction():
             outcome, responses = self._receive(request, body, key)
             for response in responses:
-                self._intake.log(request.path_params["payment"], key, body, response and response.status_code)
+                self._intake.log(request.path_params["payment"], key, body, response.status_code if response else None)
         return await self._wire.reply(request, outcome, responses[-1])
 
     def _receive(self, request: Request, body: bytes, key: str | None) -> tuple[Outcome, list[Response | None]]:

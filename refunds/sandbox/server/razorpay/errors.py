@@ -26,7 +26,7 @@ _REFUSALS = {
 
 
 def error(description: str, status: int = 400, field: str | None = None) -> JSONResponse:
-    fields = {
+    fields: dict[str, object] = {
         "code": "SERVER_ERROR" if status >= 500 else "BAD_REQUEST_ERROR",
         "description": description,
         "source": "business" if field else "NA",

@@ -55,7 +55,7 @@ class StripeApi:
         with self._store.transaction():
             payment, outcome, responses = self._receive(request, body, key)
             for response in responses:
-                self._intake.log(payment, key, body, response and response.status_code)
+                self._intake.log(payment, key, body, response.status_code if response else None)
         if response := responses[-1]:
             response.headers["Request-Id"] = f"req_{new_token()}"
         return await self._wire.reply(request, outcome, response)
