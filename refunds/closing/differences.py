@@ -73,7 +73,10 @@ def explained(
         in_flight = set(waiting.values_list("account_id", "reference"))
         for gap in batch:
             key = gap["account"], gap["reference"]
-            orders = (each.entry.payment.order if each.entry else each.row and each.row.order for each in postings[key])
+            orders = (
+                each.entry.payment.order if each.entry else each.row.order if each.row else None
+                for each in postings[key]
+            )
             order = next(filter(None, orders), None) if gap["reference"] else None
             is_covered = any(first <= gap["first_day"] <= last for first, last in covered.get(gap["account"], []))
             yield Difference(
