@@ -70,7 +70,8 @@ def make_plan(setting: Setting, *, transactions: int, seed: int) -> list[Transac
         money = random.choice(setting.profile.currencies), random.randint(100, 9_999), random.randint(1, 3)
         return Transaction(seen.total(), scenario, seen[scenario] - 1, *money, setting.processor)
 
-    deck = [*(each for each in faults_in(setting) if not isinstance(each, Crash)), *[Calm.NO_FAULT] * 3]
+    deck: list[Scenario] = [each for each in faults_in(setting) if not isinstance(each, Crash)]
+    deck += [Calm.NO_FAULT] * 3
     crashes = _crashes(setting, transactions, len(deck), random)
     scenarios = _scenarios(deck, transactions - len(crashes) * len(HOLDS), random)
     crash_before = {len(scenarios) * (place + 1) // (len(crashes) + 1): crash for place, crash in enumerate(crashes)}
