@@ -4,6 +4,8 @@ NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$name $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
+# Many images set this. Each of a desk's processes would then compile Django and every other library afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo test lint postman promptfoo install python
 
