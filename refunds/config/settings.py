@@ -198,7 +198,8 @@ if "DATABASE_URL" not in env:
     DATABASES["default"]["HOST"] = str(DATA_DIR)
 DATABASES["default"].setdefault("OPTIONS", {})["connect_timeout"] = 5
 # A stalled worker must not hold an order, or the send gate, for long. Nothing waits on the network in a transaction.
-DATABASES["default"]["OPTIONS"].setdefault("options", "-c idle_in_transaction_session_timeout=15s")
+# JIT can spend a second compiling a query that runs in a millisecond.
+DATABASES["default"]["OPTIONS"].setdefault("options", "-c idle_in_transaction_session_timeout=15s -c jit=off")
 if env.bool("REFUND_DESK_POOL_CONNECTIONS", default=False):
     # Set by `serve web`. The web server runs each request on a new thread, so only a pool reuses connections.
     DATABASES["default"]["ENGINE"] = "refunds.config.pooled_postgres"

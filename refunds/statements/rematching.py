@@ -9,20 +9,28 @@ from ledger.models import Account, Shop
 from refunds.statements import matching
 from refunds.statements.models import Finding, Result, Row
 
+# OFFSET 0 makes each look-up go by its reference. With no statistics on new rows, PostgreSQL may otherwise go by the
+# account, and read all its rows for each one.
 _NOW_NAMES_SOMETHING = """
     SELECT r.id FROM statements_row r
     WHERE r.account_id = %(account)s AND r.result IN ('unmatched', 'mismatched') AND r.payment_id IS NULL AND (
         EXISTS (
-            SELECT FROM ledger_payment p JOIN ledger_account a ON a.id = p.account_id
-            WHERE p.reference = ANY(r.payment_references || r.order_reference) AND a.shop_id = %(shop)s
+            SELECT FROM (
+                SELECT account_id FROM ledger_payment
+                WHERE reference = ANY(r.payment_references || r.order_reference) OFFSET 0
+            ) p JOIN ledger_account a ON a.id = p.account_id WHERE a.shop_id = %(shop)s
         ) OR EXISTS (
             SELECT FROM ledger_order o WHERE o.shop_id = %(shop)s
             AND o.number IN (r.order_reference, ltrim(r.order_reference, '#'), '#' || r.order_reference)
         ) OR r.kind <> 'payment' AND (
-            EXISTS (SELECT FROM ledger_operation o WHERE o.reference = r.reference AND o.account_id = r.account_id)
-            OR EXISTS (
-                SELECT FROM statements_row charge WHERE charge.payment_references && r.payment_references
-                AND charge.account_id = r.account_id AND charge.payment_id IS NOT NULL
+            EXISTS (
+                SELECT FROM (SELECT account_id FROM ledger_operation WHERE reference = r.reference OFFSET 0) o
+                WHERE o.account_id = r.account_id
+            ) OR EXISTS (
+                SELECT FROM (
+                    SELECT account_id, payment_id FROM statements_row
+                    WHERE payment_references && r.payment_references OFFSET 0
+                ) charge WHERE charge.account_id = r.account_id AND charge.payment_id IS NOT NULL
             )
         )
     )
