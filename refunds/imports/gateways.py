@@ -4,6 +4,7 @@ from ledger import accounts
 from ledger.actors import Actor
 from ledger.models import MANUAL, Account, Mode, Shop
 from refunds.imports.layouts.drafts import Tender
+from refunds.syncing.source import sales_of
 from refunds.tables.rows import keyword
 
 
@@ -15,6 +16,7 @@ class Gateways:
         # Any other manual account stands for one particular gateway.
         self.fallback = next(name for name in (MANUAL, "other-gateways") if name in manual or name not in self.accounts)
         self._chosen: dict[tuple[str, bool], str] = {}
+        self._sales = {sales for account in self.accounts.values() if (sales := sales_of(account))}
 
     def account_for(self, tender: Tender) -> str:
         key = tender.gateway, tender.is_known_to_processor and bool(tender.reference)
@@ -24,6 +26,10 @@ class Gateways:
 
     def is_manual(self, name: str) -> bool:
         return name not in self.accounts or self.accounts[name].is_manual
+
+    def is_processors_id(self, reference: str) -> bool:
+        """Such an id names one payment, whichever account a file puts it on."""
+        return any(sales.is_payment_id(reference) for sales in self._sales)
 
     def open_fallback(self, actor: Actor) -> None:
         if self.fallback not in self.accounts:

@@ -30,6 +30,7 @@ from refunds.tables.options import Options
 from refunds.tables.problems import Unreadable, excerpt
 
 BATCH = 500
+_ANY_ACCOUNT = ""
 
 # Told the number of orders read so far, and their share of the file.
 Progress = Callable[[int, float], None]
@@ -94,6 +95,7 @@ class _Run:
         self.rows_by_payment: dict[tuple[str, str], int] = {}
         self.uneven: list[str] = []
         self.unreachable: list[str] = []
+        self.less_refunded: list[str] = []
 
     def check(self, draft: Draft) -> Checked:
         if (first := self.rows_by_number.setdefault(draft.number, draft.row)) != draft.row:
@@ -130,14 +132,17 @@ class _Run:
         return (pickle.load(self.changed) for _each in range(self.summary.updated))
 
     def update(self, order: Checked) -> None:
-        data = _with_what_the_desk_knows(self.shop.orders.get(number=order.number), order.data)
+        stored = self.shop.orders.get(number=order.number)
+        data, opening_minor = _with_what_the_desk_knows(stored, order.data), _opening_minor(stored)
         accounts = dict(self.gateways.accounts)
         try:
             with transaction.atomic():
                 if any(each.account not in accounts for each in data.payments):
                     self.gateways.open_fallback(self.actor)
-                stored, _is_new = put_order(shop=self.shop, number=order.number, data=data, actor=self.actor)
+                put_order(shop=self.shop, number=order.number, data=data, actor=self.actor)
                 ImportedOrder(order=stored, digest=order.digest).save()
+                if _opening_minor(stored) < opening_minor:
+                    self.less_refunded.append(order.number)
                 if self.dry_run:  # Rolling back each one frees its lock at once.
                     self.gateways.accounts = accounts
                     transaction.set_rollback(True)
@@ -146,7 +151,9 @@ class _Run:
 
     def notes(self) -> list[str]:
         manual = sum(count for name, count in self.summary.new_payments.items() if self.gateways.is_manual(name))
+        older = _("Is this an older export? Orders that lose refunds which the desk knew of: {count} ({numbers}).")
         notes = [
+            (self.less_refunded, older),
             (self.uneven, _("Orders whose lines do not add up to their total, which is kept: {count} ({numbers}).")),
             (self.unreachable, _("Orders whose email address is not valid, and is left out: {count} ({numbers}).")),
         ]
@@ -174,13 +181,23 @@ class _Run:
         names = {account.id: name for name, account in self.gateways.accounts.items()}
         query = "SELECT account_id, reference, order_id FROM ledger_payment WHERE reference = key"
         for account_id, reference, order_id in probe(query, {reference for _account, reference in wanted}):
-            if order := wanted.get((names.get(account_id, ""), reference)):
+            if account_id not in names:
+                continue
+            if order := wanted.get((_ANY_ACCOUNT, reference)) or wanted.get((names[account_id], reference)):
                 other = Order.objects.get(pk=order_id).number
                 cause = _("Payment {reference} already belongs to order {other}.")
                 raise order.problem("payment_on_another_order", cause.format(reference=reference, other=other))
 
     def _processor_payments(self, order: Checked) -> list[tuple[str, str]]:
-        return [(p.account, p.reference) for p in order.data.payments if not self.gateways.is_manual(p.account)]
+        return [
+            (_ANY_ACCOUNT if is_id else each.account, each.reference)
+            for each in order.data.payments
+            if (is_id := self.gateways.is_processors_id(each.reference)) or not self.gateways.is_manual(each.account)
+        ]
+
+
+def _opening_minor(order: Order) -> int:
+    return sum(order.payments.values_list("opening_minor", flat=True))
 
 
 def _with_what_the_desk_knows(order: Order, data: OrderData) -> OrderData:

@@ -83,6 +83,7 @@ class Table:
         self.notes = list(found.sheet.notes)
         self.progress = 0.0
         self._found, self._kinds, self._zone_is_noted = found, fitted.kinds, False
+        self._short_year_is_noted = False
         self.decimal_mark = Convention(
             "decimal_mark",
             options.decimal_mark,
@@ -119,6 +120,13 @@ class Table:
         if not self._zone_is_noted:
             self._zone_is_noted = True
             self.note(_("Times that name no zone were read as {zone}.").format(zone=self.zone.key))
+
+    def note_short_year(self, text: str, year: int) -> None:
+        """Some spreadsheets put the year first, and two digits cannot show it."""
+        if not self._short_year_is_noted:
+            self._short_year_is_noted = True
+            sentence = _("“{text}” was read as a date in {year}. If that is wrong, save years with four digits.")
+            self.note(sentence.format(text=excerpt(text), year=year))
 
     def rows(self) -> Iterator[Row]:
         """Leaves out empty rows, repeats of the headings, and a last row of totals."""

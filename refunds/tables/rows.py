@@ -24,6 +24,7 @@ _SHORTENED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9][.,][0-9]+[eE][0
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
 _WRAPPED = re.compile(r"""="(.*)"|'(.+)|([0-9]{1,15})[.,]0""")
 _WITH_CENTS = re.compile(r"-?[0-9]{1,11}\.[0-9]{2}")
+_SHORT_YEAR = re.compile(r"[0-9]{2}[-/.][0-9]{1,2}[-/.][0-9]{2}\b")
 _SPREADSHEET_DIGITS = 15
 
 
@@ -131,6 +132,8 @@ class Row:
             raise problem.at(self.number, self.table.heading(key)) from None
         if not (written_zone or zone):
             self.table.note_assumed_zone()
+        if _SHORT_YEAR.match(text):
+            self.table.note_short_year(text, moment.year)
         if moments.is_at_clock_change(moment):
             self.table.note(_("Some times fall in the hour when the clocks changed, and may be an hour out."))
         return moment.astimezone(UTC)

@@ -127,6 +127,8 @@ def test_a_file_with_a_fault_anywhere_changes_nothing_and_names_it(world, load, 
         (plain({}, {}, {"order": "P1"}), "Row 4: Order P1: It is also on row 2"),
         (plain({}, {"payment_reference": "pi_P1"}), "Row 3: .* also on row 2"),
         (plain({}, {"payment_reference": taken}), "Row 3: .* already belongs to order 1001"),
+        (plain({}, {"payment_reference": taken, "account": "Card"}), "Row 3: .* already belongs to order 1001"),
+        (plain({}, {"payment_reference": "pi_P1", "account": "Card"}), "Row 3: .* also on row 2"),
         (plain({}, {"order": "P1", "currency": "USD"}), "Row 3, column “currency”: “USD” differs from row 2"),
         (plain({}, {"refunded": "80.01"}), "Row 3, column “refunded”"),
         (plain({"paid": "80.00"}, {}), "Row 3, column “paid”: The cell is empty"),
@@ -165,6 +167,25 @@ def test_a_payment_stays_on_its_first_account_when_its_gateway_is_named_differen
     load(plain({"account": "oldbank"}))
     load(plain({"account": "stripe", "refunded": "5.00"}))
     assert payments() == [("manual", "pi_P1", 8000, 7500)]
+
+
+def test_the_preview_warns_when_a_file_would_make_refunded_money_refundable_again(load):
+    load(plain({"refunded": "80.00"}, {"refunded": "5.00"}))
+    warning = load(plain({"refunded": "0.00"}, {"refunded": "9.00"}), dry_run=True).notes[-1]
+    assert warning == "Is this an older export? Orders that lose refunds which the desk knew of: 1 (P1)."
+
+
+def test_a_repeated_shopify_row_does_not_pass_for_a_discount(load):
+    headings, first, second = SHOPIFY.splitlines()[:3]
+    text, repeated = f"{headings},Discount Amount\n{first},160.00\n{second},\n", f"{second},\n"
+    warning = "Orders whose lines do not add up to their total, which is kept: 1 (#11)."
+    assert warning not in load(text, dry_run=True).notes
+    assert warning in load(text + repeated, dry_run=True).notes
+
+
+def test_the_preview_says_how_a_year_of_two_digits_was_read(load):
+    notes = load(plain({"placed_at": "26/05/01"}), dry_run=True).notes
+    assert any("“26/05/01” was read as a date in 2001" in each for each in notes)
 
 
 def test_the_template_and_mapped_columns_are_read(load):

@@ -28,6 +28,7 @@ LAYOUT = Layout(
         Column("taxes", ("Taxes",), Kind.MONEY, required=True),
         Column("duties", ("Duties",), Kind.MONEY),
         Column("total", ("Total",), Kind.MONEY, required=True),
+        Column("order_discount", ("Discount Amount",), Kind.MONEY),
         Column("refunded", ("Refunded Amount",), Kind.MONEY, required=True),
         Column("outstanding", ("Outstanding Balance",), Kind.MONEY),
         Column("placed_at", ("Created at",), Kind.DATE, required=True),
@@ -84,6 +85,10 @@ def _order(number: str, rows: list[Row]) -> Draft:
     draft.status = "cancelled" if is_cancelled else _STATUSES.get(head.keyword("fulfillment_status"), "")
     draft.tenders = _tenders(head, draft)
     draft.fit_to_total()
+    # A repeated row, or an item that was taken off the order, would pass for a discount.
+    if not head.is_blank("order_discount"):
+        discount = abs(head.money("order_discount", currency))
+        draft.adds_up &= lines_minor - subtotal <= discount + len(items)
     return draft
 
 
