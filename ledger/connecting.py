@@ -102,8 +102,10 @@ def why_not_connected(code: str, *, processor: str) -> Conflict:
         "http_429": _("{processor} is turning requests away just now. Try again shortly."),
         "wrong_account": _("{processor} knows this key, but not for the account that is named with it."),
         "connection_failed": _("{processor} could not be reached from this server."),
+        "certificate_refused": _("This server does not trust {processor}’s certificate. Check its CA certificates."),
+        "proxy_misconfigured": _("HTTPS_PROXY is not an address such as http://proxy.example.com:3128."),
         "no_reply": _("{processor} did not answer in time."),
-        "key_unreadable": _("The saved key cannot be decrypted with this desk’s encryption keys. Enter it again."),
+        "key_unreadable": _("The saved key or signing secret cannot be decrypted on this desk. Enter both again."),
         "adapter_missing": _("The package that adds {processor} to the desk is not installed."),
     }
     sentence = sentences.get(code, _("{processor} gave an answer that the desk did not expect ({reason})."))

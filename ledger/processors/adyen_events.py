@@ -6,7 +6,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -96,14 +96,14 @@ def read_item(item: Any, *, mode: str, merchant_account: str) -> Hint:
         event = _Item.model_validate(item)
         report = _read_report(item, event, payments, mode)
         refund_reference = report.reference if isinstance(report, RefundReport) else ""
-        return Hint(event_id, event_type, mode, refund_reference, payments, report, event.eventDate)
+        return Hint(event_id, event_type, mode, refund_reference, payments, report, event.eventDate.astimezone(UTC))
     return Hint(event_id, event_type, mode, payment_references=payments)
 
 
 class _Item(BaseModel):
     pspReference: Reference
     eventCode: str
-    eventDate: AwareDatetime = Field(gt=datetime.fromisoformat("2000-01-01T00:00Z"))
+    eventDate: AwareDatetime = Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
     amount: Amount
 
 
@@ -139,7 +139,7 @@ def _read_report(item: Any, event: _Item, payments: tuple[str, ...], mode: str) 
         currency=currency,
         status=status,
         mode=mode,
-        made_at=event.eventDate,
+        made_at=event.eventDate.astimezone(UTC),
         operation_id=uuid_in(text_at(item, "merchantReference")),
         bank_reference=_bank_reference(item),
         code=code,

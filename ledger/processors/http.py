@@ -37,6 +37,14 @@ class NotSent(NoReply):
     code = "connection_failed"
 
 
+class NotTrusted(NotSent):
+    code = "certificate_refused"
+
+
+class BadProxy(NotSent):
+    code = "proxy_misconfigured"
+
+
 @dataclass(frozen=True)
 class Response:
     status: int
@@ -60,6 +68,8 @@ def request(
     with closing(connection_to(address, timeout_seconds)) as connection:
         try:
             connection.connect()
+        except ssl.SSLCertVerificationError:
+            raise NotTrusted from None
         except (OSError, HTTPException, UnicodeError):
             raise NotSent from None
         # No timeout covers looking up the name, and a request that left late could outlive its lease.
@@ -95,8 +105,11 @@ def connection_to(address: SplitResult, timeout_seconds: float) -> HTTPConnectio
     proxy_url = getproxies().get("https")
     if not proxy_url or proxy_bypass(host):
         return HTTPSConnection(host, address.port or 443, timeout=timeout_seconds, context=tls())
-    proxy = urlsplit(proxy_url if "//" in proxy_url else f"//{proxy_url}")
-    connection = HTTPSConnection(proxy.hostname or "", proxy.port or 80, timeout=timeout_seconds, context=tls())
+    try:
+        proxy = urlsplit(proxy_url if "//" in proxy_url else f"//{proxy_url}")
+        connection = HTTPSConnection(proxy.hostname or "", proxy.port or 80, timeout=timeout_seconds, context=tls())
+    except (ValueError, HTTPException):
+        raise BadProxy from None
     login = unquote(f"{proxy.username}:{proxy.password or ''}")
     headers = {"Proxy-Authorization": basic_auth(login)} if proxy.username else {}
     connection.set_tunnel(host, address.port or 443, headers)

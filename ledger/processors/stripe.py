@@ -130,10 +130,10 @@ class Stripe(Adapter):
                 self.get(f"/v1/{_payment_field(reference)}s/{quote(reference, safe='')}", {})
             )
         except _UNANSWERED as error:
-            is_refusal = isinstance(error, stripe.StripeError) and error.http_status in (400, 403, 404)
-            if isinstance(error, stripe.StripeError | http.NoReply) and not is_refusal:
-                raise ReadFailed(_code(error)) from None
-            return None
+            status = error.http_status if isinstance(error, stripe.StripeError) else None
+            if status in (403, 404) or (status == 400 and _code(error) == "resource_missing"):
+                return None
+            raise ReadFailed(_code(error)) from None
 
     def refund(self, reference: str) -> RefundReport | None:
         try:

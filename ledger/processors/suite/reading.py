@@ -64,3 +64,5 @@ class ReadingTests(WithAScene):
                 list(asked.adapter.disputes(payment=asked.payment))
             with pytest.raises(ReadFailed):
                 asked.adapter.refund(sent.reference)
+            with pytest.raises(ReadFailed):
+                asked.adapter.payment(asked.payment)
