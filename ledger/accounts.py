@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from ledger import caps, history
 from ledger.actors import Actor
+from ledger.connecting import usable_adapter
 from ledger.encryption import decrypt, encrypt
 from ledger.errors import Conflict, Invalid
 from ledger.models import MANUAL, Account, Mode, Shop, Switch
@@ -91,12 +92,16 @@ def set_credentials(
     for secret in webhook_secrets or ():
         adapter.setup.check_webhook_secret(secret)
     if key is not None or (new_options, new_url) != (account.options, account.base_url):
-        new_key = decrypt(account.encrypted_key) if key is None else key
+        new_key = usable_adapter(account).credentials.key if key is None else key
         if adapter(Credentials(new_key, new_url, options=new_options)).mode() != account.mode:
             sentence = _("This is a {mode} account, and that key is not. Add a new account for it.")
             raise Invalid("wrong_mode", sentence, mode=account.mode)
-    if new_options != account.options and not account._state.adding:
+    has_moved = new_url != account.base_url
+    # A stand-in for test money, such as the demo's, may come back on another port.
+    if (new_options != account.options or (has_moved and account.mode == Mode.LIVE)) and not account._state.adding:
         _refuse_while_in_flight(account)
+    if has_moved:
+        account.deduplication_proven_at = None  # The probe met another server.
 
     reason = "Account added" if account._state.adding else "Connection changed"
     account.options, account.base_url = new_options, new_url
@@ -138,7 +143,7 @@ def clean_base_url(url: str, *, mode: str) -> str:
 
 
 def _refuse_while_in_flight(account: Account) -> None:
-    """An option can choose the region, and a key that one region remembers is new to the next."""
+    """An option or an address can choose the region, and a key that one region remembers is new to the next."""
     if account.operations.filter(is_hand_off=False, state__in=[State.RESERVED, State.SENDING, State.UNKNOWN]).exists():
         sentence = _("Refunds on this account are still to be sent or confirmed. Settle or withdraw them first.")
         raise Conflict("refunds_in_flight", sentence)

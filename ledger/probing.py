@@ -78,8 +78,15 @@ def probe(account: Account, *, payment: str, currency: str, actor: Actor) -> lis
 
 
 def probed_stand_in(account: Account) -> Account | None:
-    """The shop's test account at the same processor whose probe passed most recently."""
-    passed = account.shop.accounts.filter(processor=account.processor, mode=Mode.TEST, deduplication_failed_at=None)
+    """The shop's test account at the same processor whose probe passed most recently.
+
+    A pass against some other server, such as the sandbox, does not count. Nor does one from before a failure.
+    """
+    passed = account.shop.accounts.filter(
+        processor=account.processor, mode=Mode.TEST, base_url__in=["", account.base_url], deduplication_failed_at=None
+    )
+    if account.deduplication_failed_at:
+        passed = passed.filter(deduplication_proven_at__gt=account.deduplication_failed_at)
     return passed.exclude(deduplication_proven_at=None).order_by("deduplication_proven_at").last()
 
 
@@ -130,16 +137,19 @@ def _check_pair(name: str, how: str, outcomes: list[Outcome], times_listed: int)
     references = {each.refund.reference for each in outcomes if each.refund}
     if len(references) > 1 or times_listed > 1:
         return Check(name, False, _("{how}, one request was paid twice.").format(how=how))
-    # "In progress" and "made already" are refusals of the repeat. An outage or a rate limit shows nothing.
+    # Any other refusal shows nothing: the payment may simply have had too little left for a second refund.
     unclear = [
-        each
-        for each in outcomes
-        if not each.refund and not (each.verdict == Verdict.UNKNOWN and 400 <= (each.http_status or 0) < 500)
+        each for each in outcomes if not (each.refund or each.already_made or (name == "together" and _is_busy(each)))
     ]
     if unclear or not references:
         sentence = _("{how}, a request got no clear answer ({code}). Run the probe again.")
         return Check(name, None, sentence.format(how=how, code=(unclear or outcomes)[0].code))
     return Check(name, True, _("{how}, one request made one refund.").format(how=how))
+
+
+def _is_busy(outcome: Outcome) -> bool:
+    is_conflict = outcome.http_status == 409 or outcome.code == "in_progress"
+    return is_conflict and outcome.verdict == Verdict.UNKNOWN and not outcome.bars_resend
 
 
 def _check_look_up(adapter: Adapter, payment: str, sent: RefundReport, our_id: UUID, started: datetime) -> Check:

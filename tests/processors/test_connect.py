@@ -4,12 +4,16 @@ import json
 from io import StringIO
 
 import pytest
+from cryptography.fernet import Fernet
 from django.core.management import CommandError, call_command
 from django.test import Client
+from django.utils import timezone
 
 from approvals import controls
-from ledger import accounts, connecting, probing, switch
+from ledger import accounts, connecting, history, probing, switch
 from ledger.models import Account, Entry
+from ledger.processors import razorpay_objects
+from ledger.processors.razorpay import Razorpay
 from ledger.processors.registry import resend_window
 from refunds.api.addresses import webhook_url
 from refunds.sandbox.client import ADYEN_MERCHANT_ACCOUNT, RAZORPAY_KEY_ID
@@ -118,6 +122,10 @@ def test_a_processor_that_pays_twice_fails_the_probe_and_loses_its_resends(razor
     connect("razorpay", "--probe", payment)
     live.refresh_from_db()
     assert not resend_window(live)
+    with refused("no_probe"):  # That pass was against the sandbox.
+        probing.rely_on_probe(live, actor=SET_UP)
+    real = accounts.add_account(shop=razorpay.shop, name="t", processor="razorpay", key="rzp_test_a:b", actor=SET_UP)
+    history.change(real, actor=SET_UP, reason="Set up", deduplication_proven_at=timezone.now())
     probing.rely_on_probe(live, actor=SET_UP)
     assert resend_window(live).total_seconds() == 3600
 
@@ -125,8 +133,41 @@ def test_a_processor_that_pays_twice_fails_the_probe_and_loses_its_resends(razor
     with pytest.raises(CommandError, match="did not pass"):
         connect("razorpay", "--probe", payment)
     razorpay.deliver(*razorpay.sandbox.events())
-    assert not any(resend_window(each) for each in Account.objects.filter(processor="razorpay"))
+    assert not any(resend_window(each) for each in Account.objects.filter(name__in=["razorpay", "live"]))
     assert (razorpay.exceptions(), switch.is_on(razorpay.shop.id)) == ([], True)
+    live.refresh_from_db()
+    with refused("no_probe"):  # The other account's pass is older than the failure.
+        probing.rely_on_probe(live, actor=SET_UP)
+
+
+def test_an_unfamiliar_refusal_of_the_repeat_does_not_pass_the_probe(razorpay, connect, monkeypatch):
+    send, sent = Razorpay.send, {}
+
+    def refuse_repeats(adapter, request, *, key):
+        if sent.setdefault(key, turn := object()) is turn:
+            return send(adapter, request, key=key)
+        return razorpay_objects.read_error(400, {"error": {"description": "Too little is left"}})
+
+    monkeypatch.setattr(Razorpay, "send", refuse_repeats)
+    with pytest.raises(CommandError, match="did not pass"):
+        connect("razorpay", "--probe", spare_payment(razorpay))
+    assert not resend_window(Account.objects.get(name="razorpay"))
+
+
+def test_a_probe_speaks_only_for_the_address_that_it_met(razorpay):
+    history.change(account := razorpay.account, actor=SET_UP, reason="Set up", deduplication_proven_at=timezone.now())
+    accounts.set_credentials(account, base_url=f"{account.base_url}/other", actor=SET_UP)
+    assert not resend_window(account)
+
+
+def test_secrets_under_a_lost_encryption_key_must_both_be_entered_again(adyen, connect, settings):
+    settings.ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
+    with refused("not_connected"):
+        accounts.set_credentials(adyen.account, options={"merchant_account": "Other"}, actor=SET_UP)
+    with pytest.raises(CommandError, match="Enter both again"):
+        connect("adyen", key=adyen.sandbox.api_key)
+    connect("adyen", key=adyen.sandbox.api_key, webhook_secret=SECRETS["adyen"])
+    assert "accepts the key" in connect("adyen")
 
 
 def test_the_probe_is_refused_for_live_money_an_orders_payment_or_a_stopped_shop(razorpay):
@@ -162,6 +203,10 @@ def test_details_do_not_change_under_a_refund_that_may_be_sent_again(adyen):
     adyen.refunded(order)
     with refused("refunds_in_flight"):
         accounts.set_credentials(adyen.account, options={"merchant_account": "Other"}, actor=SET_UP)
+    # As a live account, with another region's address. Nothing is saved or sent.
+    adyen.account.mode, adyen.account.options["live_prefix"] = "live", "0123456789abcdef-Shop"
+    with refused("refunds_in_flight"):
+        accounts.set_credentials(adyen.account, base_url="https://127.0.0.1/us", actor=SET_UP)
 
 
 def test_an_admin_checks_the_key_and_probes_in_a_browser(razorpay, page_for):

@@ -91,6 +91,7 @@ def _connect(shop: Shop, given: dict[str, Any]) -> Account:
             accounts.drop_earlier_webhook_secret(account, actor=operator())
         if given["rely_on_probe"]:
             probing.rely_on_probe(account, actor=operator())
+        connecting.usable_adapter(account)  # A new key is no use beside a signing secret that cannot be decrypted.
     return account
 
 
