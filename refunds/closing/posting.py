@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import BigIntegerField, Case, Exists, F, Max, OuterRef, QuerySet, Subquery, Sum, Value, When
+from django.db.models import BigIntegerField, Case, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
 from django.db.models.functions import Greatest, JSONObject, TruncDate
 
 from ledger.models import Entry, EntryKind, Origin, OutsideRefund, Shop, Source
@@ -75,15 +75,27 @@ def _unposted_entries(shop: Shop) -> QuerySet[Any]:
             outside_made_at=Subquery(refund.values("made_at")),
             came_back_before=Exists(earlier.filter(kind=EntryKind.REVERSAL)),
             is_known=Exists(earlier),
+            left_at=_when_stated(Kind.REFUND),
+            came_back_at=_when_stated(Kind.REFUND_FAILURE),
         )
         .values_list(
             *("id", "kind", "source", "reference", "created_at", "payment_id", "operation_id"),
             *("reserved_minor", "refunded_minor", "elsewhere_minor", "excess_minor"),
             *("payment__account", "payment__order__currency", "operation__reference", "operation__last_attempt_at"),
-            *("outside", "outside_made_at", "came_back_before", "is_known"),
+            *("outside", "outside_made_at", "came_back_before", "is_known", "left_at", "came_back_at"),
             named=True,
         )
     )
+
+
+def _when_stated(kind: Kind) -> Case:
+    """A statement is imported after its period. What only it told of belongs to its row's day, not the import's."""
+    is_its_refund = Q(reference=OuterRef("reference")) | Q(operation=OuterRef("operation"))
+    rows = Row.objects.filter(
+        is_its_refund, payment=OuterRef("payment"), kind=kind, made_at__lte=OuterRef("created_at")
+    )
+    latest = Subquery(rows.order_by("-made_at").values("made_at")[:1])
+    return Case(When(source=Source.STATEMENT, then=latest))
 
 
 def _of_an_operation(entry: Any) -> list[Part]:
@@ -91,6 +103,10 @@ def _of_an_operation(entry: Any) -> list[Part]:
     if entry.kind == EntryKind.REFUND and not entry.came_back_before:
         # The money left when it was sent, however much later the desk learned that.
         moment = min(moment, entry.operation__last_attempt_at or moment)
+    elif entry.kind == EntryKind.REFUND:
+        moment = entry.left_at or moment
+    elif entry.kind == EntryKind.REVERSAL:
+        moment = entry.came_back_at or moment
     figure = Figure.RETURNED if entry.kind == EntryKind.REVERSAL else Figure.OURS
     paid_minor = entry.refunded_minor + entry.excess_minor + entry.elsewhere_minor
     return [(figure, paid_minor, moment), (Figure.IN_FLIGHT, entry.reserved_minor, moment)]
@@ -110,7 +126,9 @@ def _of_other_money(entry: Any) -> list[Part]:
     figure = Figure.OURS if entry.excess_minor else Figure.ELSEWHERE
     if change_minor < 0 and not is_taken_over:
         figure = Figure.RETURNED
-    moment = made_at if is_taken_over or (change_minor >= 0 and not entry.is_known) else booked_at
+    moment = (entry.came_back_at if change_minor < 0 else entry.left_at) or booked_at
+    if is_taken_over or (change_minor >= 0 and not entry.is_known):
+        moment = made_at
     if origin != Origin.ELSEWHERE or entry.outside["currency"] != entry.payment__order__currency:
         return [(figure, change_minor, moment)]
     # Whatever part of this refund the entry does not hold, an opening balance did.

@@ -17,6 +17,7 @@ from refunds.closing.differences import explained, gaps
 from refunds.closing.models import Figure, Posting, SignOff
 from refunds.closing.periods import Period
 from refunds.closing.signing_off import sign_off
+from tests.statements.files import debit, importer, plain
 from tests.support.money_scenes import card
 from tests.support.world import SET_UP
 
@@ -92,6 +93,20 @@ def test_while_a_month_is_open_late_news_counts_on_the_day_the_money_left(books)
     books.read(shops_own)
     assert books.figures("2091-03") == {"ours": 1000, "elsewhere": 300, "net": 1300, "processor": 1300, "opening": 300}
     assert books.figures("2091-04") == {"opening": -300, "difference": None}
+
+
+def test_what_a_statement_says_came_back_counts_on_its_day_and_not_the_imports(books, tmp_path):
+    world, bring = books.world, importer(tmp_path)
+    books.order(payments=[card("pi_own", 10000) | {"refunded_minor": 300}])
+    ours = debit(world.refunded(books.order(), 1000).refund, currency="EUR")
+    theirs = {"reference": "re_own", "amount": "3.00", "currency": "EUR", "payment_reference": "pi_own"}
+    rows = [{**each, "date": "2091-03-02"} for each in (ours, theirs)]
+    rows += [{**each, "date": "2091-03-26", "type": "refund_failure"} for each in (ours, theirs)]
+
+    books.at("2091-04-02 09:00")
+    bring(world.stripe, plain(*rows))
+    assert books.figures("2091-03") == {"ours": 1000, "elsewhere": 300, "returned": -1300, "opening": 300}
+    assert books.figures("2091-03-26") == {"returned": -1300, "net": -1300, "processor": -1300}
 
 
 def test_a_signed_month_never_changes_and_corrections_fall_in_the_open_one(books):
