@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from django.utils.translation import gettext as _
@@ -26,10 +27,17 @@ class StatementFile:
 
     def movements(self) -> Iterator[Movement]:
         count = 0
+        seen: dict[str, tuple[int, datetime]] = {}
         for count, movement in enumerate(self.format.read(self.table), 1):
             if count > MAX_ROWS:
                 sentence = _("The statement has more than {rows:,} rows. Export a shorter period at a time.")
                 raise Unreadable("file_too_large", sentence, rows=MAX_ROWS)
+            number, made_at = seen.setdefault(movement.key, (movement.number, movement.made_at))
+            if made_at != movement.made_at:
+                sentence = _("It repeats row {first} at another time. Each movement needs a reference of its own.")
+                raise Unreadable("row_changed", sentence, row=movement.number, first=number)
+            if number != movement.number:
+                self.table.note(_("Rows that repeat an earlier row were counted once."))
             yield movement
         if not count:
             raise Unreadable("no_rows", _("The statement has no rows to import."))

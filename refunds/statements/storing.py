@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 
 from ledger.money import format_money
 from refunds.statements.layouts.movement import Movement
-from refunds.statements.models import KINDS_OF_NO_ORDER, Kind, Listing, Result, Row, Statement
+from refunds.statements.locating import spellings
+from refunds.statements.models import KINDS_OF_NO_ORDER, REFUND_KINDS, Kind, Listing, Result, Row, Statement
 from refunds.tables.problems import Unreadable, excerpt
 
 # A file that was typed up from another may have only the day, and in another zone.
@@ -24,7 +25,7 @@ def store(statement: Statement, movements: Sequence[Movement]) -> int:
         by_reference[row.reference].append(row)
     new, listed = [], []
     for movement in movements:
-        if found := known.get(movement.key) or _in_another_layout(movement, by_reference[movement.reference]):
+        if found := known.get(movement.key) or _in_another_export(movement, by_reference[movement.reference]):
             _refuse_if_different(found, movement)
             _fill_in(found, movement)
         else:
@@ -44,13 +45,23 @@ def _row(statement: Statement, movement: Movement) -> Row:
     return Row(account_id=statement.account_id, result=result, **values)
 
 
-def _in_another_layout(movement: Movement, same_reference: list[Row]) -> Row | None:
+def _in_another_export(movement: Movement, same_reference: list[Row]) -> Row | None:
     for row in same_reference:
         is_same_kind = row.kind == movement.kind != Kind.PAYMENT_TOTAL
         is_same_time = abs(row.made_at - movement.made_at) < _SAME_TIME
-        if is_same_kind and is_same_time and not movement.key.startswith(row.source):
+        is_other_layout = not movement.key.startswith(row.source)
+        if is_same_kind and is_same_time and (is_other_layout or _has_only_other_columns(row, movement)):
             return row
     return None
+
+
+def _has_only_other_columns(row: Row, movement: Movement) -> bool:
+    """A key is partly made of columns that a file may leave out, such as Adyen's batch or the plain layout's order."""
+    if (row.made_at, row.type, row.settled_minor) != (movement.made_at, movement.type, movement.settled_minor):
+        return False
+    if row.order_reference and movement.order_reference:
+        return movement.order_reference in spellings(row.order_reference)
+    return not set(row.payment_references).isdisjoint(movement.payment_references)
 
 
 def _refuse_if_different(row: Row, movement: Movement) -> None:
@@ -67,6 +78,11 @@ def _refuse_if_different(row: Row, movement: Movement) -> None:
             now=f"{movement.kind.label} {excerpt(movement.reference)}, {format_money(*now)}",
             then=f"{Kind(row.kind).label} {excerpt(row.reference)}, {format_money(*then)}",
         )
+    # Taken for the earlier one, a refund that came back and left again would stand as unpaid.
+    if row.kind in REFUND_KINDS and abs(row.made_at - movement.made_at) >= _SAME_TIME:
+        sentence = _("An earlier statement has {reference} on {day}. Another movement needs a reference of its own.")
+        day = row.made_at.astimezone(row.account.shop.zone).date().isoformat()
+        raise Unreadable("row_changed", sentence, row=movement.number, reference=excerpt(row.reference), day=day)
 
 
 def _fill_in(row: Row, movement: Movement) -> None:

@@ -60,8 +60,8 @@ def discard_older(shop_id: int, than: datetime) -> None:
 
 
 def discard(upload: Upload) -> None:
-    if not Upload.objects.filter(pk=upload.pk).exclude(state=State.IMPORTING).delete()[0]:
-        raise Conflict("state_changed", _("This statement is being imported, and cannot be discarded."))
+    if not Upload.objects.filter(pk=upload.pk).exclude(state__in=[State.IMPORTING, State.IMPORTED]).delete()[0]:
+        raise Conflict("state_changed", _("This statement has been confirmed, and cannot be discarded."))
 
 
 def discard_old() -> None:

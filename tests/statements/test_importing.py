@@ -87,6 +87,32 @@ def test_a_row_that_contradicts_an_earlier_statement_refuses_the_whole_file(worl
     assert (Row.objects.count(), world.payment(order).refundable_minor) == (1, 9500)
 
 
+def test_a_second_debit_under_one_reference_is_never_taken_for_the_first(world, bring):
+    order = paid_by(world, "9", "manual", "TX-9", 5000, "USD")
+    first = {"reference": "R1", "amount": "5.00", "order": "9", "date": "2026-03-02"}
+    back, again = {**first, "type": "refund_failure", "date": "2026-03-05"}, {**first, "date": "2026-03-09"}
+
+    with refused("row_changed") as caught:
+        bring(world.manual, plain(first, back, again))
+    assert caught.value.message.startswith("Row 4: It repeats row 2")
+    assert "Rows that repeat an earlier row were counted once." in bring(world.manual, plain(first, first))["notes"]
+    with refused("row_changed") as caught:
+        bring(world.manual, plain(back, again))
+    assert "R1 on 2026-03-02" in caught.value.message
+    assert world.payment(order).refundable_minor == 4500
+
+
+def test_an_export_with_an_optional_column_more_adds_no_movement(world, bring):
+    refund = {"reference": "R1", "amount": "5.00", "payment_reference": "cash", "date": "2026-03-02"}
+    exports = [plain(refund), plain({**refund, "order": "9"}), plain({**refund, "order": "10"})]
+    assert [bring(world.manual, text)["new_rows"] for text in exports] == [1, 0, 1]
+
+    heading, *lines = files.ADYEN.splitlines()[:7]
+    bring(world.manual, files.ADYEN)
+    with_batch = "\n".join([f"{heading},Batch Number", *(f"{line},41" for line in lines)])
+    assert bring(world.manual, with_batch)["new_rows"] == 0
+
+
 def test_two_imports_at_once_book_each_refund_once(world, bring):
     orders = stripe_orders(world)
     reports = together(*(lambda end=end: bring(world.stripe, files.STRIPE + end) for end in ("", "\n")))

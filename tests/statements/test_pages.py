@@ -48,6 +48,7 @@ def test_a_file_in_doubt_is_read_again_with_the_answer(world, client_for):
     client.post(url, {"action": "check", "date_order": "month-first"})
     client.post(url, {"action": "confirm"})
     page = client.post(url, {"action": "confirm"}, follow=True)
+    assert client.post(url, {"action": "discard"}, follow=True).content.count(b"Nothing was imported") == 0
     assert (Row.objects.get().made_at.month, Statement.objects.count()) == (3, 1)
     assert "1 unmatched" in text_of(client.get("/books/statements/"))
     assert b"Unmatched" in b"".join(client.get(page.request["PATH_INFO"], {"download": "csv"}).streaming_content)
