@@ -35,8 +35,9 @@ class Sheet:
         return sum(self.totals[figure] for figure in NET)
 
     @property
-    def has_movements(self) -> bool:
-        return any(self.counts[figure] for figure in (*NET, Figure.PROCESSOR))
+    def is_empty(self) -> bool:
+        """As when an opening balance came in and was traced to refunds of other periods."""
+        return not any(self.totals.values()) and not any(self.counts[figure] for figure in (*NET, Figure.PROCESSOR))
 
     @property
     def is_unchecked(self) -> bool:
@@ -84,7 +85,8 @@ def sheets_of(shop: Shop, period: Period) -> list[Sheet]:
         else:
             sheet.earlier_minor += int(row["gap_minor"])
             sheet.earlier_count += 1
-    return sorted(sheets.values(), key=lambda sheet: (sheet.account.name, sheet.currency))
+    shown = (sheet for sheet in sheets.values() if not sheet.is_empty)
+    return sorted(shown, key=lambda sheet: (sheet.account.name, sheet.currency))
 
 
 def digest_of(sheets: list[Sheet]) -> str:

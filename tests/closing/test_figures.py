@@ -109,6 +109,14 @@ def test_what_a_statement_says_came_back_counts_on_its_day_and_not_the_imports(b
     assert books.figures("2091-03-26") == {"returned": -1300, "net": -1300, "processor": -1300}
 
 
+def test_an_opening_balance_that_is_traced_to_another_month_leaves_no_card_of_zeros(books, tmp_path):
+    books.order(payments=[card("pi_own", 10000) | {"refunded_minor": 300}])
+    row = {"reference": "re_own", "amount": "3.00", "currency": "EUR", "payment_reference": "pi_own"}
+    importer(tmp_path)(books.world.stripe, plain({**row, "date": "2091-02-20"}))
+
+    assert (books.figures("2091-02"), books.sheets("2091-03")) == ({"elsewhere": 300, "net": 300, "processor": 300}, [])
+
+
 def test_a_signed_month_never_changes_and_corrections_fall_in_the_open_one(books):
     world, order, unseen = books.world, books.order(), books.order()
     reference = world.refunded(order, 1000).refund.reference

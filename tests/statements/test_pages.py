@@ -80,6 +80,7 @@ def test_a_log_is_added_used_and_removed(world, client_for, bring):
     assert "An agent repeating itself" in text_of(client.post("/books/duplicates/logs/", {"file": file}, follow=True))
     page = client.post(f"/books/duplicates/logs/{CallLog.objects.get().id}/remove/", follow=True)
     assert "No record of who asked" in text_of(page)
+    assert "The desk does not have this order." in text_of(page)
 
 
 def test_an_order_is_linked_from_its_page_and_another_shop_sees_none_of_it(world, sandbox, client_for):
