@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from allauth.account.signals import password_changed, password_reset
 from allauth.core import context, ratelimit
 from allauth.mfa.models import Authenticator
+from django.db import transaction
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 from django.http import HttpRequest
@@ -66,6 +68,14 @@ def _record_removal(instance: Authenticator, **kwargs: Any) -> None:
     if held:
         gone = held.filter(fingerprint=_fingerprint(instance))
         credentials.remove(gone, actor=Actor.person(instance.user_id), reason="Removed")
+
+
+@receiver([password_changed, password_reset])
+@transaction.atomic
+def _unlink_the_provider(user: User, **kwargs: Any) -> None:
+    """Whoever knew the old password could have linked an identity of their own, and would keep that way in."""
+    links = credentials.held_by(user.id).filter(kind=CredentialKind.PROVIDER)
+    credentials.remove(links, actor=Actor.person(user.id), reason="Password changed")
 
 
 def _fingerprint(authenticator: Authenticator) -> str:

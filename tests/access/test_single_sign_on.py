@@ -1,7 +1,10 @@
 """OpenID Connect, against a provider on loopback."""
 
+import re
+
 import pytest
 import requests
+from django.core import mail
 from django.core.exceptions import ImproperlyConfigured
 
 from approvals import membership
@@ -10,6 +13,7 @@ from refunds.config.issuers import issuer_in
 from refunds.console.access import signed_in_at
 from tests.access.devices import code_of, give_app, is_signed_in, type_password
 from tests.support.console import text_of
+from tests.support.world import PASSWORD
 
 STAFF = {"sub": "u-17", "email": "Staff@shop.example", "email_verified": True}
 
@@ -83,6 +87,27 @@ def test_someone_freshly_signed_in_links_an_identity_with_no_verified_address(wo
     visitor.logout()
     sign_on(visitor, provider, {"sub": "u-17"})
     assert visitor.get("/").wsgi_request.member == world.staff
+
+
+@pytest.mark.parametrize("way", ["change", "reset"])
+def test_an_identity_linked_with_the_old_password_does_not_outlast_it(world, visitor, provider, client, way):
+    type_password(visitor, world.staff)
+    sign_on(visitor, provider, intruder := {"sub": "intruder"})
+    visitor.logout()
+
+    new = {"oldpassword": PASSWORD, "password1": "a long lamp cord", "password2": "a long lamp cord"}
+    if way == "change":
+        type_password(client, world.staff)
+        page = "/accounts/password/change/"
+    else:
+        client.post("/accounts/password/reset/", {"email": world.staff.user.email})
+        page = client.get(re.search(r"/accounts/password/reset/key/\S+", mail.outbox[-1].body)[0]).url
+    assert client.post(page, new).status_code == 302
+
+    sign_on(visitor, provider, intruder)
+    assert not is_signed_in(visitor)
+    sign_on(visitor, provider, STAFF)
+    assert is_signed_in(visitor)
 
 
 def test_a_provider_that_is_down_or_unset_leaves_the_password_working(world, visitor, provider, settings):

@@ -129,6 +129,21 @@ def test_a_cut_off_tail_is_found_against_an_exported_head_even_after_the_chain_h
     assert command("verify", "--head", head)["code"] == "head_altered"
 
 
+def test_an_old_row_deleted_with_the_whole_chain_is_found_only_by_a_head_from_before(world, tmp_path):
+    command("export_customer", tmp_path / "customer.json", "--order", world.order().number)
+    sealing.seal_new_rows()
+    world.order()
+    sealing.seal_new_rows()
+    command("export_head", before := tmp_path / "before.json")
+
+    tamper("DELETE FROM audit_export; DELETE FROM audit_leaf; DELETE FROM audit_block")
+    sealing.seal_everything()
+    command("export_head", after := tmp_path / "after.json")
+
+    assert command("verify", "--head", after)["ok"], "The desk sealed what was left, and vouches for that."
+    assert command("verify", "--head", after, before)["first_bad"]["code"] == "cut_off"
+
+
 def test_the_desk_never_adds_to_a_chain_that_was_made_with_another_key(world, monkeypatch):
     with monkeypatch.context() as forger:
         key = Ed25519PrivateKey.generate()

@@ -14,11 +14,12 @@ class Command(DeskCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
             "--head",
-            action="append",
+            action="extend",
+            nargs="+",
             default=[],
             type=Path,
             metavar="FILE",
-            help="An exported head, or the daily mail, to show that the chain's end was not cut off. May be repeated.",
+            help="Exported heads or daily mails, to show that the chain was not cut back. Give all that you have kept.",
         )
 
     def handle(self, *, head: list[Path], **options: Any) -> None:
@@ -30,7 +31,7 @@ class Command(DeskCommand):
         ]
         if report.ok:
             lines += [f"The chain holds block {each.block:,}, as exported at {each.exported_at}." for each in heads]
-            lines += [] if heads else ["Without --head, the loss of the newest records may not show."]
+            lines += [] if heads else ["Without --head, a record that was deleted along with its seal does not show."]
             lines.append("Everything verifies.")
         lines += [f"{each.table} {each.id}: {each.sentence}" for each in report.problems]
         self.answer(report.as_json(), *lines)
