@@ -16,6 +16,7 @@ from ledger.models import MANUAL, Mode, Shop
 from ledger.switch import switches_off
 from refunds.cases.inbox import inbox
 from refunds.console.access import ConsoleRequest
+from refunds.console.books.tabs import READERS
 from refunds.operating.heartbeat import is_silent
 from refunds.operating.models import Heartbeat
 
@@ -103,9 +104,9 @@ def _sections() -> list[tuple[str, str, tuple[Role, ...]]]:
         ("exceptions", _("Exceptions"), everyone),
         ("refunds", _("Refunds"), everyone),
         ("orders", _("Orders"), everyone),
-        ("close", _("Books"), (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)),
-        ("reports", _("Reports"), (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)),
-        ("history", _("History"), (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)),
+        ("close", _("Books"), READERS),
+        ("reports", _("Reports"), READERS),
+        ("history", _("History"), READERS),
         ("settings", _("Settings"), (Role.ADMIN,)),
         ("demo_faults", _("Demo"), everyone if settings.SANDBOX_URL else ()),
     ]

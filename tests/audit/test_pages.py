@@ -1,4 +1,5 @@
 import json
+from urllib.parse import parse_qs, urlsplit
 
 from django.urls import reverse
 
@@ -52,7 +53,11 @@ def test_an_admin_erases_a_customer_and_those_with_their_address_after_confirmin
     customer = world.order().customer
     twin, kept = (world.order(customer={"id": each, "email": customer.email}).customer for each in ("c2", "c3"))
     path, client = f"/customers/{customer.id}/erase/", client_for(world.admin)
-    assert "reauthenticate" in client.post(path).url
+    detour = urlsplit(client.post(path, {"also": [twin.id]}).url)
+    assert "reauthenticate" in detour.path
+    page = client.get(parse_qs(detour.query)["next"][0]).content.decode()
+    assert f'value="{twin.id}" checked>' in page
+    assert f'value="{kept.id}">' in page
 
     assert "Erased on" in text_of(fresh(client).post(path, {"also": [twin.id]}, follow=True))
 

@@ -1,5 +1,7 @@
 """Answering a customer who asks for their data, or to be forgotten."""
 
+from urllib.parse import urlencode
+
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
@@ -34,6 +36,7 @@ def erase(request: ConsoleRequest, customer_id: int) -> HttpResponse:
     namesakes = _namesakes(customer)
     if request.method == "GET":
         context = {"customer": customer, "namesakes": namesakes, "obstacles": erasing.why_not_yet(customer)}
+        context["spared"] = [each for each in namesakes if str(each.id) in request.GET.getlist("spare")]
         return render(request, "console/auditing/erase.html", context)
     ticked = [each for each in namesakes if str(each.id) in request.POST.getlist("also")]
     try:
@@ -42,7 +45,9 @@ def erase(request: ConsoleRequest, customer_id: int) -> HttpResponse:
             for each in sorted([customer, *ticked], key=lambda each: each.id):
                 erasing.erase_customer(each, actor=request.member.actor)
     except Refusal as refusal:
-        return refuse(request, refusal, request.path)
+        # Whoever was unticked stays so after the password is asked for, or the second press would erase them.
+        spared = urlencode([("spare", each.id) for each in namesakes if each not in ticked])
+        return refuse(request, refusal, f"{request.path}?{spared}" if spared else request.path)
     messages.success(request, _("The customer is erased. Their orders and refunds stay in the books."))
     return go(request, reverse("console:customer", args=[customer.id]))
 

@@ -38,8 +38,8 @@ SECTION = "settings_members"
 DUTIES = {
     Role.STAFF: _("Approves refunds within the staff limit."),
     Role.SUPERVISOR: _("Approves larger refunds, settles exceptions and can turn refunds off."),
-    Role.FINANCE: _("Reads refunds, orders, reports and the history. Approves nothing."),
-    Role.ADMIN: _("Changes these settings, and turns refunds off and on. Approves nothing."),
+    Role.FINANCE: _("Imports orders and statements, closes the books and exports records. Approves nothing."),
+    Role.ADMIN: _("Does what finance does, changes settings, and turns refunds off and on. Approves nothing."),
 }
 
 
