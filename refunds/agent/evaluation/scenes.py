@@ -1,5 +1,6 @@
 """Sets a fixture up in a shop of its own, on the sandbox, with its earlier refunds really approved and paid."""
 
+import time
 from uuid import uuid4
 
 from django.conf import settings
@@ -18,6 +19,7 @@ from refunds.agent.evaluation.labels import Fixture
 SET_UP = Actor(ActorKind.OPERATOR, "evaluation")
 HELPDESK = Actor(ActorKind.INTEGRATION, "evaluation")
 EARLIER_AGENT = Actor(ActorKind.AGENT, "evaluation")
+_PAYING_SECONDS = 30
 
 
 def stage(fixture: Fixture) -> Shop:
@@ -48,5 +50,10 @@ def _pay(order: Order, request: RefundRequest, approver: Member) -> None:
     proposed = proposing.propose_as_read(order=order, request=request, actor=EARLIER_AGENT)
     approving.approve(proposal_id=proposed.proposal.id, member=approver, shown_digest=digest_of(proposed.legs))
     execution.execute(proposal_id=proposed.proposal.id)
-    if not order.proposals.filter(pk=proposed.proposal.id, operation__state="succeeded").exists():
-        raise Conflict("not_paid", "The sandbox did not pay the earlier refund on order {order}.", order=order.number)
+    # Where a worker runs, it may have taken the refund first, and still be sending it.
+    gives_up_at = time.monotonic() + _PAYING_SECONDS
+    while not order.proposals.filter(pk=proposed.proposal.id, operation__state="succeeded").exists():
+        if time.monotonic() > gives_up_at:
+            sentence = "The sandbox did not pay the earlier refund on order {order}."
+            raise Conflict("not_paid", sentence, order=order.number)
+        time.sleep(0.05)
