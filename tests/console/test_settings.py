@@ -48,6 +48,7 @@ def every_address(world):
         "member_id": world.staff.id,
         "invitation_id": inviting.invite(by=world.admin, email="new@example.com", roles=["staff"])[0].id,
         "currency": "USD",
+        "processor": "stripe",
         "account_id": world.stripe.id,
         "caller_id": caller.id,
         "key_id": keys.issue_key(caller=caller, actor=SET_UP).key.id,

@@ -70,6 +70,7 @@ def test_another_shops_customers_and_cases_are_not_found(world, order, helpdesk,
 
 
 def test_nobody_can_write_as_a_customer_of_a_live_shop(world, order, client_for):
+    world.set_policy(second_factor="optional")
     accounts.add_account(
         shop=world.shop,
         name="live",

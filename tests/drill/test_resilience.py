@@ -1,5 +1,6 @@
 """Real workers, a real scheduler and a real web server, with Redis and PostgreSQL taken from under them."""
 
+import re
 import runpy
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -111,7 +112,8 @@ def test_approvals_are_saved_while_redis_is_down_and_sent_once_when_it_comes_bac
     desk.stop("redis", crash=True)
     proposals = [world.approved(order, amount) for amount in (1000, 2000, 3000)]
     assert [each.status for each in proposals] == ["approved"] * 3
-    wait_for(lambda: "Message Error" in desk.children["scheduler"].log.read_text())  # It has met the outage too.
+    # The scheduler meets the outage too, in sending or, if it had sent nothing yet, in connecting.
+    wait_for(lambda: re.search("Message Error|Connection error", desk.children["scheduler"].log.read_text()))
     assert world.sent(order) == []
     assert client.get("/health").json()["oldest_waiting_seconds"] is not None
     pids = [desk.children[name].pid for name in ("worker", "scheduler")]
@@ -213,7 +215,7 @@ def test_the_sweep_adds_nothing_to_a_queue_that_is_backed_up_and_forgets_nothing
 
 
 def test_every_source_of_due_work_has_a_queue_whose_backlog_holds_it_back():
-    assert set(tasks.SOURCES) == set(celery.QUEUES) - {"sweep"}
+    assert set(tasks.SOURCES) == set(celery.QUEUES) - {"sweep", "imports"}  # Imports have their own catch-up.
 
 
 def test_the_sweep_runs_ahead_of_a_backlog_in_another_queue(world, desk):

@@ -1,4 +1,3 @@
-import logging
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -46,13 +45,6 @@ def receiver(settings):
     settings.PRIVATE_DESTINATIONS = [LOOPBACK]
     with Receiver().running() as server:
         yield server
-
-
-@pytest.fixture
-def log(caplog, monkeypatch):
-    """Loading Celery's tasks sets logging up again, which takes caplog's handler off the root logger."""
-    monkeypatch.setattr(logging.getLogger("refunds.notices"), "handlers", [caplog.handler])
-    return caplog
 
 
 @pytest.fixture

@@ -62,14 +62,14 @@ def test_a_reader_that_dies_leaves_nothing_half_done(world, secret, monkeypatch)
     assert counts() == [1, 3, 0]
 
 
-def test_an_unreadable_event_is_kept_and_holds_up_no_other(world, secret, log):
+def test_an_unreadable_event_is_kept_and_holds_up_no_other(world, secret, caplog):
     announce("refund.succeeded", shop_id=world.shop.id, subject_id="not an id")
     world.refunded(world.order())
     events.read_events()
 
     assert counts() == [1, 3, 0]
     assert Event.objects.get(due_at__isnull=False).subject_id == "not an id"
-    assert "could not be read" in log.text
+    assert "could not be read" in caplog.text
 
 
 def test_thousands_of_events_take_a_few_queries_a_batch(world, secret):

@@ -78,7 +78,7 @@ def test_each_part_of_a_split_refund_says_that_it_is_a_part(world, smtp):
 
 
 @pytest.mark.parametrize(("stage", "reply"), [("at_rcpt", "450 Busy"), ("at_rcpt", "550 No"), ("at_data", "554 No")])
-def test_a_refusal_is_retried_and_touches_no_money(world, smtp, later, log, stage, reply):
+def test_a_refusal_is_retried_and_touches_no_money(world, smtp, later, caplog, stage, reply):
     setattr(smtp, stage, reply)
     operation = refund(world)
     entries = Entry.objects.count()
@@ -92,7 +92,7 @@ def test_a_refusal_is_retried_and_touches_no_money(world, smtp, later, log, stag
 
     assert (len(smtp.to(TARA)), status(operation).state) == (1, "sent")
     assert (operation.state, Entry.objects.count(), len(world.sent(operation.order))) == ("succeeded", entries, 1)
-    kept = f"{list(Receipt.history.values())} {list(Receipt.objects.values())} {log.text}"
+    kept = f"{list(Receipt.history.values())} {list(Receipt.objects.values())} {caplog.text}"
     assert "was not sent" in kept and "tara" not in kept.lower()
 
 

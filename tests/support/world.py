@@ -1,6 +1,7 @@
 """A shop on the sandbox, with people and short ways to say what they do. Amounts are minor units."""
 
 from datetime import timedelta
+from functools import cache
 from itertools import count
 
 import pytest
@@ -33,6 +34,7 @@ class World:
     """Has the accounts `stripe` and `manual`, a member under each name in ROLES, and no limits or caps."""
 
     def __init__(self, sandbox, slug="shop", **details):
+        load_tasks()
         self.sandbox, self.slug, self._numbers = sandbox, slug, count(1001)
         details.setdefault("unknown_burst_limit", None)
         self.shop = membership.open_shop(slug=slug, name=slug.title(), actor=SET_UP, **details)
@@ -119,7 +121,6 @@ class World:
 
     def run_due_work(self):
         """Do in this thread what the sweep would queue, until nothing more is due."""
-        current_app.loader.import_default_modules()
         for _ in range(20):
             if not (due := list(tasks.due())):
                 return
@@ -151,6 +152,12 @@ class World:
         """The open ones, oldest first."""
         found = self.shop.exceptions.filter(resolved_at=None).order_by("created_at")
         return list(found.filter(kind=kind) if kind else found)
+
+
+@cache
+def load_tasks():
+    """Once, and before a test's own steps, since it sets logging up again."""
+    current_app.loader.import_default_modules()
 
 
 @pytest.fixture
