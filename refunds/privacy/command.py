@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 
 from ledger.errors import NotFound
 from ledger.models import Customer
-from refunds.audit.command import add_shop_argument, shop_named
+from refunds.operating.choosing import add_shop_argument, shop_named
 
 
 def add_customer_arguments(parser: CommandParser) -> None:

@@ -7,11 +7,12 @@ from django.core.management.base import CommandParser
 
 from ledger.errors import Invalid
 from refunds.audit import evidence
-from refunds.audit.command import DeskCommand, add_shop_argument, new_file, shop_named
-from refunds.operating.commands import operator
+from refunds.audit.new_file import new_file
+from refunds.operating.choosing import add_shop_argument, shop_named
+from refunds.operating.commands import OperatorCommand, operator
 
 
-class Command(DeskCommand):
+class Command(OperatorCommand):
     help = "Write a signed evidence file for one refund, or for a period."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -31,6 +32,6 @@ class Command(DeskCommand):
         else:
             raise Invalid("subject_needed", "Give either --refund, or both --from and --to.")
         with new_file(file) as output:
-            evidence.write_evidence(subject, output, actor=operator(), progress=self.progress)
+            evidence.write_evidence(subject, output, actor=operator(), progress=self.tick)
         count = len(subject.groups)
         self.answer({"ok": True, "file": str(file), "refunds": count}, f"Wrote {count:,} refund(s) to {file}.")

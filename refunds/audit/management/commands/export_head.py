@@ -5,17 +5,18 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from refunds.audit import heads, sealing
-from refunds.audit.command import DeskCommand, new_file
+from refunds.audit.new_file import new_file
+from refunds.operating.commands import OperatorCommand
 
 
-class Command(DeskCommand):
+class Command(OperatorCommand):
     help = "Seal what is outstanding, and export the chain's signed head to be kept outside the desk."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", nargs="?", type=Path, help="Where to write it. Without this, it is printed.")
 
     def handle(self, *, file: Path | None, **options: Any) -> None:
-        sealing.seal_everything(self.progress)
+        sealing.seal_everything(self.tick)
         head = heads.signed_head()
         if file:
             with new_file(file) as output:

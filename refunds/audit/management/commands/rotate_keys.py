@@ -4,9 +4,9 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from refunds.audit import rotation
-from refunds.audit.command import DeskCommand
 from refunds.config.data_dir import settings_file
 from refunds.local import desk_env
+from refunds.operating.commands import OperatorCommand
 
 STEPS = {
     "add": (rotation.add, "Then restart every process of the desk, and run `rotate_keys use`."),
@@ -15,7 +15,7 @@ STEPS = {
 }
 
 
-class Command(DeskCommand):
+class Command(OperatorCommand):
     help = "Rotate the signing and encryption keys: add new ones, use them, then retire the old."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -3,12 +3,12 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from refunds.audit.command import DeskCommand
 from refunds.audit.head_file import read_head
 from refunds.audit.verifying import verify
+from refunds.operating.commands import OperatorCommand
 
 
-class Command(DeskCommand):
+class Command(OperatorCommand):
     help = "Check that no record of any shop has been changed, deleted or forged, and that the books add up."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -24,7 +24,7 @@ class Command(DeskCommand):
 
     def handle(self, *, head: list[Path], **options: Any) -> None:
         heads = [read_head(Path(path)) for path in head]
-        report = verify(heads=heads, progress=self.progress)
+        report = verify(heads=heads, progress=self.tick)
         lines = [
             f"Checked {report.rows:,} rows in {report.blocks:,} blocks, {report.payments:,} balances "
             f"and {report.approvals:,} approvals."

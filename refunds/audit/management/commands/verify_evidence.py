@@ -6,14 +6,13 @@ from django.core.management.base import CommandParser
 
 from ledger.errors import Invalid
 from ledger.money import plain_amount
-from refunds.audit.command import DeskCommand
 from refunds.audit.evidence_checks import BadEvidence, check_file
 from refunds.audit.head_file import read_head
+from refunds.operating.commands import OperatorCommand
 
 
-class Command(DeskCommand):
+class Command(OperatorCommand):
     help = "Check an evidence file. It needs no database, settings or secret."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)

@@ -16,6 +16,7 @@ from ledger.processors.contract import Credentials
 from ledger.processors.registry import ADAPTERS, adapter_class
 from ledger.processors.setup import Field, Setup
 from refunds.api.addresses import webhook_url
+from refunds.operating.choosing import add_shop_argument, shop_named
 from refunds.operating.commands import OperatorCommand, operator
 
 _MAX_SECRETS_BYTES = 10_000
@@ -28,7 +29,6 @@ class Command(OperatorCommand):
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
-        super().add_arguments(parser)
         add = parser.add_argument
         add("name", help="The account's name, as orders give it.")
         add("--processor", choices=[*ADAPTERS, MANUAL], help="Needed for a new account.")
@@ -41,10 +41,10 @@ class Command(OperatorCommand):
         add("--probe", metavar="PAYMENT", help="Make two small refunds of this test payment, and send each twice.")
         add("--currency", help="The probe payment's, where the processor cannot say. By default the shop's.")
         add("--rely-on-probe", action="store_true", help="For a live account: accept a test account's probe.")
-        add("--shop", help="A shop's slug, if there are several.")
+        add_shop_argument(parser)
 
     def handle(self, **given: Any) -> None:
-        account = _connect(_find_shop(given["shop"]), given)
+        account = _connect(shop_named(given["shop"]), given)
         if given["probe"]:
             self.progress("Probing. This can take a quarter of a minute.")
         report = _report(account, given)
@@ -135,14 +135,6 @@ def _lines(report: dict[str, Any]) -> list[str]:
     if not report["webhook_secrets"]:
         lines.append(f"Next, add that address at {label} and run this again with --new-webhook-secret.")
     return lines
-
-
-def _find_shop(slug: str | None) -> Shop:
-    shops = {each.slug: each for each in Shop.objects.order_by("slug")}
-    if slug in shops or (slug is None and len(shops) == 1):
-        return shops[slug or next(iter(shops))]
-    sentence = "Choose a shop with --shop. There are: {slugs}." if shops else "There is no shop yet. Run init first."
-    raise Invalid("unknown_shop", sentence, slugs=", ".join(shops))
 
 
 def _options(setup: Setup, pairs: list[str], account: Account | None) -> dict[str, str]:

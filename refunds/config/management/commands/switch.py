@@ -1,4 +1,3 @@
-import json
 from dataclasses import asdict
 from typing import Any
 
@@ -9,6 +8,7 @@ from ledger import switch
 from ledger.errors import Refusal
 from ledger.models import Shop, Switch
 from ledger.money import format_money
+from refunds.operating.choosing import shop_named
 from refunds.operating.commands import OperatorCommand, operator
 
 
@@ -19,16 +19,12 @@ class Command(OperatorCommand):
         parser.add_argument("action", choices=["off", "on", "status"])
         parser.add_argument("--reason", default="", help="Why refunds are being stopped. Needed with off.")
         parser.add_argument("--shop", help="A shop's slug. Without it, the whole installation.")
-        super().add_arguments(parser)
 
-    def handle(self, *, action: str, reason: str, shop: str | None, as_json: bool, **options: Any) -> None:
-        shops = dict(Shop.objects.values_list("slug", "id"))
-        if shop and shop not in shops:
-            raise CommandError(f"There is no shop “{shop}”. There are: {', '.join(shops) or 'none'}.")
-        scope = shops[shop] if shop else None
+    def handle(self, *, action: str, reason: str, shop: str | None, **options: Any) -> None:
+        scope = shop_named(shop).id if shop else None
         # With one shop, "are refunds on?" has one answer, whichever of the two switches stops them.
-        subject = next(iter(shops.values())) if len(shops) == 1 else scope
-        say = (lambda line: None) if as_json else self.stdout.write
+        subject = Shop.objects.get().id if Shop.objects.count() == 1 else scope
+        lines = []
         going = controls.backlog(subject)
         if action == "off":
             try:
@@ -39,7 +35,7 @@ class Command(OperatorCommand):
             totals = " and ".join(format_money(total, currency) for currency, total in going.total_minor.items())
             for each in dict.fromkeys([scope, subject]):
                 controls.resume(shop_id=each, actor=operator())
-            say(f"Approved refunds that were waiting: {going.count}" + (f", for {totals}." if totals else "."))
+            lines.append(f"Approved refunds that were waiting: {going.count}" + (f", for {totals}." if totals else "."))
 
         stopped = Switch.objects.filter(is_on=False) if subject is None else switch.switches_off(subject)
         off = [
@@ -47,12 +43,11 @@ class Command(OperatorCommand):
             for each in stopped.select_related("shop", "note")
         ]
         is_on, in_flight = switch.is_on(subject), list(switch.in_flight(subject).select_related("order"))
-        say("Refunds are on." if is_on else "Refunds are off.")
+        lines.append("Refunds are on." if is_on else "Refunds are off.")
         for stop in off:
-            say(f"Off for {stop['shop'] or 'the installation'}: {stop['reason']!r}")
+            lines.append(f"Off for {stop['shop'] or 'the installation'}: {stop['reason']!r}")
         for operation in [] if is_on else in_flight:
             amount = format_money(operation.amount_minor, operation.currency)
-            say(f"Already in flight: {amount} on order {operation.order.number} ({operation.state})")
-        if as_json:
-            flying = [str(operation.id) for operation in in_flight]
-            self.stdout.write(json.dumps({"on": is_on, "off": off, "in_flight": flying, "going": asdict(going)}))
+            lines.append(f"Already in flight: {amount} on order {operation.order.number} ({operation.state})")
+        flying = [str(operation.id) for operation in in_flight]
+        self.answer({"on": is_on, "off": off, "in_flight": flying, "going": asdict(going)}, *lines)

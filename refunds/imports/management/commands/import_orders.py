@@ -1,19 +1,16 @@
-import time
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from ledger.models import Shop
 from ledger.money import format_money
 from refunds.imports.importing import import_orders
 from refunds.imports.layouts.plain import Mapping
 from refunds.imports.summary import Summary
+from refunds.operating.choosing import add_shop_argument, shop_named
 from refunds.operating.commands import OperatorCommand, operator
 from refunds.tables import options as reading
 from refunds.tables.problems import Unreadable
-
-PROGRESS_SECONDS = 2
 
 
 class Command(OperatorCommand):
@@ -22,8 +19,7 @@ class Command(OperatorCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--dry-run", action="store_true", help="Make every check, and change nothing.")
-        parser.add_argument("--shop", help="A shop's slug, where there are several.")
-        super().add_arguments(parser)
+        add_shop_argument(parser)
         reading.add_arguments(parser)
         own = parser.add_argument_group("your own columns")
         own.add_argument("--map", action="append", default=[], metavar="FIELD=HEADING", help="once for each column")
@@ -31,7 +27,7 @@ class Command(OperatorCommand):
         own.add_argument("--account", default="", help="of every payment, if no column has it")
 
     def handle(self, *, file: Path, dry_run: bool, **given: Any) -> None:
-        shop = _shop(given["shop"])
+        shop = shop_named(given["shop"])
         if not all("=" in each for each in given["map"]):
             raise CommandError("Write each mapping as FIELD=HEADING, such as --map 'order=Order no'.")
         mapping = Mapping(
@@ -40,7 +36,6 @@ class Command(OperatorCommand):
         if (mapping.currency or mapping.account) and not mapping.columns:
             raise CommandError("--currency and --account go with --map.")
         options = reading.Options.from_command(given, time_zone=shop.time_zone)
-        self._reported_at = time.monotonic()
         try:
             summary = import_orders(
                 shop=shop,
@@ -49,24 +44,12 @@ class Command(OperatorCommand):
                 mapping=mapping,
                 actor=operator(),
                 dry_run=dry_run,
-                progress=self._report,
+                progress=lambda orders, share: self.tick(f"{share:.0%}: {orders:,} orders"),
             )
         except Unreadable as problem:
             hint = " Name its columns with --map." if problem.code == "unknown_layout" else ""
             raise CommandError(f"{reading.with_flag(problem)}{hint} Nothing was imported.") from None
         self.answer({**summary.as_json(), "dry_run": dry_run}, *_in_words(summary, dry_run=dry_run))
-
-    def _report(self, orders: int, share: float) -> None:
-        if time.monotonic() - self._reported_at >= PROGRESS_SECONDS:
-            self._reported_at = time.monotonic()
-            self.progress(f"{share:.0%}: {orders:,} orders")
-
-
-def _shop(slug: str | None) -> Shop:
-    shops = {shop.slug: shop for shop in Shop.objects.order_by("slug")}
-    if slug in shops or (not slug and len(shops) == 1):
-        return shops[slug or next(iter(shops))]
-    raise CommandError(f"Name a shop with --shop. There are: {', '.join(shops) or 'none'}.")
 
 
 def _in_words(summary: Summary, *, dry_run: bool) -> list[str]:

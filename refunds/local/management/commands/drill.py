@@ -1,16 +1,13 @@
 import json
-import os
 import secrets
-import signal
 import sys
-import time
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
+from refunds.local.management.throwaway import ThrowawayCommand, whole_number
 from refunds.sandbox.client import DIALECTS
 from refunds.sandbox.drill.plan import DEFAULT_TRANSACTIONS, MAX_TRANSACTIONS
 from refunds.sandbox.drill.printing import as_text
@@ -23,10 +20,8 @@ MAX_SEED = 2**32 - 1
 MAX_PROCESSES = 8  # Of each kind.
 
 
-class Command(BaseCommand):
+class Command(ThrowawayCommand):
     help = "Put a throwaway desk through faults, races and crashes, and judge it by the sandbox's books."
-    requires_system_checks = []
-    suppressed_base_arguments = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback"}
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -67,30 +62,11 @@ class Command(BaseCommand):
         if setting.undocumented == "harsh" and not DIALECTS[setting.processor].switches:
             sentence = f"The sandbox has no switches for {setting.processor}, so --undocumented would change nothing."
             raise CommandError(sentence, returncode=2)
-        began = time.monotonic()
-
-        def say(text: str) -> None:
-            minutes, seconds = divmod(int(time.monotonic() - began), 60)
-            self.stderr.write(f"{minutes:2}:{seconds:02}  {text}", style_func=str)
-
-        # This process checks that the private PostgreSQL is up, and PGHOSTADDR and its like would send it elsewhere.
-        for name in [name for name in os.environ if name.startswith("PG")]:
-            del os.environ[name]
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         seed = secrets.randbelow(1_000_000) if seed is None else seed
-        report = run_drill(setting, transactions=transactions, seed=seed, say=say)
+        report = run_drill(setting, transactions=transactions, seed=seed, say=self.begin())
         self.stdout.write(json.dumps(report.as_json()) if options["json"] else as_text(report))
         if report.verdict != Verdict.SHIP:
             sys.exit(1)
-
-
-def whole_number(least: int, most: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isascii() and text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-            raise ArgumentTypeError(f"{text!r} is not a whole number from {least} to {most:,}")
-        return int(text)
-
-    return parse
 
 
 def processor_name(text: str) -> str:

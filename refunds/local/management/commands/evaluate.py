@@ -1,18 +1,16 @@
 import json
-import os
-import signal
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
 from refunds.agent.drafters.model_settings import PREFIX, ModelNotReady
 from refunds.agent.evaluation.label_file import SHIPPED_SET, BadFile, read_labelled_set
 from refunds.agent.evaluation.report import Report
 from refunds.agent.evaluation.running import configured_model, evaluate
-from refunds.local.management.commands.drill import whole_number
+from refunds.local.management.throwaway import ThrowawayCommand, whole_number
 
 MAX_TRIALS = 100
 DEFAULT_BAR = 95
@@ -20,10 +18,8 @@ DEFAULT_BAR = 95
 DEFAULT_TRIALS = {"rules": 1, "model": 3}
 
 
-class Command(BaseCommand):
+class Command(ThrowawayCommand):
     help = "Score a drafter on labelled messages, on a throwaway desk, by its proposals and the ledger."
-    requires_system_checks = []
-    suppressed_base_arguments = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback"}
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -51,20 +47,14 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
 
     def handle(self, *, file: Path, drafter: str, trials: int | None, min_right: int, **options: Any) -> None:
-        # This process checks that the private PostgreSQL is up, and PGHOSTADDR and its like would send it elsewhere.
-        for name in [name for name in os.environ if name.startswith("PG")]:
-            del os.environ[name]
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        say = self.begin()
         try:
             labelled = read_labelled_set(file)
             model = configured_model() if drafter == "model" else {}
-            results = evaluate(labelled, trials=trials or DEFAULT_TRIALS[drafter], model=model, say=self._say)
+            results = evaluate(labelled, trials=trials or DEFAULT_TRIALS[drafter], model=model, say=say)
         except (BadFile, ModelNotReady) as error:
             raise CommandError(error, returncode=2) from None
         report = Report(model.get(PREFIX, "the rule drafter"), results, min_right)
         self.stdout.write(json.dumps(report.as_json()) if options["json"] else report.as_text())
         if not report.passed:
             sys.exit(1)
-
-    def _say(self, text: str) -> None:
-        self.stderr.write(text, style_func=str)

@@ -17,7 +17,6 @@ class Command(OperatorCommand):
     help = "Make a restored database safe, before any worker starts. After the quiet period, run it with --finish."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        super().add_arguments(parser)
         parser.add_argument("--finish", action="store_true", help="Reconcile fully, so that the switch can go on.")
         parser.add_argument(
             "--checked",

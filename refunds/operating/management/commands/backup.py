@@ -11,7 +11,6 @@ class Command(OperatorCommand):
     help = "Dump the database into a folder. The desk can keep running."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        super().add_arguments(parser)
         parser.add_argument("folder", type=Path)
 
     def handle(self, *, folder: Path, **options: Any) -> None:

@@ -16,11 +16,10 @@ class Command(OperatorCommand):
         for name, finding in examine():
             checks.append({"name": name, **asdict(finding)})
             if not as_json:
-                self.stdout.write(f"{finding.level:<5} {name:<10} {finding.sentence}")
+                self.say(f"{finding.level:<5} {name:<10} {finding.sentence}")
                 if finding.mend:
-                    self.stdout.write(f"{'':<16} {finding.mend}")
+                    self.say(f"{'':<16} {finding.mend}")
         failed = sorted({each["name"] for each in checks if each["level"] == Level.FAIL})
-        if as_json:
-            self.answer({"ok": not failed, "checks": checks})
+        self.answer({"ok": not failed, "checks": checks})
         if failed:
             raise CommandError(f"To be mended: {', '.join(failed)}.")

@@ -12,7 +12,6 @@ class Command(OperatorCommand):
     help = "Make the secrets, the tables, a shop and its first admin. Run it again to add a shop."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        super().add_arguments(parser)
         parser.add_argument("--shop", required=True, metavar="NAME", help="The name that customers know.")
         parser.add_argument("--admin", required=True, metavar="EMAIL", help="Who sets the shop up.")
         parser.add_argument("--currency", default="USD", help="The shop’s usual one. Default: USD.")
@@ -33,11 +32,12 @@ class Command(OperatorCommand):
             raise CommandError(str(problem))
         details = {"currency": currency.upper(), "time_zone": time_zone}
         opened = first_start.open_shop(name=shop, admin_email=admin, actor=operator(), **details)
+        lines = [f"{admin} signs in as before, and finds the shop in the account menu."]
+        if opened.password_url:
+            advice = f"Once the desk is running, choose a password for {admin}. The link works once, for an hour:"
+            lines = [advice, f"  {opened.password_url}"]
         self.answer(
             {"shop": opened.shop.slug, "password_url": opened.password_url, "secrets_made": made},
             f"Opened {opened.shop.name} ({opened.shop.slug}).",
-            f"Once the desk is running, choose a password for {admin}. The link works once, for an hour:\n"
-            f"  {opened.password_url}"
-            if opened.password_url
-            else f"{admin} signs in as before, and finds the shop in the account menu.",
+            *lines,
         )

@@ -3,13 +3,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import transaction
 
-from refunds.audit.command import DeskCommand
-from refunds.operating.commands import operator
+from refunds.operating.commands import OperatorCommand, operator
 from refunds.privacy.command import add_customer_arguments, customers_named
 from refunds.privacy.erasing import erase_customer
 
 
-class Command(DeskCommand):
+class Command(OperatorCommand):
     help = "Erase a customer's details and words for good. Their orders and refunds stay in the books."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -3,13 +3,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from refunds.audit.command import DeskCommand, new_file
-from refunds.operating.commands import operator
+from refunds.audit.new_file import new_file
+from refunds.operating.commands import OperatorCommand, operator
 from refunds.privacy.command import add_customer_arguments, customers_named
 from refunds.privacy.exporting import export_customers
 
 
-class Command(DeskCommand):
+class Command(OperatorCommand):
     help = "Write everything that the desk holds about a customer to a JSON file."
 
     def add_arguments(self, parser: CommandParser) -> None:

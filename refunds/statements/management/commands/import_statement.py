@@ -2,10 +2,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandError, CommandParser
+from django.core.management.base import CommandParser
 
 from ledger.models import Shop
 from ledger.money import format_money
+from refunds.operating.choosing import account_named
 from refunds.operating.commands import operator
 from refunds.statements.command_line import FileCommand, duplicate_line, existing_file, sums
 from refunds.statements.importing import import_statement
@@ -24,16 +25,13 @@ class Command(FileCommand):
         super().add_arguments(parser)
 
     def run_for(self, shop: Shop, **given: Any) -> None:
-        accounts = {each.name: each for each in shop.accounts.order_by("name")}
-        if given["account"] not in accounts:
-            raise CommandError(f"There is no account “{given['account']}”. There are: {', '.join(accounts)}.")
         report = import_statement(
-            account=accounts[given["account"]],
+            account=account_named(shop.accounts.all(), given["account"]),
             path=existing_file(given["file"]),
             actor=operator(),
             options=Options.from_command(given, time_zone=""),
             dry_run=given["dry_run"],
-            progress=self.every_few_seconds(),
+            progress=lambda done: self.tick(f"{done:.0%} done"),
         ).as_json()
         self.answer(report, *_lines(report))
 

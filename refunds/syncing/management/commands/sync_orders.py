@@ -5,8 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from ledger.models import Account, Shop
+from ledger.models import Account
 from ledger.money import format_money
+from refunds.operating.choosing import account_named, add_shop_argument, shop_named
 from refunds.operating.commands import OperatorCommand, operator
 from refunds.syncing import running
 from refunds.syncing.adopting import Fate, fetch_payment
@@ -23,7 +24,6 @@ class Command(OperatorCommand):
     help = "Make orders from a processor's payments. With no option, resume a sync or read what is new."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        super().add_arguments(parser)
         what = parser.add_mutually_exclusive_group()
         what.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD", help="Read back to this day.")
         what.add_argument("--payment", metavar="ID", help="Fetch this one payment.")
@@ -31,14 +31,14 @@ class Command(OperatorCommand):
         parser.add_argument("--keep-up", action="store_true", help="With --since: let the workers keep up to date.")
         parser.add_argument("--dry-run", action="store_true", help="With --since: only say what would be added.")
         parser.add_argument("--account", help="Needed when several can be synced.")
-        parser.add_argument("--shop", help="A shop's slug. Needed when there are several.")
+        add_shop_argument(parser)
 
     def handle(self, *, since: date | None, payment: str | None, keep_up: bool, dry_run: bool, **options: Any) -> None:
         if (keep_up or dry_run) and not since:
             raise CommandError("--keep-up and --dry-run go with --since.")
-        shop = _one({each.slug: each for each in Shop.objects.all()}, options["shop"], "shop")
+        shop = shop_named(options["shop"])
         accounts = shop.accounts.all() if options["account"] else accounts_that_sync(shop)
-        account = _one({each.name: each for each in accounts}, options["account"], "account")
+        account = account_named(accounts, options["account"])
         if payment:
             order, is_new = fetch_payment(shop=shop, payment_id=payment, actor=operator(), account=account)
             line = f"Order {order.number} {'was made from' if is_new else 'already has'} that payment."
@@ -87,11 +87,3 @@ class Command(OperatorCommand):
             f"{'Orders that would be made' if dry_run else 'New orders'}: {new}" + (f", for {totals}." if new else "."),
             f"Already on an order: {known}. Failed or not captured: {not_captured}. Set aside: {set_aside}.",
         )
-
-
-def _one(choices: dict[str, Any], name: str | None, what: str) -> Any:
-    if name is None and len(choices) == 1:
-        return next(iter(choices.values()))
-    if name not in choices:
-        raise CommandError(f"Choose the {what} with --{what}. There are: {', '.join(sorted(choices)) or 'none'}.")
-    return choices[name]
