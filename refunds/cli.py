@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from importlib import import_module
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -15,6 +14,11 @@ from refunds.local.errors import SetupError
 
 PROGRAM = "refund-desk"
 OUR_PACKAGES = ("refunds", "approvals", "ledger")
+_WITHOUT_SETTINGS = {
+    # Loading them would mix the last run's desk.env into the caller's environment.
+    **dict.fromkeys(("bench", "demo", "drill", "evaluate"), "refunds.local"),
+    "verify_evidence": "refunds.audit",  # An auditor runs it with no desk at all.
+}
 
 
 def main() -> None:
@@ -34,15 +38,8 @@ def main() -> None:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    if arguments[:1] in (["bench"], ["demo"], ["drill"], ["evaluate"]):
-        # Without loading the settings, which would mix the last run's desk.env into the caller's environment.
-        command = import_module(f"refunds.local.management.commands.{arguments[0]}").Command()
-        command.run_from_argv([PROGRAM, *arguments])
-        return
-    if arguments[:1] == ["verify_evidence"]:  # An auditor runs it with no desk at all.
-        import_module("refunds.audit.management.commands.verify_evidence").Command().run_from_argv(
-            [PROGRAM, *arguments]
-        )
+    if arguments and (app := _WITHOUT_SETTINGS.get(arguments[0])):
+        load_command_class(app, arguments[0]).run_from_argv([PROGRAM, *arguments])
         return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "refunds.config.settings")
     if arguments[:1] == ["serve"] and "web" in arguments:
@@ -74,7 +71,7 @@ def _explain(error: Exception, *, database_was_given: bool) -> str | None:
     """One sentence, or None for an error that is not about finding the desk and deserves its traceback."""
     if getattr(error.__cause__, "sqlstate", None):  # The server answered, so it is running.
         return None
-    if isinstance(error, ImproperlyConfigured) and not re.search("SECRET_KEY|REFUND_DESK_", str(error)):
+    if isinstance(error, ImproperlyConfigured) and not re.search("SECRET_KEY|REFUND_DESK_|_URL must", str(error)):
         return None
     folder = data_dir()
     if not database_was_given and not settings_file(folder).is_file():

@@ -5,9 +5,11 @@ from urllib.parse import urlsplit
 
 import environ
 
+from ledger.pace import PACES
 from refunds.agent.drafters.model_settings import model_variables
 from refunds.config.data_dir import data_dir, settings_file
 from refunds.config.issuers import issuer_in
+from refunds.config.variables import database_in, mail_in, one_of, whole_number
 
 env = environ.Env()
 DATA_DIR = data_dir()
@@ -24,7 +26,7 @@ SIGNING_KEYS = env.list("REFUND_DESK_SIGNING_KEYS", default=[])
 ENCRYPTION_KEYS = env.list("REFUND_DESK_ENCRYPTION_KEYS", default=[])
 
 PUBLIC_URL = env.str("REFUND_DESK_URL", default="http://127.0.0.1:8000").rstrip("/")
-PACE = env.str("REFUND_DESK_PACE", default="production")
+PACE = one_of("REFUND_DESK_PACE", PACES, default="production")
 SANDBOX_URL = env.str("REFUND_DESK_SANDBOX_URL", default="")
 SANDBOX_API_KEY = env.str("SANDBOX_API_KEY", default="")
 REDIS_URL = env.str("REDIS_URL", default="")
@@ -38,7 +40,7 @@ if PRODUCTION:
     SANDBOX_URL = ""  # Without it there is no demo route.
     SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _public.scheme == "https"
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-PORT = env.int("REFUND_DESK_PORT", default=8000)
+PORT = whole_number("REFUND_DESK_PORT", default=8000)
 # Only these are believed when they say who the visitor is, and that they came over https.
 PROXIES = [each.strip() for each in env.list("REFUND_DESK_PROXIES", default=["127.0.0.1"])]
 ALLOWED_HOSTS = [_public.hostname or "", "127.0.0.1", "localhost"]
@@ -143,7 +145,7 @@ ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/m/ip,5/5m/key", 
 ACCOUNT_RATE_LIMITS["approval_code"] = "5/5m/user,20/d/user"
 ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"}
 ACCOUNT_EMAIL_NOTIFICATIONS = True
-IDLE_MINUTES = max(env.int("REFUND_DESK_IDLE_MINUTES", default=30), 2)
+IDLE_MINUTES = max(whole_number("REFUND_DESK_IDLE_MINUTES", default=30), 2)
 
 _FACTORS = "refunds.identity.second_factors"
 MFA_ADAPTER = f"{_FACTORS}.MFAAdapter"
@@ -192,8 +194,8 @@ CSRF_FAILURE_VIEW = "refunds.console.sign_in.csrf_failure"
 LOGIN_REDIRECT_URL = "/"
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 
-DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///refund_desk")}
-if "DATABASE_URL" not in env:
+DATABASES = {"default": database_in("DATABASE_URL", default="postgres:///refund_desk")}
+if not env.str("DATABASE_URL", default=""):
     # No server listens there. Left empty, the host would mean the machine's own PostgreSQL, which is not ours.
     DATABASES["default"]["HOST"] = str(DATA_DIR)
 DATABASES["default"].setdefault("OPTIONS", {})["connect_timeout"] = 5
@@ -221,7 +223,7 @@ ROOT_URLCONF = "refunds.config.urls"
 TIME_ZONE = "UTC"
 USE_TZ = True
 
-vars().update(env.email("EMAIL_URL", default="smtp://localhost:25"))
+vars().update(mail_in("EMAIL_URL", default="smtp://localhost:25"))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("REFUND_DESK_FROM_EMAIL", default="refunds@localhost")
 PRIVATE_DESTINATIONS = env.list("REFUND_DESK_PRIVATE_DESTINATIONS", default=[])
@@ -230,7 +232,8 @@ METRICS_TOKEN = env.str("REFUND_DESK_METRICS_TOKEN", default="")
 SENTRY_DSN = env.str("SENTRY_DSN", default="")
 SENDS_TRACES = any(env.str(f"OTEL_EXPORTER_OTLP_{name}", default="") for name in ("ENDPOINT", "TRACES_ENDPOINT"))
 
-_own_level = {"level": env.str("REFUND_DESK_LOG_LEVEL", default="INFO" if PRODUCTION else "WARNING").upper()}
+_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
+_own_level = {"level": one_of("REFUND_DESK_LOG_LEVEL", _LEVELS, default="INFO" if PRODUCTION else "WARNING")}
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -9,12 +9,16 @@ from pathlib import Path
 from django.db import connection
 from django.utils import timezone
 
+from ledger.models import Shop
 from refunds.local.errors import SetupError
 from refunds.local.processes import last_words
 
 
 def back_up(folder: Path) -> Path:
     """The file has its name only once it is whole, readable and on disk. Only its owner can open it."""
+    if Shop._meta.db_table not in connection.introspection.table_names():
+        # It would pass for a backup, and the timer would go on to delete the real ones.
+        raise SetupError("The database in DATABASE_URL has no desk in it, so no backup was made.")
     target = folder / f"refund-desk-{timezone.now():%Y%m%dT%H%M%SZ}.dump"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -4,10 +4,12 @@ import getpass
 import json
 import time
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import ProgrammingError
 
 from ledger.actors import Actor, ActorKind
 from ledger.errors import Refusal
@@ -30,7 +32,8 @@ class OperatorCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> None:
         self._as_json, self._has_answered, self._told_at = options["as_json"], False, time.monotonic()
         try:
-            super().execute(*args, **options)
+            with _explaining_the_database():
+                super().execute(*args, **options)
         except (Refusal, SetupError, CommandError) as error:
             if not self._has_answered:
                 code = error.code if isinstance(error, Refusal) else "refused"
@@ -60,6 +63,19 @@ def operator() -> Actor:
     with suppress(KeyError, OSError):  # A container's user may have no name.
         name = getpass.getuser()
     return Actor(ActorKind.OPERATOR, name[:64])
+
+
+@contextmanager
+def _explaining_the_database() -> Iterator[None]:
+    """Before `init` or `upgrade`, a command meets a table that is missing or closed to it."""
+    try:
+        yield
+    except ProgrammingError:
+        from refunds.operating.safety import unusable_database  # It loads models.
+
+        if problem := unusable_database():
+            raise SetupError(str(problem)) from None
+        raise
 
 
 def _harmless(line: str) -> str:

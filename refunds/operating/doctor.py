@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import OperationalError, connection
+from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -32,6 +33,12 @@ def examine() -> Iterator[tuple[str, Finding]]:
     yield from (("mail", each) for each in doctor_outside.mail())
     if problem := _database_is_unusable():
         yield "database", problem
+        return
+    if any(safety.malformed_keys()):
+        yield (
+            "database",
+            fail("It cannot be checked without the desk’s keys.", "Put back desk.env, and run this again."),
+        )
         return
     checks: dict[str, Check] = {
         "database": _database,
@@ -79,8 +86,9 @@ def _database() -> Iterator[Finding]:
 
 def _heard(role: Heartbeat.Role) -> Iterator[Finding]:
     recent = Heartbeat.objects.filter(role=role, seen_at__gt=Now() - heartbeat.SILENCE)
-    if hosts := sorted(recent.values_list("host", flat=True)):
-        yield ok(f"At work on {', '.join(hosts)}.")
+    if beats := recent.annotate(age=Now() - F("seen_at")).order_by("host").values_list("host", "age"):
+        # One that stopped within the minute still counts, so the age is shown.
+        yield ok(f"Heard from {', '.join(f'{host} {age.total_seconds():.0f} s ago' for host, age in beats)}.")
     else:
         mend = f"Start one with `refund-desk serve {role}`. If one is running, its log says what it cannot reach."
         yield fail(f"No {role} has been heard from in the last minute.", mend)

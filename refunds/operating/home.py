@@ -6,16 +6,15 @@ from refunds.operating.models import Home
 
 
 def was_restored() -> bool:
-    return Home.objects.exclude(table_oid=_table_oid()).exists()
+    """Vacuuming, physical replication and pg_upgrade change neither number."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT FROM operating_home WHERE table_oid <> tableoid::int8 OR written_in <> xmin::text::int8")
+        return bool(cursor.rowcount)
 
 
 @transaction.atomic
 def settle_in() -> None:
     Home.objects.all().delete()
-    Home.objects.create(table_oid=_table_oid())
-
-
-def _table_oid() -> int:
+    Home.objects.create(table_oid=0)  # PostgreSQL's numbers can be read only from a row that exists.
     with connection.cursor() as cursor:
-        cursor.execute("SELECT %s::regclass::oid::bigint", [Home._meta.db_table])
-        return int(cursor.fetchone()[0])
+        cursor.execute("UPDATE operating_home SET table_oid = tableoid::int8, written_in = xmin::text::int8")

@@ -22,6 +22,8 @@ class Heartbeat(models.Model):
 
 
 class Home(models.Model):
-    """One row, with PostgreSQL's own number for this table. A database loaded from a dump has another."""
+    """One row, with two of PostgreSQL's own numbers. A database loaded from a dump has others."""
 
     table_oid = models.BigIntegerField()
+    # The transaction that wrote the row. Two new servers that load a dump give the table the same number.
+    written_in = models.BigIntegerField(null=True)

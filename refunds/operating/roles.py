@@ -7,11 +7,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import environ
 from django.apps import apps
 from django.core.management import call_command
 from django.db import OperationalError, connection, transaction
 
+from refunds.config.variables import database_in
 from refunds.local.errors import SetupError
 from refunds.operating import home
 from refunds.operating.findings import Finding, fail
@@ -119,10 +119,9 @@ def _who_and_where() -> tuple[str, str]:
 
 @contextmanager
 def _as_owner() -> Iterator[None]:
-    url = os.environ.get(OWNER_VARIABLE, "")
-    if not url.startswith(("postgres://", "postgresql://")):
+    if not os.environ.get(OWNER_VARIABLE):
         raise SetupError(f"Set {OWNER_VARIABLE} for this command, as postgres://owner:password@host:5432/name.")
-    given, usual = environ.Env.db_url_config(url), dict(connection.settings_dict)
+    given, usual = database_in(OWNER_VARIABLE), dict(connection.settings_dict)
     connection.close()
     connection.settings_dict |= {name: given[name] for name in ("NAME", "USER", "PASSWORD", "HOST", "PORT")}
     connection.settings_dict["OPTIONS"] = {**usual["OPTIONS"], **given.get("OPTIONS", {})}

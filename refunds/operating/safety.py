@@ -20,18 +20,28 @@ from ledger.models import Account, Switch
 from refunds.audit.keys import public_keys
 from refunds.audit.models import Block
 from refunds.config.data_dir import settings_file
+from refunds.local.desk_env import read_saved
+from refunds.notices.destinations import operator_allows
 from refunds.operating import roles
 from refunds.operating.findings import Finding, fail
 from refunds.operating.home import was_restored
 
 _MAKE_SECRETS = "A new desk gets it from `refund-desk init`. An existing one needs its own, from the copy of desk.env."
 _SHORTEST_SECRET = 32
+_HAS_OWNER = fail(
+    "The desk has the password of the role that can alter history.",
+    f"Give {roles.OWNER_VARIABLE} to `init` and `upgrade` only, and keep it out of desk.env.",
+)
 
 
 def unsafe_settings() -> Iterator[Finding]:
     yield from unsafe_addresses()
     yield from _secrets()
     yield from _extras()
+    try:
+        operator_allows()
+    except ImproperlyConfigured as error:
+        yield fail(str(error), "Correct it, or remove it.")
     if settings.PACE != "production":
         yield fail("The demo’s short timeouts are on.", "Remove REFUND_DESK_PACE.")
     if os.environ.get("REFUND_DESK_SANDBOX_URL"):
@@ -69,8 +79,22 @@ def unsafe_database() -> Iterator[Finding]:
         yield fail("The database was loaded from a backup, and may lack refunds.", "Run `refund-desk after_restore`.")
 
 
+def malformed_keys() -> Iterator[Finding]:
+    try:
+        signing.sign("check", "")
+    except ImproperlyConfigured:
+        yield fail("REFUND_DESK_SIGNING_KEYS is missing or malformed.", _MAKE_SECRETS)
+    try:
+        encryption.encrypt("check")
+    except (ImproperlyConfigured, ValueError):
+        yield fail("REFUND_DESK_ENCRYPTION_KEYS is missing or malformed.", _MAKE_SECRETS)
+
+
 def wrong_keys() -> Iterator[Finding]:
-    """Keys that are well formed, but not the ones that this database was written with."""
+    """Keys that are not the ones that this database was written with."""
+    if malformed := list(malformed_keys()):
+        yield from malformed
+        return
     mend = "Put back the desk.env that belongs to this database."
     if not _has_the_signing_key():
         yield fail("REFUND_DESK_SIGNING_KEYS lacks the key that signed this database’s history.", mend)
@@ -83,9 +107,8 @@ def wrong_keys() -> Iterator[Finding]:
 
 def refusals() -> list[Finding]:
     found = list(unsafe_settings())
-    if os.environ.get(roles.OWNER_VARIABLE):
-        mend = f"Give {roles.OWNER_VARIABLE} to `init` and `upgrade` only, and keep it out of desk.env."
-        found.append(fail("This process has the password of the role that can alter history.", mend))
+    if os.environ.get(roles.OWNER_VARIABLE) and _HAS_OWNER not in found:
+        found.append(_HAS_OWNER)
     if found:
         return found
     return [problem] if (problem := unusable_database()) else list(unsafe_database())
@@ -129,17 +152,12 @@ def _secrets() -> Iterator[Finding]:
         secret_key = ""
     if len(secret_key) < 50 or len(set(secret_key)) < 10:
         yield fail("REFUND_DESK_SECRET_KEY is missing or weak.", "Set it to 50 or more random characters.")
-    try:
-        signing.sign("check", "")
-    except ImproperlyConfigured:
-        yield fail("REFUND_DESK_SIGNING_KEYS is missing or malformed.", _MAKE_SECRETS)
-    try:
-        encryption.encrypt("check")
-    except (ImproperlyConfigured, ValueError):
-        yield fail("REFUND_DESK_ENCRYPTION_KEYS is missing or malformed.", _MAKE_SECRETS)
+    yield from malformed_keys()
     path = settings_file(settings.DATA_DIR)
     if path.is_file() and path.stat().st_mode & 0o007:
         yield fail(f"Every user of this machine can open {path}.", f"Run `chmod 600 {path}`.")
+    if read_saved(settings.DATA_DIR).get(roles.OWNER_VARIABLE):
+        yield _HAS_OWNER
 
 
 def _extras() -> Iterator[Finding]:

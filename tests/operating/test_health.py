@@ -1,16 +1,21 @@
 """What the desk says of its own state: unsafe settings, the doctor's findings, the console's warning and the log."""
 
+import errno
 import json
 import logging
+import runpy
 import smtplib
 import sys
 from datetime import timedelta
 
 import pytest
 import time_machine
+from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
 from ledger import accounts, tracing
+from refunds.config import settings as desk_settings
+from refunds.local import desk_env
 from refunds.local.desk import LocalDesk
 from refunds.local.errors import SetupError
 from refunds.operating import doctor, heartbeat, safety
@@ -41,6 +46,7 @@ def safe(settings, monkeypatch):
         ("PACE", "demo", "REFUND_DESK_PACE"),
         ("PROXIES", ["*"], "REFUND_DESK_PROXIES"),
         ("PROXIES", ["0.0.0.0/0"], "REFUND_DESK_PROXIES"),
+        ("PRIVATE_DESTINATIONS", ["10.0.0.0/99"], "REFUND_DESK_PRIVATE_DESTINATIONS"),
         ("METRICS_TOKEN", "short", "REFUND_DESK_METRICS_TOKEN"),
         ("EMAIL_BACKEND", "django.core.mail.backends.console.EmailBackend", "EMAIL_URL"),
     ],
@@ -56,6 +62,33 @@ def test_a_variable_that_production_must_not_have_is_refused(safe, monkeypatch, 
     monkeypatch.setenv(name, "anything")
     (refusal,) = safety.refusals()
     assert name in str(refusal)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("REFUND_DESK_PORT", "eighty"),
+        ("REFUND_DESK_IDLE_MINUTES", "1h"),
+        ("REFUND_DESK_PACE", "fast"),
+        ("REFUND_DESK_LOG_LEVEL", "loud"),
+        ("EMAIL_URL", "smtp.example.com"),
+        ("EMAIL_URL", "smtp://user:hunter/2@localhost:25"),
+        ("DATABASE_URL", "mysql://user:hunter2@localhost/desk"),
+        ("DATABASE_URL", "postgress://user:hunter/2@localhost/desk"),
+    ],
+)
+def test_a_malformed_variable_is_refused_by_name_and_not_repeated(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(ImproperlyConfigured, match=f"^{name} must") as refusal:
+        runpy.run_path(desk_settings.__file__)
+    assert "hunter" not in str(refusal.value)
+
+
+def test_the_owners_address_in_desk_env_is_found_by_the_doctors_check(safe, tmp_path):
+    safe.DATA_DIR = tmp_path
+    desk_env.save(tmp_path, {"DATABASE_OWNER_URL": "postgres://owner@localhost/desk"})
+    (refusal,) = safety.unsafe_settings()
+    assert "keep it out of desk.env" in refusal.mend
 
 
 def test_the_demo_leaves_a_production_folder_alone(tmp_path):
@@ -89,6 +122,9 @@ def test_doctor_finds_each_fault_and_says_how_to_mend_it(world, safe, monkeypatc
             heartbeat.record(role)
         assert failures().keys() == {"redis", "address", "mail", "database"}
 
+        safe.ENCRYPTION_KEYS = ["not a key"]
+        assert "ENCRYPTION_KEYS" in failures()["settings"].sentence
+
 
 def test_every_page_warns_while_the_workers_or_the_scheduler_are_silent(world, client_for, settings):
     def warning():
@@ -106,6 +142,12 @@ def test_every_page_warns_while_the_workers_or_the_scheduler_are_silent(world, c
     Heartbeat.objects.filter(role="worker").update(seen_at=timezone.now() - heartbeat.SILENCE)
     assert warning() == ["No worker is answering"]
     assert "No worker is answering" in text_of(client.get("/counts/"))  # So an open page learns of it too.
+
+
+def test_the_log_says_that_a_port_is_in_use():
+    error = OSError(errno.EADDRINUSE, "while binding")
+    record = logging.LogRecord("uvicorn.error", logging.ERROR, "", 0, error, (), None)
+    assert json.loads(JsonFormatter().format(record))["message"] == "OSError Address already in use"
 
 
 def test_an_error_is_logged_with_its_operation_and_without_its_words(world):

@@ -159,7 +159,7 @@ def test_it_refuses_to_start_as_the_owner(production):
 
 def test_it_refuses_to_start_with_a_restored_database(production, settings, monkeypatch):
     monkeypatch.setattr(safety, "unsafe_settings", list)
-    monkeypatch.setattr("refunds.operating.home._table_oid", lambda: 1)
+    monkeypatch.setattr(safety, "was_restored", lambda: True)
     settings.PRODUCTION = True
     with pytest.raises(CommandError, match="after_restore"):
         call_command("serve", "worker")

@@ -168,6 +168,32 @@ def test_after_restore_changes_nothing_under_another_desks_keys(world, settings)
     assert world.reload(proposal).status == "approved"
 
 
+def test_a_dump_is_noticed_even_where_its_table_gets_the_old_number(database):
+    home.settle_in()
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM (FULL, FREEZE) operating_home")
+        assert not home.was_restored()
+        # As on a second new server: the same row, loaded into a table with the same number.
+        cursor.execute(
+            "WITH dump AS (DELETE FROM operating_home RETURNING *) INSERT INTO operating_home SELECT * FROM dump"
+        )
+    assert home.was_restored()
+
+
+def test_a_database_with_no_desk_is_named_and_never_backed_up(database, tmp_path):
+    with connection.cursor() as cursor:
+        cursor.execute("SET search_path = ''")
+    try:
+        with pytest.raises(CommandError, match="no desk in it"):
+            run("backup", str(tmp_path))
+        with pytest.raises(CommandError, match="refund-desk init"):
+            run("switch", "status")
+    finally:
+        connection.close()
+
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_backup_that_fails_leaves_no_file(postgres_programs, tmp_path, monkeypatch):
     connection.ensure_connection()
     monkeypatch.setitem(connection.settings_dict, "NAME", "no_such_database")

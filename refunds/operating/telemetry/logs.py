@@ -110,6 +110,8 @@ def _in_words(value: object) -> object:
 def _safe_message(error: BaseException) -> str:
     if isinstance(error, _KEEP_THEIR_MESSAGE) or type(error).__name__ == "ReadFailed":
         return scrub(str(error).partition("\n")[0])
+    if isinstance(error, OSError) and error.errno and type(error).__module__ == "builtins":
+        return os.strerror(error.errno)  # The system's words, such as for a port in use, without a file's name.
     # PostgreSQL's code and the rule that was broken say why, without the row.
     diagnosis = getattr(error, "diag", None)
     return " ".join(filter(None, [diagnosis.sqlstate, diagnosis.constraint_name])) if diagnosis else ""
