@@ -65,10 +65,12 @@ def explained(
     found = iter(found)
     while batch := list(islice(found, _BATCH)):
         references = [gap["reference"] for gap in batch]
-        postings = defaultdict(list)
+        postings, booked_on = defaultdict(list), {}
         related = Posting.objects.filter(account__shop=shop, figure__in=_COMPARED, reference__in=references)
-        for each in related.select_related("entry__payment__order", "row__order").order_by("day", "id"):
+        for each in related.select_related("account", "entry__payment__order", "row__order").order_by("day", "id"):
             postings[each.account_id, each.reference].append(each)
+            if each.entry:
+                booked_on[each.entry.payment.order, each.reference] = each.account
         waiting = Operation.objects.filter(shop=shop, reference__in=references, state__in=RESERVING)
         in_flight = set(waiting.values_list("account_id", "reference"))
         for gap in batch:
@@ -79,6 +81,9 @@ def explained(
             )
             order = next(filter(None, orders), None) if gap["reference"] else None
             is_covered = any(first <= gap["first_day"] <= last for first, last in covered.get(gap["account"], []))
+            cause = _cause(gap, postings[key], period, key in in_flight, is_covered, order is not None)
+            if order and not any(each.entry for each in postings[key]) and (other := booked_on.get((order, key[1]))):
+                cause = _("The books have it on the account “{name}”.").format(name=other.name)
             yield Difference(
                 account_id=gap["account"],
                 currency=gap["currency"],
@@ -87,7 +92,7 @@ def explained(
                 processor_minor=int(gap["processor_minor"]),
                 books_minor=int(gap["processor_minor"] - gap["gap_minor"]),
                 order=order,
-                cause=_cause(gap, postings[key], period, key in in_flight, is_covered, order is not None),
+                cause=cause,
             )
 
 

@@ -54,10 +54,7 @@ class Posting(models.Model):
         ]
         triggers = [
             *triggers.never_deleted(),
-            triggers.fixed(
-                *("shop_id", "account_id", "entry_id", "row_id", "figure", "amount_minor", "currency"),
-                *("reference", "happened_at"),
-            ),
+            triggers.fixed("shop_id", "entry_id", "row_id", "figure", "amount_minor", "currency", "happened_at"),
             pgtrigger.Trigger(
                 name="signed_days_never_change",
                 when=pgtrigger.Before,

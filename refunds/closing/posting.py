@@ -14,7 +14,7 @@ from django.db.models import BigIntegerField, Case, Exists, F, Max, OuterRef, Q,
 from django.db.models.functions import Greatest, JSONObject, TruncDate
 
 from ledger.models import Entry, EntryKind, Origin, OutsideRefund, Shop, Source
-from refunds.closing.models import Figure, Posting
+from refunds.closing.models import NET, Figure, Posting
 from refunds.closing.periods import DAY
 from refunds.statements.models import REFUND_KINDS, Kind, Row
 
@@ -38,11 +38,30 @@ def post_what_is_new(shop: Shop) -> None:
     # Open days follow the shop's time zone if that is corrected. Signed ones keep the zone they were signed in.
     day = Greatest(TruncDate("happened_at", tzinfo=shop.zone), Value(first_open))
     Posting.objects.filter(shop=shop, day__gte=first_open).exclude(day=day).update(day=day)
+    _follow_the_statements(shop, first_open)
 
 
 def first_open_day(shop: Shop) -> date:
     last = shop.sign_offs.aggregate(last=Max("last_day"))["last"]
     return last + DAY if last else date.min
+
+
+def _follow_the_statements(shop: Shop, first_open: date) -> None:
+    """While its day is open, a refund goes under the account and reference of the statement that shows it.
+
+    A hand-off on an unlinked order is booked on a manual account, and may be recorded by the bank's reference.
+    """
+    rows = Row.objects.filter(order=OuterRef("entry__payment__order"), payment__isnull=False, kind__in=REFUND_KINDS)
+    its_rows = rows.filter(Q(reference=OuterRef("reference")) | Q(operation=OuterRef("entry__operation")))
+    shown_as = its_rows.order_by("id").values_list(JSONObject(account_id="account", reference="reference"))
+    astray = (
+        Posting.objects.filter(shop=shop, day__gte=first_open, figure__in=NET)
+        .filter(~Exists(rows.filter(account=OuterRef("account"), reference=OuterRef("reference"))))
+        .annotate(shown_as=Subquery(shown_as[:1]))
+        .filter(shown_as__isnull=False)
+    )
+    for posting_id, place in astray.values_list("id", "shown_as"):
+        Posting.objects.filter(pk=posting_id).update(**place)
 
 
 def _of_entries(shop: Shop) -> Iterator[Posting]:

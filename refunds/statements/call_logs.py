@@ -43,9 +43,10 @@ LAYOUT = Layout(
         Column("status", ("status",)),
     ),
 )
-# Tools that are about refunds and make none.
+# Tools that are about refunds and make none. Whole words only: `refund_checkout` and `cancel_and_refund` both pay.
 _ONLY_LOOKS = re.compile(
-    r"(?<![a-z])(get|list|fetch|retrieve|search|find|look_?up|check|quote|preview|calculate|cancel|status|policy)"
+    r"(?<![a-z])(get|list|fetch|retrieve|search|find|look_?up|check|quote|preview|calculate|status|policy)"
+    r"(s?(?![a-z])|refund)|cancel[\W_]*refund|refunds?[\W_]*cancel$"
 )
 # An error or a timeout proves nothing, so such a call is kept.
 _NEVER_RAN = {"refused", "rejected", "denied", "blocked", "dry_run"}

@@ -101,7 +101,10 @@ def _standing(rows: list[Row]) -> list[Debit]:
     by_payment = defaultdict(list)
     for row in rows:
         by_payment[row.account_id, row.payment_id].append(row)
-    latest = [story[-1] for own in by_payment.values() for story in booking.stories(own)]
+    stories = [story for own in by_payment.values() for story in booking.stories(own)]
+    # One file may have been imported to two accounts. Its debit left once, and the row that was placed knows most.
+    stories.sort(key=lambda story: story[0].payment_id is not None)
+    latest = {(story[0].reference, story[0].made_at, story[0].amount_minor): story[-1] for story in stories}.values()
     gone = (Finding.CAME_BACK, Finding.FAILED_ELSEWHERE)
     live = [row for row in latest if row.kind == Kind.REFUND and row.finding not in gone and not _has_failed(row)]
     return [Debit(row) for row in sorted(live, key=lambda row: (row.made_at, row.id))]

@@ -17,7 +17,7 @@ from refunds.closing.differences import explained, gaps
 from refunds.closing.models import Figure, Posting, SignOff
 from refunds.closing.periods import Period
 from refunds.closing.signing_off import sign_off
-from tests.statements.files import debit, importer, plain
+from tests.statements.files import RAZORPAY, debit, importer, paid_by, pay_by_hand, plain
 from tests.support.money_scenes import card
 from tests.support.world import SET_UP
 
@@ -245,3 +245,47 @@ def test_the_periods_add_up_to_the_ledgers_entries_whatever_happens(books, seed)
             assert sum(each.totals[Figure.IN_FLIGHT] for each in own[-1]) == entries["reserved"]
             for each in (each for sheets in own for each in sheets):
                 assert each.totals[Figure.PROCESSOR] - each.net_minor == each.earlier_minor + each.difference_minor
+
+
+RAZORPAY_PAYMENT = "payment,pay_1,1200.00,INR,0,0,0,1200.00,20/02/2091 10:00:00,,order_1,rToken1,"
+RAZORPAY_REFUND = "refund,rfnd_1,400.00,INR,0,0,400.00,0,01/03/2091 13:00:00,{},order_1,rToken1,ARN-1"
+
+
+@pytest.fixture
+def unlinked(books, tmp_path):
+    """A Shopify order, and a way to import rows of its gateway's statement."""
+    gateway = accounts.add_account(shop=books.shop, name="gateway", processor="manual", actor=SET_UP)
+    order = paid_by(books.world, "#1", "manual", "rToken1", 120000, "INR")
+    headings = f"{RAZORPAY.splitlines()[0]},arn"
+    return order, lambda *rows: importer(tmp_path)(gateway, "\n".join([headings, *rows]))
+
+
+@pytest.mark.parametrize("recorded_as", ["rfnd_1", "ARN-1"])
+def test_a_hand_off_that_a_statement_confirms_is_no_difference(books, unlinked, recorded_as):
+    order, bring = unlinked
+    pay_by_hand(books.world, order, 40000, recorded_as)
+    assert [each.account.name for each in books.sheets("2091-03")] == ["manual"]
+
+    bring(RAZORPAY_PAYMENT, RAZORPAY_REFUND)
+    assert books.figures("2091-03") == {"ours": 40000, "net": 40000, "processor": 40000}
+    assert causes(books, "2091-03") == []
+
+
+def test_a_refund_that_was_booked_before_its_order_was_linked_is_no_difference(books, unlinked):
+    _, bring = unlinked
+    for row in (RAZORPAY_REFUND, RAZORPAY_PAYMENT):
+        bring(row)
+        assert causes(books, "2091-03") == []
+        assert [(each.account.name, each.net_minor) for each in books.sheets("2091-03") if each.net_minor] == [
+            ("gateway", 40000)
+        ]
+
+
+def test_a_signed_hand_off_stays_on_its_card(books, unlinked):
+    order, bring = unlinked
+    pay_by_hand(books.world, order, 40000, "rfnd_1")
+    signed = books.sign("2091-03-01")
+    bring(RAZORPAY_REFUND)
+
+    assert [each.as_json() for each in books.sheets("2091-03-01")] == signed.figures
+    assert causes(books, "2091-03-02") == [(40000, "The books have it on the account “manual”.")]

@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from ledger import switch
 from refunds.statements import duplicates
-from refunds.statements.call_logs import import_log
+from refunds.statements.call_logs import LogReader, import_log
 from refunds.statements.models import CallLog
 from refunds.tables.options import Options
 from tests.statements.files import debit, paid_by, plain, saved
@@ -103,3 +103,18 @@ def test_the_command_exports_a_column_that_sums_to_the_money_at_stake(world, deb
     rows = list(csv.DictReader(export.read_text(encoding="utf-8-sig").splitlines()))
     assert sorted(row["At stake"] for row in rows) == ["", "", "", "12.50", "12.50", "12.50"]
     assert not CallLog.objects.exists()
+
+
+def test_a_file_that_went_to_the_wrong_account_first_makes_no_duplicate(world, bring):
+    statement = plain(debit(world.operation(world.refunded(world.order(), 2000))))
+
+    assert bring(world.manual, statement)["results"]["mismatched"] == 1
+    assert bring(world.stripe, statement)["duplicates"] == []
+
+
+def test_a_tool_that_pays_is_not_taken_for_one_that_only_looks(tmp_path):
+    pay = ["refund_checkout", "cancel_and_refund", "refundCancelledOrder", "refund_listing_fee", "Refund.create"]
+    look = ["cancel_refund", "refunds.cancel", "listRefunds", "GETREFUND", "refund_quotes", "check-refund"]
+    text = "time,run_id,tool,order\n" + "\n".join(f"2026-03-02,r,{tool},{tool}" for tool in pay + look)
+
+    assert [call.order_reference for call in LogReader(saved(tmp_path, text), Options()).calls()] == pay
