@@ -47,6 +47,10 @@ def check_head(report: Report, head: Head) -> None:
             "The head exported at {at} names another block here. The chain was rewritten, or is another desk’s."
         )
         report.add(BLOCKS, head.block, "rewritten", sentence.format(at=head.exported_at), head.block)
+    elif block and block.key not in head.keys:
+        # Anyone can sign a head of their own for a rewritten chain, and give it any date.
+        sentence = _("The head dated {at} is not signed with the key that sealed this block, so it is not the desk’s.")
+        report.add(BLOCKS, head.block, "foreign_head", sentence.format(at=head.exported_at), head.block)
 
 
 def check_rows(report: Report, progress: Progress = silent) -> None:

@@ -117,14 +117,15 @@ def _check_proposal(proposal: Values, terms: Values, rows: dict[str, list[Values
     _require(numbers == list(range(1, operation.get("attempt_count", 0) + 1)), f"an attempt of {name} is missing")
     if operation:
         _check_operation(operation, terms, rows["ledger_entry"])
+    counted = [each for each in approvals if not _was_voided_unused(each, attempts)]
     return {
         "proposal": proposal["id"],
         "order": terms["order_number"],
         "amount_minor": terms["amount_minor"],
         "currency": terms["currency"],
         "status": proposal["status"],
-        "approvers": sorted({members[each["member_id"]]["user_id"] for each in approvals}),
-        "signed_with_passkeys": sum("assertion" in each for each in approvals),
+        "approvers": sorted({members[each["member_id"]]["user_id"] for each in counted}),
+        "signed_with_passkeys": sum("assertion" in each for each in counted),
         "attempts": len(attempts),
         "state": operation.get("state"),
         "reference": operation.get("reference"),
@@ -152,6 +153,13 @@ def _check_operation(operation: Values, terms: Values, entries: list[Values]) ->
 def _was_live(approval: Values, at: datetime) -> bool:
     ends_at = min(_moment(approval[column]) for column in ("expires_at", "voided_at") if column in approval)
     return _moment(approval["created_at"]) - CLOCK_SLACK <= at <= ends_at + CLOCK_SLACK
+
+
+def _was_voided_unused(approval: Values, attempts: list[Values]) -> bool:
+    """Counted beside the one that replaced it, it would pass for a second person's."""
+    return "voided_at" in approval and all(
+        _moment(approval["voided_at"]) < _moment(each["created_at"]) for each in attempts
+    )
 
 
 def _latest(history: list[Values]) -> dict[Any, Values]:

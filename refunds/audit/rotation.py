@@ -62,12 +62,12 @@ def retire() -> Keys:
         raise Conflict("keys_waiting", _("The new keys are not in use yet. The next step is: rotate_keys use."))
     _encrypt_again()
     _sign_credentials_again()
-    if count := _approvals_under_old_keys():
+    if orders := _orders_approved_under_old_keys():
         sentence = _(
-            "Secrets are now under the new key, but {count} unfinished refund(s) have approvals signed with an old "
-            "one. Try again when they have been paid, settled or withdrawn."
+            "The old keys are still needed: they signed the approvals of unfinished refunds on {count} order(s), "
+            "such as {orders}. Try again when those have been paid, settled or withdrawn."
         )
-        raise Conflict("approvals_under_old_key", sentence, count=count)
+        raise Conflict("approvals_under_old_key", sentence, count=len(orders), orders=", ".join(orders[:10]))
     if not verifying.verify().ok or not sealing.seal_under_first_key():
         sentence = _("The records do not verify, and the old keys are needed to find out why. Run refund-desk verify.")
         raise Conflict("records_do_not_verify", sentence)
@@ -84,11 +84,12 @@ def _generation(key_id: str) -> int:
     return int(found[1]) if (found := re.fullmatch(r"k(\d{1,9})", key_id)) else 0
 
 
-def _approvals_under_old_keys() -> int:
+def _orders_approved_under_old_keys() -> list[str]:
     may_be_sent = Q(proposal__operation__state__in=[State.RESERVED, State.SENDING, State.UNKNOWN])
     live = Approval.objects.filter(voided_at=None, proposal__status__in=[*WAITING, Status.APPROVED])
     live = live.filter(may_be_sent | Q(proposal__operation__state__isnull=True))
-    return live.exclude(signature__startswith=f"{signing.key_ids()[0]}:").values("proposal").distinct().count()
+    under_old_keys = live.exclude(signature__startswith=f"{signing.key_ids()[0]}:")
+    return sorted(set(under_old_keys.values_list("proposal__order__number", flat=True)))
 
 
 @transaction.atomic

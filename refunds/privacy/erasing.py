@@ -18,6 +18,7 @@ from ledger.models import Customer, ExceptionKind, Note, Operation, Payment, Ref
 from ledger.states import RESERVING
 from refunds.cases.lookup import lock_case
 from refunds.cases.models import Case, Message, Run
+from refunds.closing.models import SignOff
 from refunds.imports import jobs as order_files
 from refunds.notices.models import Delivery, Receipt
 from refunds.privacy.models import Erasure
@@ -38,7 +39,7 @@ def erase_customer(customer: Customer, *, actor: Actor, cause: str = Erasure.Cau
     if reasons := why_not_yet(customer):
         raise Conflict("money_in_flight", _("This customer cannot be erased yet. {why}"), why=" ".join(reasons))
     erased.remember(customer)
-    _erase_from_switch_reasons(customer)
+    _erase_from_the_shops_notes(customer)
     details = {"external_id": "", "email": "", "name": ""}
     history.change(customer, actor=actor, reason="Erased", erased_at=customer.erased_at or timezone.now(), **details)
     for case in customer.cases.all():
@@ -120,9 +121,10 @@ def _erase_words(customer: Customer) -> None:
     Delivery.objects.filter(order_id__in=order_ids).exclude(body="").update(body="")
 
 
-def _erase_from_switch_reasons(customer: Customer) -> None:
-    """The only notes that belong to no customer, and so may name any."""
+def _erase_from_the_shops_notes(customer: Customer) -> None:
+    """The switch's reasons and the notes on sign-offs belong to no customer, and so may name any."""
     reasons = Switch.history.filter(Q(shop_id=customer.shop_id) | Q(shop_id=None)).values("note_id")
-    for note in Note.objects.filter(id__in=reasons):
+    sign_offs = SignOff.objects.filter(shop_id=customer.shop_id).values("note_id")
+    for note in Note.objects.filter(Q(id__in=reasons) | Q(id__in=sign_offs)):
         if (text := erased.without_mentions(note.text, customer.email, customer.name, instead=ERASED)) != note.text:
             Note.objects.filter(pk=note.pk).update(text=text)

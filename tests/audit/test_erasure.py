@@ -13,6 +13,9 @@ from ledger.models import Customer, Note
 from refunds.cases.inputs import NewCase
 from refunds.cases.intake import open_case
 from refunds.cases.models import Message
+from refunds.closing.figures import digest_of, sheets_of
+from refunds.closing.periods import Period
+from refunds.closing.signing_off import sign_off
 from refunds.imports import jobs
 from refunds.notices import endpoints
 from refunds.privacy import columns, tasks
@@ -67,6 +70,9 @@ def test_an_erased_customer_is_in_no_table_and_the_books_still_verify(world, api
     api.agent.post(f"/cases/{case_id}/hand-over", {"reason": "Quillon wants a call."})
     world.run_due_work()
     switch.turn_off(shop_id=world.shop.id, actor=SET_UP, reason="Checking zelda.quillon@example.com’s refunds")
+    closed = Period.parse("2020-01")
+    note = "The difference is Zelda Quillon’s lamp."
+    sign_off(member=world.finance, period=closed, shown_digest=digest_of(sheets_of(world.shop, closed)), note=note)
     orders_file = SimpleUploadedFile("orders.csv", plain({"customer_name": "Quillon"}).encode())
     jobs.start(member=world.finance, file=orders_file)
     statement = b"balance_transaction_id,created_utc,currency,gross,fee,net,reporting_category,source_id\n"

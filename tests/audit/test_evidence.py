@@ -8,6 +8,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.utils import timezone
 
+from approvals import membership
 from refunds.audit import hashing, keys
 from tests.access.devices import give_passkey
 from tests.access.test_signed_approvals import LIMITS, sign
@@ -69,6 +70,21 @@ def test_a_file_tells_the_whole_story_and_verifies_with_no_database_or_settings(
     assert answer["key_checked"]
     assert (summary["state"], summary["amount_minor"], summary["attempts"]) == ("succeeded", *world.paid(order), 2)
     assert (summary["approvers"], summary["signed_with_passkeys"]) == ([world.staff.user_id], 1)
+
+
+def test_an_approval_that_was_voided_before_the_send_does_not_pass_for_a_second_person(world, tmp_path):
+    def approvers(name):
+        export(world, tmp_path / name, proposal)
+        return [each["approvers"] for each in command("verify_evidence", tmp_path / name)["refunds"]]
+
+    proposal = world.approved(world.order())
+    membership.set_roles(by=world.admin, member_id=world.staff.id, roles=[])
+    assert approvers("back in the queue") == [[]]
+
+    world.approve(proposal, world.supervisor)
+    world.execute(proposal)
+
+    assert approvers("paid") == [[world.supervisor.user_id]]
 
 
 def test_a_changed_shortened_or_newly_signed_file_is_refused(world, tmp_path):

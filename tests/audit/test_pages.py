@@ -62,6 +62,7 @@ def test_an_admin_erases_a_customer_and_those_with_their_address_after_confirmin
     assert "Erased on" in text_of(fresh(client).post(path, {"also": [twin.id]}, follow=True))
 
     assert list(Customer.objects.filter(erased_at=None)) == [kept]
+    assert "Erase later notes?" in text_of(client.get(path))
 
 
 def test_an_admin_sets_the_retention_periods(world, client_for):

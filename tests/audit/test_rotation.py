@@ -34,7 +34,7 @@ def test_old_rows_live_approvals_secrets_and_erasures_outlast_a_rotation(world, 
         *("no_new_keys", None, "keys_waiting", "keys_waiting", None)
     ]
     command("export_head", bridge := tmp_path / "bridge.json")
-    assert rotate(settings, "retire") == "approvals_under_old_key"
+    assert f"on 1 order(s), such as {waiting.order.number}." in command("rotate_keys", "retire")["message"]
     world.execute(waiting)
     assert world.paid(waiting.order) == [10000]
     assert rotate(settings, "retire") is None

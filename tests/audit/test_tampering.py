@@ -9,7 +9,7 @@ from django.db import transaction
 
 from approvals.models import Approval
 from ledger.models import Entry
-from refunds.audit import keys, report, sealing
+from refunds.audit import hashing, keys, report, sealing
 from refunds.audit.book_checks import check_approvals, check_balances, check_live_rows
 from refunds.audit.chain_checks import check_blocks, check_rows
 from refunds.audit.models import Block, Leaf, Suspect
@@ -142,6 +142,14 @@ def test_an_old_row_deleted_with_the_whole_chain_is_found_only_by_a_head_from_be
 
     assert command("verify", "--head", after)["ok"], "The desk sealed what was left, and vouches for that."
     assert command("verify", "--head", after, before)["first_bad"]["code"] == "cut_off"
+
+
+def test_a_head_that_someone_else_signed_vouches_for_nothing(world, tmp_path):
+    said, key = {**command("export_head")["head"], "exported_at": "2020-01-01"}, Ed25519PrivateKey.generate()
+    signatures = {hashing.public_key(key): hashing.sign(key, "head", said)}
+    (head := tmp_path / "head.json").write_text(json.dumps({"head": said, "signatures": signatures}))
+
+    assert command("verify", "--head", head)["first_bad"]["code"] == "foreign_head"
 
 
 def test_the_desk_never_adds_to_a_chain_that_was_made_with_another_key(world, monkeypatch):

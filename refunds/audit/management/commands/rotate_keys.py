@@ -10,8 +10,12 @@ from refunds.operating.commands import OperatorCommand
 
 STEPS = {
     "add": (rotation.add, "Then restart every process of the desk, and run `rotate_keys use`."),
-    "use": (rotation.use, "Then restart every process of the desk, and run `rotate_keys retire`."),
-    "retire": (rotation.retire, "Then restart every process of the desk. Keep the old keys with your older backups."),
+    "use": (
+        rotation.use,
+        "Then restart every process of the desk. Save a copy of these keys and run `export_head` before you run "
+        "`rotate_keys retire`: it drops the old keys, and older backups cannot be read without them.",
+    ),
+    "retire": (rotation.retire, "Then restart every process of the desk, and take a backup."),
 }
 
 

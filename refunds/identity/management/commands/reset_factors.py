@@ -8,9 +8,10 @@ from refunds.operating.commands import OperatorCommand, operator
 
 
 class Command(OperatorCommand):
-    help = "Remove someone's passkeys, authenticator app and recovery codes, when no admin can."
+    help = "Remove someone's passkeys, authenticator app, recovery codes and single sign-on link, when no admin can."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
         parser.add_argument("email")
 
     def handle(self, *, email: str, **options: Any) -> None:
@@ -18,5 +19,8 @@ class Command(OperatorCommand):
         if user is None:
             raise CommandError(f"Nobody signs in as {email!r}.")
         removed = reset(user=user, actor=operator())
-        sentence = f"Removed {removed}. They are signed out, and their unsent approvals are void."
-        self.answer({"removed": removed}, sentence)
+        self.answer(
+            {"removed": removed},
+            f"Removed {removed} sign-in method(s) of {user.email}, who now has only a password.",
+            "They are signed out, and their unsent approvals are void.",
+        )
