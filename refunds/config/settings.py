@@ -1,5 +1,6 @@
 """Settings, all from the environment. docs/configuration.md lists each variable."""
 
+import gc
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,6 +11,9 @@ from refunds.agent.drafters.model_settings import model_variables
 from refunds.config.data_dir import data_dir, settings_file
 from refunds.config.issuers import issuer_in
 from refunds.config.variables import database_in, mail_in, one_of, whole_number
+
+# At the default of 700, a quarter of a migration's time goes to the collector.
+gc.set_threshold(10_000)
 
 env = environ.Env()
 DATA_DIR = data_dir()
