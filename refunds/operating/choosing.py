@@ -27,7 +27,7 @@ def _named(choices: Mapping[str, Choice], name: str | None, what: str) -> Choice
     """Where there is only one, it need not be named."""
     if name is None and len(choices) == 1:
         return next(iter(choices.values()))
-    if name in choices:
+    if name is not None and name in choices:
         return choices[name]
     problem = f"Choose the {what} with --{what}." if name is None else f"There is no {what} “{name}”."
     names = ", ".join(sorted(choices)) or "none"
