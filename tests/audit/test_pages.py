@@ -42,7 +42,7 @@ def test_downloads_verify_and_are_listed_with_who_made_them(world, client_for, t
         assert len(command("verify_evidence", path, "--head", head)["refunds"]) == 1
     exported = json.loads(client.post(f"/customers/{proposal.order.customer_id}/export/").content)
     assert exported["customers"][0]["name"] == "Tara Singh"
-    assert text_of(client.get("/audit/")).count("· Finance") == 3
+    assert text_of(client.get("/audit/")).partition("Latest exports")[2].count("· Finance") == 3
 
     assert "earlier one first" in text_of(client.post("/audit/evidence/", {**days, "last": "2019-01-01"}))
     monkeypatch.setattr(pages, "MAX_REFUNDS", 0)
