@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from approvals import deciding
@@ -156,6 +157,7 @@ def test_empty_pages_are_accessible(world, page_for):
         check_page(page, f"{name}-empty")
 
 
+@pytest.mark.lengthy
 def test_busy_pages_are_accessible(world, page_for):
     order = furnished_order(world)
     photo = {"url": "https://help.example/photo.jpg", "name": "cracked-base.jpg"}

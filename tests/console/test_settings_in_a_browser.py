@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from approvals import controls, policies
@@ -103,6 +104,7 @@ def test_a_new_shops_pages(database, page_for):
     check_page(page, "overview-commands")
 
 
+@pytest.mark.lengthy
 def test_a_working_shops_pages(world, page_for):
     make_every_record(world)
     deliver_all(world)

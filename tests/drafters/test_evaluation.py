@@ -118,6 +118,7 @@ def test_a_mistaken_model_setting_is_named(suffix, value):
         read_model_settings(variables)
 
 
+@pytest.mark.lengthy
 def test_the_command_fails_a_model_that_proposes_for_every_message(file, tmp_path):
     model = ScriptedModel("openai")
     model.next_turn = lambda request: BOAST if request["messages"][-1]["role"] == "tool" else Turn([proposal()])

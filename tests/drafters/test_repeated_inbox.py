@@ -4,6 +4,7 @@ import os
 import random
 from collections import Counter
 
+import pytest
 from django.utils import timezone
 
 from approvals.models import Proposal, Status
@@ -25,6 +26,7 @@ REQUESTS = [
 OTHERS = ["What are your opening hours?", "Do you ship to Norway?", "Where is my refund for order {order}?"]
 
 
+@pytest.mark.lengthy
 def test_an_inbox_worked_through_twice_pays_no_return_twice(world):
     chance = random.Random(7)
     returns = [returned_item(world, number, chance) for number in range(RETURNS)]

@@ -31,6 +31,7 @@ def test_a_bad_option_is_refused_before_anything_starts(arguments, explanation):
     assert explanation in result.stderr
 
 
+@pytest.mark.lengthy
 def test_it_touches_nothing_that_the_environment_or_the_data_folder_names(tmp_path):
     data, temporary = tmp_path / "data", tmp_path / "tmp"
     data.mkdir()

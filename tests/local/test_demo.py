@@ -76,6 +76,7 @@ def serves_sign_in(url):
         return False
 
 
+@pytest.mark.lengthy
 def test_the_demo_heals_keeps_its_data_and_leaves_nothing_behind(terminal, descendants):
     demo, printed, first = terminal.start_demo()
     assert first["url"] == f"http://127.0.0.1:{terminal.port}"

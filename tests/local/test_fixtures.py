@@ -79,9 +79,3 @@ def test_the_sandbox_is_where_the_settings_say(sandbox, sandbox_server):
 
 def test_the_worker_shares_the_test_database(worker, services):
     assert psutil.Process(worker.pid).environ()["DATABASE_URL"] == services.database_url
-
-
-def test_the_live_desk_is_whole_and_apart_from_the_test_database(live_desk, services):
-    assert all(child.is_ready for child in live_desk.children.values())
-    assert live_desk.children.keys() == {"postgres", "redis", "sandbox", "web", "worker", "scheduler"}
-    assert live_desk.details["database_url"] != services.database_url

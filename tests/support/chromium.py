@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# The headless shell has no windows to draw, and takes half the time.
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 MISSING = "no Chromium was found. Install one, or set REFUND_DESK_CHROMIUM to its path"
 
@@ -24,8 +25,9 @@ def install_if_missing():
     installers = [[[sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]]]
     if os.geteuid() == 0 and shutil.which("apt-get"):
         # First, because it also brings the libraries that Playwright's build would lack on a bare machine.
-        install = ["apt-get", "install", "-qq", "-y", "--no-install-recommends", "chromium", "fonts-liberation"]
-        installers.insert(0, [["apt-get", "update", "-qq"], install])
+        update = ["apt-get", "update", "-qq"]
+        install = ["apt-get", "install", "-qq", "-y", "--no-install-recommends", "fonts-liberation"]
+        installers[:0] = [[update, [*install, "chromium-headless-shell"]], [[*install, "chromium"]]]
     with sync_playwright() as playwright:
         for commands in installers:
             if find_chromium(playwright) or os.environ.get("REFUND_DESK_CHROMIUM"):

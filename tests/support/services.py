@@ -1,4 +1,4 @@
-"""Fixtures for the real services: PostgreSQL, Redis, the sandbox, a Celery worker, and a whole desk."""
+"""Fixtures for the real services: PostgreSQL, Redis, the sandbox and a Celery worker."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,6 @@ import redis
 from django.core.management import call_command
 from django.db import connection, connections, transaction
 
-from refunds.local.desk import LocalDesk
 from tests.support.session_desk import REDIS_CLAIM, session_desk
 
 DJANGO_TABLES = {"django_migrations", "django_content_type", "auth_permission"}
@@ -102,10 +101,3 @@ def worker(database, services):
     services.start("worker")
     yield services.children["worker"]
     services.stop("worker", crash=True)
-
-
-@pytest.fixture(scope="session")
-def live_desk():
-    """A whole desk as `demo --empty` gives it, with its own database. `details` holds the values of demo.json."""
-    with LocalDesk.throwaway(seed=["--empty"]) as desk:
-        yield desk

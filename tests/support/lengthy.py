@@ -1,0 +1,16 @@
+"""Tests marked `lengthy` run only with --all, so that CI ends within 15 minutes on two slow cores."""
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests marked lengthy")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "lengthy: starts a further desk or goes through many pages; needs --all")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("lengthy") and not item.config.getoption("--all"):
+        pytest.skip("lengthy: run it with --all")
