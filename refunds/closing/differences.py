@@ -71,6 +71,9 @@ def explained(
             postings[each.account_id, each.reference].append(each)
             if each.entry:
                 booked_on[each.entry.payment.order, each.reference] = each.account
+        matched = {each.row.operation_id for own in postings.values() for each in own if each.row} - {None}
+        of_matched = Posting.objects.filter(figure__in=NET, entry__operation__in=matched)
+        booked_as = dict(of_matched.values_list("entry__operation", "reference"))
         waiting = Operation.objects.filter(shop=shop, reference__in=references, state__in=RESERVING)
         in_flight = set(waiting.values_list("account_id", "reference"))
         for gap in batch:
@@ -82,8 +85,12 @@ def explained(
             order = next(filter(None, orders), None) if gap["reference"] else None
             is_covered = any(first <= gap["first_day"] <= last for first, last in covered.get(gap["account"], []))
             cause = _cause(gap, postings[key], period, key in in_flight, is_covered, order is not None)
-            if order and not any(each.entry for each in postings[key]) and (other := booked_on.get((order, key[1]))):
-                cause = _("The books have it on the account “{name}”.").format(name=other.name)
+            if order and not any(each.entry for each in postings[key]):
+                references_there = (booked_as.get(each.row.operation_id) for each in postings[key] if each.row)
+                if other := booked_on.get((order, key[1])):
+                    cause = _("The books have it on the account “{name}”.").format(name=other.name)
+                elif reference := next(filter(None, references_there), None):
+                    cause = _("The books have it under the reference {reference}.").format(reference=reference)
             yield Difference(
                 account_id=gap["account"],
                 currency=gap["currency"],

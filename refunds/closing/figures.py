@@ -40,13 +40,18 @@ class Sheet:
         return not any(self.totals.values()) and not any(self.counts[figure] for figure in (*NET, Figure.PROCESSOR))
 
     @property
+    def is_compared(self) -> bool:
+        """A statement that came after its days were signed off covers none, but its rows are posted to an open day."""
+        return bool(self.covered or self.counts[Figure.PROCESSOR])
+
+    @property
     def is_unchecked(self) -> bool:
         """It holds refunds that no statement was there to confirm."""
-        return not self.covered and self.difference_count > 0
+        return not self.is_compared and self.difference_count > 0
 
     @property
     def differs(self) -> bool:
-        return bool(self.covered) and self.difference_count > 0
+        return self.is_compared and self.difference_count > 0
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -55,8 +60,8 @@ class Sheet:
             **{f"{figure}_minor": self.totals[figure] for figure in Figure},
             "net_minor": self.net_minor,
             "earlier_minor": self.earlier_minor,
-            "difference_minor": self.difference_minor if self.covered else None,
-            "refunds_that_differ": self.difference_count if self.covered else None,
+            "difference_minor": self.difference_minor if self.is_compared else None,
+            "refunds_that_differ": self.difference_count if self.is_compared else None,
             "covered": [[first.isoformat(), last.isoformat()] for first, last in self.covered],
         }
 

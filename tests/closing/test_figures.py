@@ -281,11 +281,16 @@ def test_a_refund_that_was_booked_before_its_order_was_linked_is_no_difference(b
         ]
 
 
-def test_a_signed_hand_off_stays_on_its_card(books, unlinked):
+@pytest.mark.parametrize(
+    ("recorded_as", "where"), [("rfnd_1", "on the account “manual”"), ("ARN-1", "under the reference ARN-1")]
+)
+def test_a_signed_hand_off_stays_on_its_card(books, unlinked, recorded_as, where):
     order, bring = unlinked
-    pay_by_hand(books.world, order, 40000, "rfnd_1")
+    pay_by_hand(books.world, order, 40000, recorded_as)
     signed = books.sign("2091-03-01")
     bring(RAZORPAY_REFUND)
 
     assert [each.as_json() for each in books.sheets("2091-03-01")] == signed.figures
-    assert causes(books, "2091-03-02") == [(40000, "The books have it on the account “manual”.")]
+    assert causes(books, "2091-03-02") == [(40000, f"The books have it {where}.")]
+    (late,) = (each for each in books.sheets("2091-03-02") if each.account.name == "gateway")
+    assert (late.covered, late.differs, late.as_json()["difference_minor"]) == ([], True, 40000)

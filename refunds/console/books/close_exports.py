@@ -36,7 +36,7 @@ def summary_table(period: Period, sheets: list[Sheet], signed: SignOff | None, z
         return [
             *(f"{period.first} – {period.last}", zone, sheet.account.name, sheet.account.mode, sheet.currency),
             *amounts(*(sheet.totals[each] for each in own), sheet.net_minor),
-            *([*compared, sheet.difference_count] if sheet.covered else [None] * 4),
+            *([*compared, sheet.difference_count] if sheet.is_compared else [None] * 4),
             spans or _("No statement covers this period"),
             *amounts(*(sheet.totals[each] for each in memo)),
             *(signature or [None] * 3),

@@ -70,7 +70,8 @@ def export(request: ConsoleRequest) -> HttpResponseBase:
     post_what_is_new(shop)
     signed = signing_off.signature_on(shop, period)
     zone = signed.time_zone if signed else shop.time_zone
-    summary = close_exports.summary_table(period, sheets_of(shop, period), signed, zone, names)
+    sheets = sheets_of(shop, period)
+    summary = close_exports.summary_table(period, sheets, signed, zone, names)
     postings, covered = postings_in(shop, period), covered_days(shop, period)
     booked = postings.exclude(figure__in=[Figure.IN_FLIGHT, Figure.PROCESSOR])
     refunds = close_exports.postings_table(_("Refunds"), booked, names)
@@ -79,7 +80,7 @@ def export(request: ConsoleRequest) -> HttpResponseBase:
         return download(request, f"{name}-summary", file_format, summary)
     if file_format == "csv":
         return download(request, name, file_format, refunds)
-    compared = [account_id for account_id, spans in covered.items() if spans]
+    compared = {sheet.account.id for sheet in sheets if sheet.is_compared}
     differing = gaps(shop, period).filter(account__in=compared).exclude(left_minor=0).order_by("first_day", "reference")
     differences = explained(shop, period, differing.iterator(), covered)
     return download(

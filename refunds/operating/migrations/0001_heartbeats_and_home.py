@@ -14,6 +14,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("table_oid", models.BigIntegerField()),
+                ("written_in", models.BigIntegerField(null=True)),
             ],
         ),
         migrations.CreateModel(

@@ -36,7 +36,7 @@ def click_to_request_ms(trade: Trade, console: Console) -> float:
 
 
 def pages_ms(console: Console) -> dict[str, float]:
-    """Each search and each refund is for a record picked from the whole history, and seen for the first time."""
+    """Each search and each refund is for a record picked from the whole history."""
     choose = random.Random(1)
     waiting = list(Proposal.objects.filter(status__in=WAITING).values_list("id", flat=True))
     paid = Proposal.objects.filter(operation__state="succeeded").select_related("order__customer", "operation")
@@ -72,4 +72,5 @@ def _ways_to_find(proposal: Proposal) -> list[str]:
     order, customer = proposal.order, proposal.order.customer
     reference = proposal.refund.reference if proposal.refund else ""
     surname = customer.name.rpartition(" ")[2]
-    return [order.number, customer.email, customer.name, surname, reference, str(proposal.id)[:8], f"{surname}zz"]
+    by_name = [customer.name, surname, surname[:3], f"{surname}zz"]
+    return [order.number, customer.email, reference, str(proposal.id)[:8], *by_name]

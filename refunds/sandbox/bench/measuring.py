@@ -38,7 +38,7 @@ def measure(desk: LocalDesk, plan: Plan, say: Callable[[str], None]) -> dict[str
             with connection.cursor() as cursor:
                 cursor.execute("ALTER SYSTEM SET max_wal_size = '4GB'")  # Fewer checkpoints while copying.
                 cursor.execute("SELECT pg_reload_conf()")
-            figures["scale"] = [_at_size(size, copier, console, say) for size in (SMALL_HISTORY, plan.history)]
+            figures["scale"] = [_at_size(size, copier, trade, say) for size in (SMALL_HISTORY, plan.history)]
     return figures
 
 
@@ -64,9 +64,10 @@ def _under_load(
     return figures
 
 
-def _at_size(size: int, copier: Copier, console: Console, say: Callable[[str], None]) -> dict[str, Any]:
+def _at_size(size: int, copier: Copier, trade: Trade, say: Callable[[str], None]) -> dict[str, Any]:
     say(f"Growing the history to {size:,} refunds.")
     copier.copy(times=max(0, -(-(size - Operation.objects.count()) // ORIGINALS)), say=say)
     say("Pages and the sweep.")
-    pages_ms, sweep_ms = latency.pages_ms(console), latency.idle_sweep_ms()
+    # A new sign-in, since the last may have lapsed during the copying.
+    pages_ms, sweep_ms = latency.pages_ms(Console(trade)), latency.idle_sweep_ms()
     return {"refunds": Operation.objects.count(), "pages_p95_ms": pages_ms, "idle_sweep_ms": sweep_ms}

@@ -1,10 +1,10 @@
 """Refunds per second, for the desk and for the baseline, and the switch under that load."""
 
 import signal
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from uuid import uuid4
 
 from django.db import connection
@@ -53,9 +53,12 @@ def slowest_switch_ms(desk: LocalDesk, trade: Trade, console: Console, *, refund
     times = []
     with _backlog(desk, trade, refunds, 0) as proposals:
         sent = Operation.objects.filter(id__in=[each.operation_id for each in proposals])
+
+        def short_of(count: int) -> int:
+            return max(0, count - sent.count())
+
         for step in range(1, SWITCH_TRIES + 1):
-            while sent.count() < step * refunds // (2 * SWITCH_TRIES):
-                time.sleep(0.1)
+            wait_for_zero(partial(short_of, step * refunds // (2 * SWITCH_TRIES)), "refunds")
             times.append(console.post("/switch/", {"reason": "Benchmark"}))
             controls.turn_on(member=trade.member)
     return max(times)
