@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Case, F, Min, Q, QuerySet, Sum, When
 from django.utils.translation import gettext as _
@@ -73,7 +74,7 @@ def explained(
                 booked_on[each.entry.payment.order, each.reference] = each.account
         matched = {each.row.operation_id for own in postings.values() for each in own if each.row} - {None}
         of_matched = Posting.objects.filter(figure__in=NET, entry__operation__in=matched)
-        booked_as = dict(of_matched.values_list("entry__operation", "reference"))
+        booked_as: dict[UUID | None, str] = dict(of_matched.values_list("entry__operation", "reference"))
         waiting = Operation.objects.filter(shop=shop, reference__in=references, state__in=RESERVING)
         in_flight = set(waiting.values_list("account_id", "reference"))
         for gap in batch:
