@@ -3,6 +3,7 @@
 from collections import Counter
 from uuid import uuid4
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.checks import not_a_server_error
@@ -18,6 +19,7 @@ CHECKS = [
 ]
 
 
+@pytest.mark.lengthy
 def test_generated_requests_get_no_server_error_and_only_documented_answers(server, api, world, http):
     order = world.order(lines=[{"id": "a", "name": "Bulb", "quantity": 100, "total_minor": 10000}])
     by_hand = world.refunded(world.order(payments=[{"account": "manual", "reference": "x", "captured_minor": 10000}]))

@@ -18,6 +18,7 @@ from refunds.audit.rows import all_of, signed_tables
 from refunds.audit.verifying import verify
 from tests.audit.scenes import command, copy_row, problems
 from tests.support.money_scenes import tamper, together
+from tests.support.waiting import wait_for
 from tests.support.world import SET_UP
 
 CUSTOMERS = "ledger_historicalcustomer"
@@ -71,13 +72,15 @@ def test_with_nothing_new_a_turn_reads_no_rows_even_after_a_rollback(world):
         add_customer(world)
         transaction.set_rollback(True)
     world.refunded(world.order())
-    for _ in range(2):
-        sealing.seal_new_rows()
+    sealing.seal_new_rows()
 
-    with CaptureQueriesContext(connection) as queries:
-        assert sealing.seal_new_rows() == 0
+    def queries_of_a_turn():
+        with CaptureQueriesContext(connection) as queries:
+            assert sealing.seal_new_rows() == 0
+        return len(queries)
 
-    assert len(queries) == 2
+    # A mark waits for whoever else holds its table, so it may take more than one turn to settle.
+    wait_for(lambda: queries_of_a_turn() == 2)
 
 
 def test_sealers_that_race_each_other_and_refunds_make_one_chain(world, monkeypatch):

@@ -150,6 +150,7 @@ def test_finance_finds_and_reads_but_is_offered_no_refund(world, page_for):
         expect(actions).to_have_count(0)
 
 
+@pytest.mark.lengthy
 def test_empty_pages_are_accessible(world, page_for):
     page = page_for(world.staff)
     for name in ("refunds", "orders", "inbox", "search"):

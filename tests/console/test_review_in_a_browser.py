@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import pytest
 import requests
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
@@ -268,6 +269,7 @@ def test_a_dropped_connection_links_to_the_record_and_claims_no_failure(world, p
     expect(page).to_have_url(f"/refunds/{proposal.id}/")
 
 
+@pytest.mark.lengthy
 def test_every_state_of_the_queue_and_review_is_accessible(world, page_for):
     page = page_for(world.supervisor, "/")
     check_page(page, "queue-empty")

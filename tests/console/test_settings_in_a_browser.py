@@ -86,6 +86,7 @@ def test_an_admins_daily_path(world, page_for):
         expect(newest).to_contain_text(re.compile(f"admin@shop.example.*{found}", re.S))
 
 
+@pytest.mark.lengthy
 def test_a_new_shops_pages(database, page_for):
     owner = new_shop()
     page = page_for(owner)
@@ -128,6 +129,7 @@ def test_a_working_shops_pages(world, page_for):
     check_page(page, "webhook")
 
 
+@pytest.mark.lengthy
 def test_an_invitations_pages(world, page_for):
     token = inviting.invite(by=world.admin, email="noor@example.com", roles=["staff", "finance"])[1]
     page = page_for(None, f"/invitations/{token}/")

@@ -206,6 +206,7 @@ def test_the_server_error_page_needs_no_database():
     assert "see where it stands" in text_of(response)
 
 
+@pytest.mark.lengthy
 def test_signed_out_and_error_pages_are_accessible(world, page_for):
     server_error = error_pages.server_error(RequestFactory().get("/")).content
     page = page_for(None, "/accounts/login/")

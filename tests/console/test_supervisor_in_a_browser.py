@@ -1,5 +1,6 @@
 """A supervisor's day in a real browser, with each page on the way checked for accessibility and fit."""
 
+import pytest
 from playwright.sync_api import expect
 
 from approvals import controls, hand_offs
@@ -123,6 +124,7 @@ def test_a_supervisor_turns_refunds_off_and_an_admin_turns_them_on(world, page_f
     assert world.paid(order) == [2500]
 
 
+@pytest.mark.lengthy
 def test_a_visitor_watches_a_lost_reply_heal(world, page_for):
     page = page_for(world.staff, "/demo/")
     check_page(page, "demo-empty")
@@ -143,6 +145,7 @@ def test_a_visitor_watches_a_lost_reply_heal(world, page_for):
     check_page(page, "demo-dashboard")
 
 
+@pytest.mark.lengthy
 def test_the_reports_are_readable_empty_and_full(world, page_for):
     page = page_for(world.finance, "/reports/")
     check_page(page, "reports-empty")

@@ -1,6 +1,7 @@
 import runpy
 from uuid import uuid4
 
+import pytest
 from django.urls import reverse
 
 from ledger import accounts
@@ -12,6 +13,7 @@ from tests.support.world import SET_UP, World
 PAGE = "/demo/customer/"
 
 
+@pytest.mark.lengthy
 def test_a_vague_message_is_asked_about_and_the_answer_becomes_a_draft_to_review(world, order, worker, page_for):
     page = page_for(world.staff, PAGE)
     page.set_default_timeout(60_000)

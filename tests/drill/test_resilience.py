@@ -127,6 +127,7 @@ def test_approvals_are_saved_while_redis_is_down_and_sent_once_when_it_comes_bac
     assert [desk.children[name].pid for name in ("worker", "scheduler")] == pids
 
 
+@pytest.mark.lengthy
 def test_tasks_are_queued_again_after_more_failures_than_the_broker_has_connections(desk):
     needs_private(desk, "redis")
     desk.stop("redis", crash=True)

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
@@ -63,6 +64,7 @@ def test_work_whose_worker_died_is_taken_up_again_but_not_for_ever(world, client
         assert OrderImport.objects.get().state == state
 
 
+@pytest.mark.lengthy
 def test_a_large_file_of_unknown_columns_is_mapped_previewed_and_imported_by_a_worker(world, page_for, worker):
     rows = "".join(f"A{n};13.04.2026;12,50;{'x' * 200}\n" for n in range(400))
     file = {"name": "shop.csv", "mimeType": "text/csv", "buffer": f"Order no;Date;Betrag;Notiz\n{rows}".encode()}

@@ -155,10 +155,16 @@ def test_a_file_in_place_of_the_folder_is_refused(open_desk, tmp_path):
         open_desk(tmp_path / "file")
 
 
+def names_of(processes):
+    """A PostgreSQL backend may have ended since it was listed."""
+    pids = {process.pid for process in processes}
+    return [process.info["name"] for process in psutil.process_iter(["name"]) if process.pid in pids]
+
+
 def test_a_killed_throwaway_desk_leaves_no_process_and_no_folder(hold_a_desk, descendants):
     holder, folder = hold_a_desk()
     processes = descendants(holder.pid)
-    assert "postgres" in [process.name() for process in processes]
+    assert "postgres" in names_of(processes)
     holder.kill()
     wait_for(lambda: not any(map(is_running, processes)))
     assert not os.path.exists(folder)  # noqa: PTH110

@@ -28,6 +28,8 @@ from tests.support.api import Api
 from tests.support.waiting import wait_for
 from tests.support.world import SET_UP, WEBHOOK_SECRET, World
 
+pytestmark = pytest.mark.lengthy
+
 CSRF = "c" * 32
 
 

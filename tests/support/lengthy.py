@@ -8,7 +8,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "lengthy: starts a further desk or goes through many pages; needs --all")
+    config.addinivalue_line("markers", "lengthy: takes long, and runs only with --all")
 
 
 def pytest_runtest_setup(item):
