@@ -75,6 +75,13 @@ def test_a_common_name_is_cut_short_and_says_so(world, client_for, monkeypatch):
     assert "More match than are shown" in text and text.count("@example.com") == 2
 
 
+def test_a_name_is_no_exact_hit_while_a_namesake_may_be_unlisted(world, client_for, monkeypatch):
+    monkeypatch.setattr(finding, "MAX_HITS", 2)
+    for number, name in enumerate(["Ann Sam Lee", "Bo Sam Lee", "Sam Lee", "Sam Lee"]):
+        world.order(customer=customer(number, name))
+    assert "More match than are shown" in text_of(client_for(world.staff).get("/search/", {"q": "Sam Lee"}))
+
+
 def test_a_search_does_not_read_every_customer(world):
     with connection.cursor() as cursor:
         cursor.execute(

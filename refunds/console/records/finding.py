@@ -17,6 +17,8 @@ MAX_QUERY_LENGTH = 254
 MAX_HITS = 25
 # Fewer letters than this would match much of a large shop.
 _SHORTEST_PREFIX = 3
+# Reading all who share a common name, only to sort them, would slow down as the shop grows.
+_MOST_NAMES_READ = 200
 
 
 @dataclass
@@ -39,7 +41,9 @@ def find(shop: Shop, text: str) -> Found:
     refunds = list(refund_rows(shop).filter(pk__in=refund_ids).order_by("-created_at"))
     orders = list(order_rows(shop).filter(pk__in=order_ids).order_by("-placed_at"))
     customers = _customers(shop, text)
-    named = [each for each in customers if text.casefold() in _names_of(each)]
+    # Those who are not listed may include a namesake.
+    identifiers = _names_of if len(customers) <= MAX_HITS else _ids_of
+    named = [each for each in customers if text.casefold() in identifiers(each)]
     exact = {
         *(reverse("console:refund", args=[each.pk]) for each in refunds),
         *(reverse("console:order", args=[each.pk]) for each in orders),
@@ -79,19 +83,33 @@ def _customers(shop: Shop, text: str) -> list[Customer]:
     searches = [customers.exclude(external_id="").filter(external_id=text), customers.filter(email__iexact=text)]
     if len(text) >= _SHORTEST_PREFIX:
         searches.append(customers.filter(email__istartswith=text))
+    matches = [customer for search in searches for customer in search[: MAX_HITS + 1]]
     if "@" not in text:
-        # With a limit and no order, PostgreSQL would bet on an early match, and read every customer for a typo.
-        names = customers.alias(words=SearchVector("name", config="simple")).order_by("name")
-        searches.append(names.filter(words=SearchQuery(text, config="simple")))
+        matches += _by_name(shop, SearchQuery(text, config="simple"))
         if words := re.findall(r"[^\W_]+", text):
             prefixes = " & ".join(word + (":*" if len(text) >= _SHORTEST_PREFIX else "") for word in words)
-            searches.append(names.filter(words=SearchQuery(prefixes, config="simple", search_type="raw")))
-    found = {customer.pk: customer for search in searches for customer in search[: MAX_HITS + 1]}
-    return sorted(found.values(), key=lambda each: (text.casefold() not in _names_of(each), each.name, each.email))
+            matches += _by_name(shop, SearchQuery(prefixes, config="simple", search_type="raw"))
+    return sorted(set(matches), key=lambda each: (text.casefold() not in _names_of(each), each.name, each.email))
+
+
+def _by_name(shop: Shop, words: SearchQuery) -> list[Customer]:
+    matching = shop.customers.alias(words=SearchVector("name", config="simple")).filter(words=words)
+    select, values = matching.query.sql_with_params()
+    # A materialized query is planned as if all of it were wanted, but read only as far as the limit. If PostgreSQL
+    # saw the limit, it would bet on an early match, and read every customer for a typo.
+    statement = f"""
+        WITH matching AS MATERIALIZED ({select})
+        SELECT * FROM (SELECT * FROM matching LIMIT %s) AS first_found ORDER BY name LIMIT %s
+    """
+    return list(Customer.objects.raw(statement, [*values, _MOST_NAMES_READ, MAX_HITS + 1]))
 
 
 def _names_of(customer: Customer) -> set[str]:
-    return {customer.name.casefold(), customer.email.casefold(), customer.external_id.casefold()}
+    return {customer.name.casefold(), *_ids_of(customer)}
+
+
+def _ids_of(customer: Customer) -> set[str]:
+    return {customer.email.casefold(), customer.external_id.casefold()}
 
 
 def _outside_refunds(shop: Shop, reference: str) -> QuerySet[OutsideRefund]:
