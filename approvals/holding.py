@@ -106,8 +106,7 @@ def send_back(records: Records, proposal: Proposal, sentence: str) -> str:
 
 def _schedule(proposal: Proposal, operation: Operation | None, due_at: datetime | None) -> None:
     row = operation or proposal
-    with prepared.cursor() as cursor:
-        cursor.execute(f"UPDATE {row._meta.db_table} SET due_at = %s WHERE id = %s", [due_at, row.pk])
+    prepared.execute(f"UPDATE {row._meta.db_table} SET due_at = %s WHERE id = %s RETURNING id", [due_at, row.pk])
 
 
 def _report(kind: ExceptionKind, proposal: Proposal, **facts: str) -> None:

@@ -4,7 +4,7 @@ Building a queryset's SQL costs ten times what running it does, and was half of 
 Only the SQL is kept: every call reads the database afresh. Use plain querysets everywhere else.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from functools import lru_cache, reduce, wraps
 from operator import itemgetter, or_
@@ -13,7 +13,6 @@ from typing import Any, ParamSpec, TypeVar
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
-from django.db.backends.utils import CursorWrapper
 from django.db.models.query import (  # type: ignore[attr-defined]
     FlatValuesListIterable,
     ValuesListIterable,
@@ -23,6 +22,9 @@ from django.db.transaction import TransactionManagementError
 
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
+
+# psycopg's own, which is compiled. It gives the same times as Django's, since every connection is in UTC.
+_TIME_LOADER: Any = psycopg.adapters.get_loader(psycopg.postgres.types["timestamptz"].oid, psycopg.pq.Format.TEXT)
 
 
 def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[Arguments, list[Row]]:
@@ -73,15 +75,29 @@ def prefetch(parent: models.Model, relation: str, load: Callable[[Any], Iterable
         cache[relation] = rows
 
 
-def cursor() -> CursorWrapper:
-    """As Django's, but with its values sent apart from the statement, so that the server can keep the plan."""
+def execute(statement: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> list[tuple[Any, ...]]:
+    """For one of a fixed set of statements that return rows. Values are sent apart, so the server keeps the plan."""
     connection: Any = connections[DEFAULT_DB_ALIAS]
     connection.close_if_health_check_failed()
     if connection.connection is None:
         connection.ensure_connection()
-    # Django's own cursors never prepare, whatever this is.
-    connection.connection.prepare_threshold = 0
-    return connection._prepare_cursor(psycopg.Cursor(connection.connection))
+    statement, kept = _cursor_for(connection.connection, statement)
+    running = connection._prepare_cursor(kept)
+    running.execute(statement, values)
+    rows: list[tuple[Any, ...]] = running.fetchall()
+    kept.pgresult.clear()
+    return rows
+
+
+def _cursor_for(connection: psycopg.Connection, statement: str) -> tuple[str, Any]:
+    """A cursor that is given the very same string again keeps what it knows of the types of values and columns."""
+    cursors = connection.__dict__.setdefault("_prepared_cursors", {})
+    if statement not in cursors:
+        # Django's own cursors never prepare, whatever this is.
+        connection.prepare_threshold = 0
+        cursors[statement] = statement, psycopg.Cursor(connection)
+        cursors[statement][1].adapters.register_loader("timestamptz", _TIME_LOADER)
+    return cursors[statement]
 
 
 class _Slot(models.Expression):
@@ -123,9 +139,7 @@ class _Compiled:
         connection = connections[DEFAULT_DB_ALIAS]
         if self._locks and not connection.in_atomic_block:
             raise TransactionManagementError("Outside a transaction, this lock would be released at once.")
-        with cursor() as running:
-            running.execute(self._sql, [values[place] for place in self._places])
-            rows = [list(row) for row in running.fetchall()]
+        rows = [list(row) for row in execute(self._sql, [values[place] for place in self._places])]
         for row in rows:
             for position, (converters, column) in self._converters.items():
                 for convert in converters:

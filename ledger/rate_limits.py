@@ -19,7 +19,5 @@ def take_slot(key: str, *, interval: timedelta, depth: int) -> timedelta | None:
     None if `depth` slots are taken already. A caller that waits for its slot keeps an even pace; one that
     doesn't is allowed a burst of `depth`.
     """
-    with prepared.cursor() as cursor:
-        cursor.execute(_TAKE, {"key": key, "seconds": interval.total_seconds(), "depth": depth})
-        row = cursor.fetchone()
-    return max(row[0], timedelta(0)) if row else None
+    taken = prepared.execute(_TAKE, {"key": key, "seconds": interval.total_seconds(), "depth": depth})
+    return max(taken[0][0], timedelta(0)) if taken else None

@@ -17,13 +17,12 @@ def write(row: models.Model) -> None:
     row._prepare_related_fields_for_save(operation_name="save")  # type: ignore[attr-defined]
     fields, statement = _insert(type(row), row.pk is not None) if adding else _update(type(row))
     values = [_for_the_database(field, field.pre_save(row, adding), connection) for field in fields]
-    with transaction.mark_for_rollback_on_error(), prepared.cursor() as cursor:
-        cursor.execute(statement, values)
-        written = cursor.fetchone()
-    if written is None:
+    with transaction.mark_for_rollback_on_error():
+        written = prepared.execute(statement, values)
+    if not written:
         raise DatabaseError(f"{row._meta.label} {row.pk} no longer exists.")
     if row.pk is None:
-        row.pk = written[0]
+        row.pk = written[0][0]
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 

@@ -1,9 +1,7 @@
 """A clock that every machine shares, to tell whether an answer was asked for before other news arrived."""
 
-from django.db import connection
+from ledger import prepared
 
 
 def tick() -> int:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT nextval('ledger_news_tick')")
-        return int(cursor.fetchone()[0])
+    return int(prepared.execute("SELECT nextval('ledger_news_tick')")[0][0])

@@ -1,5 +1,8 @@
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
 import pytest
-from django.db import DatabaseError, IntegrityError, transaction
+from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models.functions import Upper
 from django.db.transaction import TransactionManagementError
 from django.utils import timezone
@@ -42,6 +45,19 @@ def test_values_stay_values_and_lists_may_have_any_length(database):
     for length in range(len(texts) + 1):
         assert among(texts[:length], "") == texts[:length]
     assert among([*texts, "50% 'off'"], "é") == ["100%s", "'; --", "%(x)s"]
+
+
+def test_a_statement_serves_values_of_any_size_and_outlasts_an_error_and_a_new_connection(database):
+    statement, now = "SELECT 2 * %s::numeric, %s::timestamptz", timezone.now()
+    in_kolkata = now.astimezone(ZoneInfo("Asia/Kolkata"))
+    for number in (1, 2**20, None, 2**40, 2**70, 1):
+        ((doubled, moment),) = prepared.execute(statement, [number, in_kolkata])
+        assert (doubled, moment, moment.tzinfo) == (number and 2 * number, now, UTC)
+    with pytest.raises(DatabaseError):
+        prepared.execute(statement, ["one", None])
+    assert prepared.execute(statement, [2, None]) == [(4, None)]
+    connection.close()
+    assert prepared.execute(statement, [3, None]) == [(6, None)]
 
 
 def test_a_query_that_would_keep_an_argument_is_refused(database):
