@@ -16,6 +16,7 @@ def make_app() -> Celery:
     app = Celery("baseline", broker=os.environ["REDIS_URL"], set_as_current=False, fixups=[])
     app.conf.update(task_ignore_result=True, task_default_queue=QUEUE, worker_enable_remote_control=False)
     app.conf.worker_prefetch_multiplier = 0  # No limit, so that it never waits for the broker.
+    app.conf.broker_transport_options = {"ack_emulation": False}
     app.task(name="refund", shared=False)(refund)
     return app
 
@@ -35,5 +36,8 @@ def refund(payment: str, amount_minor: int, key: str) -> None:
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "refunds.config.settings"
     django.setup()
+    from refunds.operating.serving import let_threads_finish_their_turns
+
+    let_threads_finish_their_turns()  # Tuning that is not about the guard must help both sides of the ratio.
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     make_app().worker_main(["worker", "--pool", "threads", "--concurrency", str(THREADS), *quiet])
