@@ -9,6 +9,7 @@ from datetime import date
 from functools import lru_cache, reduce, wraps
 from operator import itemgetter, or_
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary, proxy
 
 import psycopg
 from django.core.exceptions import EmptyResultSet
@@ -25,6 +26,7 @@ Row = TypeVar("Row")
 
 # psycopg's own, which is compiled. It gives the same times as Django's, since every connection is in UTC.
 _TIME_LOADER: Any = psycopg.adapters.get_loader(psycopg.postgres.types["timestamptz"].oid, psycopg.pq.Format.TEXT)
+_cursors: WeakKeyDictionary[psycopg.Connection, dict[str, tuple[str, Any]]] = WeakKeyDictionary()
 
 
 def query(build: Callable[Arguments, "models.QuerySet[Any, Row]"]) -> Callable[Arguments, list[Row]]:
@@ -91,11 +93,12 @@ def execute(statement: str, values: Sequence[Any] | Mapping[str, Any] = ()) -> l
 
 def _cursor_for(connection: psycopg.Connection, statement: str) -> tuple[str, Any]:
     """A cursor that is given the very same string again keeps what it knows of the types of values and columns."""
-    cursors = connection.__dict__.setdefault("_prepared_cursors", {})
+    cursors = _cursors.setdefault(connection, {})
     if statement not in cursors:
         # Django's own cursors never prepare, whatever this is.
         connection.prepare_threshold = 0
-        cursors[statement] = statement, psycopg.Cursor(connection)
+        # Through a proxy, or the cursors would keep their connection, and so themselves, for ever.
+        cursors[statement] = statement, psycopg.Cursor(proxy(connection))
         cursors[statement][1].adapters.register_loader("timestamptz", _TIME_LOADER)
     return cursors[statement]
 

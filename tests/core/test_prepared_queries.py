@@ -1,3 +1,5 @@
+import gc
+import weakref
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
@@ -58,6 +60,14 @@ def test_a_statement_serves_values_of_any_size_and_outlasts_an_error_and_a_new_c
     assert prepared.execute(statement, [2, None]) == [(4, None)]
     connection.close()
     assert prepared.execute(statement, [3, None]) == [(6, None)]
+
+
+def test_a_closed_connection_is_not_kept_alive(database):
+    prepared.execute("SELECT now(), %s::text", ["x"])
+    closed = weakref.ref(connection.connection)
+    connection.close()
+    gc.collect()
+    assert closed() is None
 
 
 def test_a_query_that_would_keep_an_argument_is_refused(database):
