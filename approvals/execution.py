@@ -90,7 +90,8 @@ class _Read:
 
 
 def _send_if_admitted(proposal: Proposal, read: _Read) -> bool:
-    attempt = _guard(proposal, read)
+    with bulkhead.turn_at_the_guard():
+        attempt = _guard(proposal, read)
     tracing.note(admitted=not isinstance(attempt, str))
     if isinstance(attempt, str):
         return False

@@ -1,4 +1,4 @@
-"""Shares out a worker's threads, so that a slow processor cannot take them all."""
+"""Shares out a worker's threads, so that a slow processor cannot take them all, nor a backlog delay the switch."""
 
 import threading
 import time
@@ -13,10 +13,13 @@ THREADS_PER_PROCESSOR = 40
 THREADS_FOR_PROCESSORS = THREADS_PER_PROCESSOR + 4
 # Once work has held a place for this long, nobody waits behind it.
 SLOW_SECONDS = 2
+# Whoever turns the switch off waits for the guards that are running, and each runs slower for every other.
+GUARDS_AT_ONCE = 12
 
 _changed = threading.Condition()
 # Each place that is taken, oldest first: the processor, and since when.
 _taken: list[tuple[str, float]] = []
+_guards = threading.Semaphore(GUARDS_AT_ONCE)
 
 
 @contextmanager
@@ -30,6 +33,17 @@ def place_at(account: Account) -> Iterator[bool]:
             with _changed:
                 _taken.remove(place)
                 _changed.notify_all()
+
+
+@contextmanager
+def turn_at_the_guard() -> Iterator[None]:
+    """Taken before any lock. If the guards ahead are stuck behind locked orders, this one goes on without a turn."""
+    has_turn = _guards.acquire(timeout=SLOW_SECONDS)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _guards.release()
 
 
 def _take(processor: str) -> tuple[str, float] | None:

@@ -1,8 +1,12 @@
 """A real worker beside a processor that has stopped answering."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 
 import psutil
+import pytest
+from django.db import connection
 
 from ledger import accounts, bulkhead
 from ledger.models import Account, Reply
@@ -13,6 +17,27 @@ from tests.notices.servers import Receiver
 from tests.support.money_scenes import card
 from tests.support.waiting import wait_for
 from tests.support.world import SET_UP
+
+
+@pytest.mark.parametrize("guards_ahead", ["finish", "are stuck"])
+def test_a_refund_waits_its_turn_at_the_guard_but_not_for_ever(world, monkeypatch, guards_ahead):
+    proposal = world.approved(world.order())
+    payment = proposal.payment.reference
+
+    def execute():
+        world.execute(proposal)
+        connection.close()
+
+    monkeypatch.setattr(bulkhead, "SLOW_SECONDS", 60 if guards_ahead == "finish" else 0.01)
+    with ThreadPoolExecutor(1) as pool, ExitStack() as turns:
+        for _ in range(bulkhead.GUARDS_AT_ONCE):
+            turns.enter_context(bulkhead.turn_at_the_guard())
+        running = pool.submit(execute)
+        if guards_ahead == "finish":
+            assert wait([running], timeout=1).not_done and not world.sandbox.refunds(payment)
+            turns.close()
+        running.result(30)
+    assert len(world.sandbox.refunds(payment)) == 1
 
 
 def test_a_processor_that_hangs_delays_no_other_and_sigterm_lets_the_send_in_hand_finish(world, services):
