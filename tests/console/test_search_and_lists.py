@@ -82,6 +82,18 @@ def test_a_name_is_no_exact_hit_while_a_namesake_may_be_unlisted(world, client_f
     assert "More match than are shown" in text_of(client_for(world.staff).get("/search/", {"q": "Sam Lee"}))
 
 
+def test_a_whole_name_is_found_among_many_that_are_like_it(world, client_for, monkeypatch):
+    monkeypatch.setattr(finding, "MAX_HITS", 2)
+    monkeypatch.setattr(finding, "_MOST_NAMES_READ", 3)
+    client = client_for(world.staff)
+    for number, name in enumerate(["Daniel Lee", "Ann Dan Lee"]):
+        for other in range(4):
+            world.order(customer=customer(10 * number + other, name))
+    assert "More match than are shown" in text_of(client.get("/search/", {"q": "dan lee"}))
+    wanted = world.order(customer=customer(99, "Dan Lee")).customer_id
+    assert client.get("/search/", {"q": "dan lee"}).get("Location") == f"/customers/{wanted}/"
+
+
 def test_a_search_does_not_read_every_customer(world):
     with connection.cursor() as cursor:
         cursor.execute(

@@ -17,7 +17,7 @@ MAX_QUERY_LENGTH = 254
 MAX_HITS = 25
 # Fewer letters than this would match much of a large shop.
 _SHORTEST_PREFIX = 3
-# Reading all who share a common name, only to sort them, would slow down as the shop grows.
+# Reading all whose names begin alike, only to sort them, would slow down as the shop grows.
 _MOST_NAMES_READ = 200
 
 
@@ -41,9 +41,7 @@ def find(shop: Shop, text: str) -> Found:
     refunds = list(refund_rows(shop).filter(pk__in=refund_ids).order_by("-created_at"))
     orders = list(order_rows(shop).filter(pk__in=order_ids).order_by("-placed_at"))
     customers = _customers(shop, text)
-    # Those who are not listed may include a namesake.
-    identifiers = _names_of if len(customers) <= MAX_HITS else _ids_of
-    named = [each for each in customers if text.casefold() in identifiers(each)]
+    named = [each for each in customers if text.casefold() in _names_of(each)]
     exact = {
         *(reverse("console:refund", args=[each.pk]) for each in refunds),
         *(reverse("console:order", args=[each.pk]) for each in orders),
@@ -85,15 +83,19 @@ def _customers(shop: Shop, text: str) -> list[Customer]:
         searches.append(customers.filter(email__istartswith=text))
     matches = [customer for search in searches for customer in search[: MAX_HITS + 1]]
     if "@" not in text:
-        matches += _by_name(shop, SearchQuery(text, config="simple"))
+        whole_words = SearchQuery(text, config="simple")
+        matches += (with_these_words := _by_name(customers, whole_words))
+        if len(with_these_words) > MAX_HITS:
+            # Nobody who has this very name may be among those left out.
+            matches += _by_name(customers.filter(name__iexact=text), whole_words)
         if words := re.findall(r"[^\W_]+", text):
             prefixes = " & ".join(word + (":*" if len(text) >= _SHORTEST_PREFIX else "") for word in words)
-            matches += _by_name(shop, SearchQuery(prefixes, config="simple", search_type="raw"))
+            matches += _by_name(customers, SearchQuery(prefixes, config="simple", search_type="raw"))
     return sorted(set(matches), key=lambda each: (text.casefold() not in _names_of(each), each.name, each.email))
 
 
-def _by_name(shop: Shop, words: SearchQuery) -> list[Customer]:
-    matching = shop.customers.alias(words=SearchVector("name", config="simple")).filter(words=words)
+def _by_name(customers: QuerySet[Customer], words: SearchQuery) -> list[Customer]:
+    matching = customers.alias(words=SearchVector("name", config="simple")).filter(words=words)
     select, values = matching.query.sql_with_params()
     # A materialized query is planned as if all of it were wanted, but read only as far as the limit. If PostgreSQL
     # saw the limit, it would bet on an early match, and read every customer for a typo.
@@ -105,11 +107,7 @@ def _by_name(shop: Shop, words: SearchQuery) -> list[Customer]:
 
 
 def _names_of(customer: Customer) -> set[str]:
-    return {customer.name.casefold(), *_ids_of(customer)}
-
-
-def _ids_of(customer: Customer) -> set[str]:
-    return {customer.email.casefold(), customer.external_id.casefold()}
+    return {customer.name.casefold(), customer.email.casefold(), customer.external_id.casefold()}
 
 
 def _outside_refunds(shop: Shop, reference: str) -> QuerySet[OutsideRefund]:
