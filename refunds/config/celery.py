@@ -23,16 +23,19 @@ QUEUES = {
     "sweep": ["desk.*"],
 }
 
-# Otherwise Redis is asked twice more for each task, to keep a copy that the sweep makes needless.
-_NO_REDELIVERY = {"ack_emulation": False}
-
 app = Celery("refund_desk")
 app.conf.update(
     broker_url=settings.REDIS_URL,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    # A request that queues a task must not hang on a dead Redis.
-    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0, **_NO_REDELIVERY},
+    broker_transport_options={
+        # A request that queues a task must not hang on a dead Redis.
+        "socket_connect_timeout": 1,
+        "socket_timeout": 2,
+        "max_retries": 0,
+        # Otherwise Redis is asked twice more for each task, to keep a copy that the sweep makes needless.
+        "ack_emulation": False,
+    },
     broker_pool_acquire_timeout=2,
     task_queues=[Queue(name) for name in QUEUES],
     task_default_queue="sweep",

@@ -1,4 +1,4 @@
-"""A real worker beside a processor that has stopped answering."""
+"""How a worker shares its threads: at the guard, and beside a processor that has stopped answering."""
 
 import signal
 from concurrent.futures import ThreadPoolExecutor, wait

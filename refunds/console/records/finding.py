@@ -84,7 +84,8 @@ def _customers(shop: Shop, text: str) -> list[Customer]:
     matches = [customer for search in searches for customer in search[: MAX_HITS + 1]]
     if "@" not in text:
         whole_words = SearchQuery(text, config="simple")
-        matches += (with_these_words := _by_name(customers, whole_words))
+        with_these_words = _by_name(customers, whole_words)
+        matches += with_these_words
         if len(with_these_words) > MAX_HITS:
             # Nobody who has this very name may be among those left out.
             matches += _by_name(customers.filter(name__iexact=text), whole_words)
