@@ -24,6 +24,7 @@ from approvals.guard.checks import objection_to, why_not_now
 from approvals.guard.preflight import Read
 from approvals.models import APPROVERS, Member, Proposal, Status
 from approvals.policy.authority import require
+from approvals.policy.routing import is_hand_off
 from approvals.proposals import shipments
 from approvals.snapshots import LockedSnapshot, lock_snapshot, no_such_proposal
 from ledger import sending
@@ -88,6 +89,8 @@ def claim_hand_off(*, proposal_id: UUID, member: Member, for_robot: bool = False
         raise no_such_proposal()
     if not (proposal.operation_or_none and proposal.operation_or_none.is_hand_off):
         raise Conflict("not_a_hand_off", _("This refund is not waiting to be paid by hand."))
+    if for_robot and proposal.is_store_credit:
+        raise Conflict("not_for_robot", _("The robot would pay this back as money. Issue the store credit yourself."))
     with locks.waiting_briefly():
         restores.notice_lost_attempts()
         result = _guard_claim(proposal, preflight.before_claim(proposal), member.actor, for_robot=for_robot)
@@ -163,9 +166,7 @@ def _guard_first_send(seen: Proposal, read: Read) -> Admitted | NotAdmitted:
         return refusal
 
     terms = proposal.terms()
-    by_hand = proposal.payment.is_transferred or caps.needs_hand_off(
-        account, account_caps, amount_minor=terms.amount_minor, currency=terms.currency
-    )
+    by_hand = is_hand_off(proposal, account_caps)
     if by_hand and operation:
         sentence = _("The caps or the payment changed, and this must now be paid by hand.")
         return NotAdmitted(deferrals.send_back(snapshot, proposal, sentence))

@@ -98,6 +98,7 @@ def _loosens(old: Policy, new: Policy, member: Member) -> bool:
         or old.passkeys_only > new.passkeys_only
         or _weakens_sign_in(old, new)
         or old.parcel_first > new.parcel_first
+        or bool(old.allows_store_credit) < bool(new.allows_store_credit)
         or not set(old.excluded_skus) <= set(new.excluded_skus)
         or not set(old.refused_order_states) <= set(new.refused_order_states)
     )

@@ -13,6 +13,7 @@ from approvals.guard import deferrals
 from approvals.guard.checks import why_not_now
 from approvals.guard.deferrals import Delay
 from approvals.models import Proposal, Status
+from approvals.policy.routing import is_hand_off
 from approvals.proposals import shop_quotes
 from ledger.accounts import caps, configuring, switch
 from ledger.core import tracing
@@ -103,9 +104,7 @@ def _reason_not_to_ask(proposal: Proposal) -> Delay | None:
 def _over_a_daily_cap(proposal: Proposal) -> Delay | None:
     account = proposal.payment.account
     account_caps = Caps.objects.filter(account=account).first()
-    if account_caps is None or caps.needs_hand_off(
-        account, account_caps, amount_minor=proposal.amount_minor, currency=proposal.currency
-    ):
+    if account_caps is None or is_hand_off(proposal, account_caps):
         return None
     cap = caps.daily_cap_reached(account, account_caps, proposal.terms())
     return deferrals.daily_cap(cap) if cap else None

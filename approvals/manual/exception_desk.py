@@ -25,7 +25,7 @@ from ledger.db import history
 from ledger.errors import Conflict, Forbidden, Invalid, NotFound
 from ledger.models import ExceptionKind, Operation, RefundException, Resolution
 from ledger.processors.contract import NotPermitted, ReadFailed
-from ledger.processors.registry import guarantees_of
+from ledger.processors.registry import guarantees_for, guarantees_of
 from ledger.settlement import lookups, manual, payment_checks, signed_events
 
 
@@ -285,7 +285,7 @@ def _correct_confirmation(exception: RefundException, member: Member, signed_in_
     """The approved amount was paid, and typed wrongly. It takes a second person to say so."""
     order, operation = locking.lock_operation(_operation(exception))
     event = signed_events.latest_report(operation.payment, operation.reference)
-    if guarantees_of(operation.account).can_look_up or (event and event.amount_minor != operation.amount_minor):
+    if guarantees_for(operation).can_look_up or (event and event.amount_minor != operation.amount_minor):
         raise Conflict("processor_knows", _("These are the processor’s own figures, so they were not mistyped."))
     if operation.confirmations.filter(**member.actor.columns()).exists():
         if not authority.is_solo(operation.shop.policy):

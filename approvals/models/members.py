@@ -118,6 +118,8 @@ class Policy(Authority):
     )
     excluded_skus = ArrayField(models.CharField(max_length=100), default=list, blank=True)
     parcel_first = models.BooleanField(default=False)
+    # Null is no, as in the rows that were signed before there was credit.
+    allows_store_credit = models.BooleanField(null=True)
     # {currency: {limit: minor units}}. Once any currency is listed, the others need a supervisor.
     limits: "models.JSONField[Any, Any]" = models.JSONField(default=dict, blank=True)
     approval_hours = models.PositiveIntegerField(default=12)

@@ -60,6 +60,8 @@ class Proposal(models.Model):
     goods_json = models.JSONField()
     # Where the refund is paid through the shop: its `ShopTerms`.
     shop_terms_json = models.JSONField(null=True)
+    # Null for money, as in the rows that were signed before there was credit.
+    is_store_credit = models.BooleanField(null=True)
     deduction_minor = models.PositiveBigIntegerField(default=0)
     amount_minor = models.PositiveBigIntegerField()
     # Of all the legs together.
@@ -121,7 +123,7 @@ class Proposal(models.Model):
             triggers.fixed(
                 *("shop_id", "order_id", "payment_id", "operation_id", "goods_json", "deduction_minor"),
                 *("amount_minor", "total_minor", "currency", "reason", "fingerprint", "terms_digest", "writers"),
-                *("terms_version", "shop_terms_json"),
+                *("terms_version", "shop_terms_json", "is_store_credit"),
             ),
             triggers.recorded("approvals_proposal", "status"),
         ]
@@ -141,6 +143,11 @@ class Proposal(models.Model):
     @property
     def in_shop(self) -> ShopTerms | None:
         return ShopTerms.from_json(self.shop_terms_json) if self.shop_terms_json else None
+
+    @property
+    def goes_to(self) -> str:
+        """Its destination, for staff."""
+        return str(_("Store credit")) if self.is_store_credit else self.payment.label or self.payment.reference
 
     @property
     def author(self) -> Actor:
@@ -183,7 +190,9 @@ class Proposal(models.Model):
             customer_id=order.customer_id,
             order_id=order.id,
             order_number=order.number,
-            destination=Destination(payment.account_id, payment.account.mode, payment.reference),
+            destination=Destination(
+                payment.account_id, payment.account.mode, payment.reference, bool(self.is_store_credit)
+            ),
             goods=self.goods,
             deduction_minor=self.deduction_minor,
             amount_minor=self.amount_minor,
@@ -198,7 +207,7 @@ class Proposal(models.Model):
         order, payment = self.order, self.payment
         same_order = payment.order_id in (order.id, order.merged_into_id) and self.currency == order.currency
         same_shop = self.shop_id == order.shop_id == payment.account.shop_id
-        is_signed_whole = not self.shop_terms_json or (self.terms_version or 1) > 1
+        is_signed_whole = not (self.shop_terms_json or self.is_store_credit) or (self.terms_version or 1) > 1
         return same_order and same_shop and is_signed_whole and self.terms().digest() == self.terms_digest
 
 

@@ -79,6 +79,7 @@ def assess(snapshot: OrderSnapshot, legs: Sequence[Proposal], *, approved_at: da
         *_merged(inherited_minor),
         *_order_state(snapshot),
         *_doubtful_amounts(snapshot, proposal),
+        *_store_credit(snapshot, proposal),
         *_in_the_shop(snapshot, legs),
         *_excluded_items(snapshot, proposal),
         *_return_window(snapshot, proposal),
@@ -132,6 +133,18 @@ def _refunded_since(snapshot: OrderSnapshot, legs: Sequence[Proposal]) -> Iterat
         yield Result("refunded_since", Answer.SUPERVISOR, sentence.format(amount=amount))
 
 
+def _store_credit(snapshot: OrderSnapshot, proposal: Proposal) -> Iterator[Result]:
+    if not proposal.is_store_credit:
+        return
+    facts = facts_of(snapshot.order)
+    if not snapshot.policy.allows_store_credit:
+        yield Result("store_credit", Answer.REFUSE, _("The policy allows no store credit."))
+    elif facts and not facts.can_hold_credit and proposal.payment.account_id == snapshot.order.source_id:
+        yield Result("store_credit", Answer.REFUSE, _("The shop has no customer on this order to give the credit to."))
+    else:
+        yield Result("store_credit", Answer.PASS, _("The customer gets store credit, and no money."))
+
+
 def _in_the_shop(snapshot: OrderSnapshot, legs: Sequence[Proposal]) -> Iterator[Result]:
     facts = facts_of(snapshot.order)
     if facts is None:
@@ -142,6 +155,17 @@ def _in_the_shop(snapshot: OrderSnapshot, legs: Sequence[Proposal]) -> Iterator[
             "or have an admin grant the key access to older orders."
         )
         yield Result("order_too_old", Answer.REFUSE, sentence)
+    # Store credit that the shop gave is booked on one payment, and may be more than that one had.
+    payments = snapshot.order.payments.all()
+    left_minor = sum(each.ceiling_minor - each.reserved_minor - each.gone_minor for each in payments)
+    if (
+        left_minor
+        < sum(leg.amount_minor for leg in legs if not leg.operation_or_none)
+        <= sum(each.refundable_minor for each in payments)
+    ):
+        sentence = _("Only {left} is left to refund on the order as a whole.")
+        left = format_money(max(0, left_minor), snapshot.order.currency)
+        yield Result("exceeds_refundable", Answer.REFUSE, sentence.format(left=left))
     if facts.problem:
         sentence = _("The shop has changes to this order that could not be applied. {problem}")
         yield Result("order_outdated", Answer.SUPERVISOR, sentence.format(problem=facts.problem))

@@ -172,9 +172,9 @@ def _is_edit_already_made(
     same_payment = payment_id is None or [leg.payment_id for leg in current] == [payment_id]
     is_live = all(leg.is_live for leg in current)
     same_restock = all(request.restock in (None, leg.in_shop.restocks) for leg in current if leg.in_shop)
-    return (
-        is_live and same_payment and same_restock and (first.fingerprint, first.deduction_minor, first.reason) == asked
-    )
+    same_destination = same_payment and bool(first.is_store_credit) == bool(request.store_credit)
+    is_as_asked = (first.fingerprint, first.deduction_minor, first.reason) == asked
+    return is_live and same_destination and same_restock and is_as_asked
 
 
 def _refuse_unless_editable(edited: Proposal, legs: list[Proposal]) -> None:
@@ -223,6 +223,7 @@ def _draft(
         "currency": order.currency,
         "reason": request.reason,
         "is_computed": wanted.bare_minor is None,
+        "is_store_credit": request.store_credit or None,
         "fingerprint": fingerprint,
         "terms_version": terms.newest_version(),
         "is_deliberate_repeat": deliberate_repeat or bool(previous and previous.is_deliberate_repeat),
@@ -287,7 +288,7 @@ def _writers(legs: list[Proposal], old: list[Proposal], actor: Actor) -> list[in
     only_lowers = (
         bool(old)
         and legs[0].total_minor < old[0].total_minor
-        and legs[0].reason == old[0].reason
+        and (legs[0].reason, legs[0].is_store_credit) == (old[0].reason, old[0].is_store_credit)
         and legs[0].goods.is_within(old[0].goods)
         and {leg.payment_id for leg in legs} <= {leg.payment_id for leg in old}
     )
@@ -299,4 +300,12 @@ def _writers(legs: list[Proposal], old: list[Proposal], actor: Actor) -> list[in
 
 
 def _money_of(leg: Proposal) -> tuple[object, ...]:
-    return leg.payment_id, leg.amount_minor, leg.deduction_minor, leg.reason, leg.goods, leg.is_computed
+    return (
+        leg.payment_id,
+        leg.is_store_credit,
+        leg.amount_minor,
+        leg.deduction_minor,
+        leg.reason,
+        leg.goods,
+        leg.is_computed,
+    )

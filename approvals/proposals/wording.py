@@ -44,8 +44,8 @@ def customer_message(legs: Sequence[Proposal]) -> str:
 
 
 def arrival(operation: Operation) -> Arrival | None:
-    """Counted in weekdays from the processor's confirmation. Public holidays may add to it."""
-    if operation.state != State.SUCCEEDED or operation.succeeded_at is None:
+    """Counted in weekdays from the processor's confirmation. Public holidays may add to it. Credit is there at once."""
+    if operation.state != State.SUCCEEDED or operation.succeeded_at is None or operation.is_store_credit:
         return None
     zone = operation.shop.zone
     paid_on = operation.succeeded_at.astimezone(zone).date()
@@ -67,6 +67,8 @@ def in_the_shop(terms: ShopTerms) -> str:
 
 
 def destination(proposal: Proposal) -> str:
+    if proposal.is_store_credit:
+        return _("your store credit")
     return proposal.payment.label or _("your original payment method")
 
 

@@ -1,6 +1,6 @@
 """Seeing with test money whether a processor behaves as its adapter declares. Call with no transaction open.
 
-The probe refunds a payment that no order has, so nothing that it does reaches the books.
+The probe refunds a payment on which the desk has no refund of its own, and makes no operation.
 """
 
 import time
@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from threading import Barrier
 from typing import Any
@@ -26,25 +25,18 @@ from ledger.core.terms import Terms
 from ledger.db import history
 from ledger.errors import Conflict, Invalid
 from ledger.models import Account, Mode, Payment
-from ledger.processors.contract import NO_CURRENCY, Adapter, Outcome, ReadFailed, RefundReport, Verdict
+from ledger.processors.contract import NO_CURRENCY, Adapter, Check, Outcome, ReadFailed, RefundReport, Verdict
 
 # How long lists may lag, and events take, before the probe stops waiting for them.
 PATIENCE_SECONDS = 10.0
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    # None when the processor's answers show neither.
-    passed: bool | None
-    sentence: str
-
-
 def probe(account: Account, *, payment: str, currency: str, actor: Actor) -> list[Check]:
     """Make two refunds of one major unit each, sending each twice. `currency` serves where the processor can't say."""
-    adapter, payment = _test_adapter(account), clean_reference(payment)
-    currency = _currency_of_spare_payment(account, adapter, payment) or currency
+    adapter = _test_adapter(account)
+    payment, its_currency = _spare_payment(account, adapter, clean_reference(payment))
+    currency = its_currency or currency
     first, second = (Terms.for_a_trial(payment, 10 ** exponent(currency), currency, operation_id=uuid4()) for _ in "12")
     requests = {terms.operation_id: adapter.build_request(terms) for terms in (first, second)}
 
@@ -75,7 +67,7 @@ def probe(account: Account, *, payment: str, currency: str, actor: Actor) -> lis
         _record_failure(account, actor)
     elif all(each.passed for each in repeats) and found.passed is not False:
         _record(account, actor, "Probe passed", deduplication_proven_at=timezone.now(), deduplication_failed_at=None)
-    return [*repeats, found]
+    return [*repeats, found, *adapter.probe_further(first)]
 
 
 def probed_stand_in(account: Account) -> Account | None:
@@ -110,17 +102,21 @@ def _test_adapter(account: Account) -> Adapter:
     return adapter
 
 
-def _currency_of_spare_payment(account: Account, adapter: Adapter, payment: str) -> str:
+def _spare_payment(account: Account, adapter: Adapter, named: str) -> tuple[str, str]:
+    """Its reference and, where the processor can say, its currency."""
     try:
+        payment = adapter.payment_to_probe(named)
         report = adapter.payment(payment) if adapter.guarantees.can_look_up else None
     except ReadFailed as error:
         raise connecting.why_not_connected(str(error), processor=adapter.guarantees.label) from None
     if adapter.guarantees.can_look_up and (report is None or report.currency == NO_CURRENCY):
         raise Invalid("probe_payment", _("The processor has no test payment with that reference."))
     names = {payment, *(report.references if report else ())}
-    if Payment.objects.filter(account__processor=account.processor, reference__in=names).exists():
+    known = Payment.objects.filter(account__processor=account.processor, reference__in=names)
+    # A shop's sync takes in every order at once. There the probe's refunds are booked, as made elsewhere.
+    if known.exclude(order__source=account, order__operations=None).exists():
         raise Invalid("probe_payment", _("That payment belongs to an order. Make a new test payment for the probe."))
-    return report.currency if report else ""
+    return payment, report.currency if report else ""
 
 
 def _twice_at_once(send: Callable[[], Outcome]) -> list[Outcome]:

@@ -9,7 +9,7 @@ from ledger.books.outbox import announce
 from ledger.core.actors import ActorKind
 from ledger.core.states import State
 from ledger.models import ExceptionKind, Operation, RefundException, Resolution, Source
-from ledger.processors.registry import guarantees_of
+from ledger.processors.registry import guarantees_for
 
 
 @dataclass(frozen=True)
@@ -53,4 +53,4 @@ def announce_once_settled(mismatch: RefundException) -> None:
 def _was_recorded_in_another_currency(operation: Operation) -> bool:
     """Where the processor can be asked, its figures count and what was typed does not."""
     typed = operation.confirmations.filter(actor_kind=ActorKind.PERSON, reference=operation.reference)
-    return not guarantees_of(operation.account).can_look_up and typed.exclude(currency=operation.currency).exists()
+    return not guarantees_for(operation).can_look_up and typed.exclude(currency=operation.currency).exists()

@@ -3,21 +3,23 @@
 The ledger records what happened even when it shouldn't have, so none of this is bound by the payment's balance.
 """
 
+from collections.abc import Iterable
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from ledger.books import entries, exceptions
 from ledger.books.counting import rulings
-from ledger.books.counting.booking import follow_strays, recount
+from ledger.books.counting.booking import awaits_its_refund, follow_strays, recount
 from ledger.books.counting.refunds import key_of
 from ledger.books.locking import LockedOrder, also_lock
 from ledger.core.actors import Actor
-from ledger.core.states import RELEASED, State
+from ledger.core.states import RELEASED
 from ledger.db import history
 from ledger.db.observations import next_observation
 from ledger.models import EntryKind, ExceptionKind, Note, Operation, Origin, OutsideRefund, Payment, Ruling, Source
+from ledger.models.operations import IS_STORE_CREDIT
 from ledger.processors.contract import RefundReport, Status
 
 # Paid in our name, beyond what was approved.
@@ -47,9 +49,10 @@ def book(
         amount_minor=report.amount_minor,
         currency=report.currency,
         made_at=report.made_at,
+        is_store_credit=report.is_store_credit or None,
     )
     if known is None or known.origin == Origin.HAND_OFF:
-        may_be_a_hand_off = origin == Origin.ELSEWHERE and _claimed_hand_offs(payment).exists()
+        may_be_a_hand_off = origin == Origin.ELSEWHERE and _has_claimed_hand_off(payment)
         refund.origin, refund.operation_id = Origin.PARKED if may_be_a_hand_off else origin, operation_id
     is_live = report.status != Status.FAILED
     # A statement may show a refund's failure before any shows the refund, and so date it too late.
@@ -64,6 +67,17 @@ def book(
     else:
         _report(order, refund, actor)
     return refund
+
+
+def payment_for_credit(report: RefundReport, named: Iterable[Payment]) -> Payment | None:
+    """Where it is booked already, else where a person is issuing some, else the payment that it names first."""
+
+    def rank(payment: Payment) -> tuple[bool, bool, int]:
+        is_booked = payment.outside_refunds.filter(reference=report.reference).exists()
+        is_awaited = any(map(awaits_its_refund, payment.operations.filter(IS_STORE_CREDIT)))
+        return not is_booked, not is_awaited, report.payment_references.index(payment.reference)
+
+    return min(named, key=rank, default=None)
 
 
 def take_back(
@@ -121,7 +135,7 @@ def hand_over_to(order: LockedOrder, operation: Operation, reference: str, *, ac
 def unpark(order: LockedOrder, payment: Payment, *, actor: Actor) -> None:
     """A hand-off has ended. With none left to confirm, whatever is still parked was made elsewhere after all."""
     order = also_lock(order, payment.order_id)
-    parked = [] if _claimed_hand_offs(payment).exists() else payment.outside_refunds.filter(origin=Origin.PARKED)
+    parked = [] if _has_claimed_hand_off(payment) else payment.outside_refunds.filter(origin=Origin.PARKED)
     for refund in parked:
         history.change(refund, actor=actor, reason="Not a hand-off’s", origin=Origin.ELSEWHERE)
     recount(order, actor=actor, source=Source.DESK, new=[key_of(each) for each in parked], held=payment)
@@ -170,8 +184,8 @@ def _mark_operation(order: LockedOrder, refund: OutsideRefund, actor: Actor) -> 
         follow_strays(order, operation, actor=actor)
 
 
-def _claimed_hand_offs(payment: Payment) -> QuerySet[Operation]:
-    return payment.operations.filter(is_hand_off=True, state__in=[State.SENDING, State.UNKNOWN])
+def _has_claimed_hand_off(payment: Payment) -> bool:
+    return any(map(awaits_its_refund, payment.operations.filter(is_hand_off=True)))
 
 
 def _report(order: LockedOrder, refund: OutsideRefund, actor: Actor) -> None:

@@ -63,6 +63,7 @@ Minor = Annotated[int, Field(strict=True, ge=0, le=MAX_MINOR)]
 Quantity = Annotated[int, Field(strict=True, ge=1, le=MAX_QUANTITY)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_not_a_number), AfterValidator(_in_living_memory)]
 Currency = Annotated[str, Field(pattern="^[A-Za-z]{3}$", examples=["EUR"]), AfterValidator(str.upper)]
+Locale = Annotated[str, Field(max_length=35, pattern="^[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8})*$", examples=["de-AT"])]
 Amount = Annotated[str, Field(max_length=40, description='A plain decimal string, such as "12.50".'), Storable]
 
 
@@ -79,6 +80,7 @@ class CustomerData(Input):
     id: LongRef | None = None
     email: Email | None = None
     name: Annotated[str, Field(max_length=200), Storable] | None = None
+    locale: Locale | None = Field(default=None, description="The language in which they shop.")
 
 
 class LineData(Input):
@@ -210,6 +212,9 @@ class RefundRequest(Input):
         default=None,
         description="Where the refund is paid through the shop: put shipped units back in stock. "
         "By default, only for the reason “returned”.",
+    )
+    store_credit: Annotated[bool, Field(strict=True)] | None = Field(
+        default=None, description="Give store credit in place of money, if the customer asked and the policy allows it."
     )
 
     @model_validator(mode="after")

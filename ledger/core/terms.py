@@ -41,11 +41,16 @@ class Units:
         return range(self.first, self.first + self.quantity)
 
 
+STORE_CREDIT = "store_credit"
+
+
 @dataclass(frozen=True)
 class Destination:
     account_id: int
     mode: str
     payment_reference: str
+    # Then nothing goes back to the payment, and the amount counts against it all the same.
+    is_store_credit: bool = False
 
 
 @dataclass(frozen=True)
@@ -214,7 +219,10 @@ def _version_2(terms: Terms) -> dict[str, Any]:
         "notifies": shop.notifies,
         "quoted_minor": shop.quoted_minor,
     }
-    return _version_1(terms) | {"version": 2, "in_shop": in_shop}
+    signed: dict[str, Any] = _version_1(terms) | {"version": 2, "in_shop": in_shop}
+    if terms.destination.is_store_credit:
+        signed["destination"]["kind"] = STORE_CREDIT
+    return signed
 
 
 SERIALISERS: dict[int, Callable[[Terms], dict[str, Any]]] = {1: _version_1, 2: _version_2}

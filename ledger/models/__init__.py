@@ -1,6 +1,16 @@
 from ledger.db.revisions import Revision
 from ledger.models.exceptions import Event, ExceptionKind, RefundException, Resolution
-from ledger.models.operations import Attempt, Confirmation, Entry, EntryKind, Finding, Operation, Reply, Source
+from ledger.models.operations import (
+    IS_STORE_CREDIT,
+    Attempt,
+    Confirmation,
+    Entry,
+    EntryKind,
+    Finding,
+    Operation,
+    Reply,
+    Source,
+)
 from ledger.models.orders import Claim, Line, Order, OrderStatus, Payment, PaymentCheck, Return
 from ledger.models.outside import Dispute, Origin, OutsideRefund, Webhook
 from ledger.models.people import Customer, ErasedName, ErasureKey, Note

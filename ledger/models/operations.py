@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ledger.core import signing
 from ledger.core.states import RELEASED, State, Verdict
-from ledger.core.terms import Goods
+from ledger.core.terms import STORE_CREDIT, Goods
 from ledger.db import triggers
 from ledger.db.history import History
 from ledger.db.signed import AppendOnly
@@ -28,6 +28,9 @@ class Source(models.TextChoices):
     STATEMENT = "statement", _("a statement")
     PERSON = "person", _("a person’s record")
     SHOP = "shop", _("the shop’s records")
+
+
+IS_STORE_CREDIT = Q(terms__contains={"destination": {"kind": STORE_CREDIT}})
 
 
 class Operation(models.Model):
@@ -111,6 +114,10 @@ class Operation(models.Model):
     @property
     def goods(self) -> Goods:
         return Goods.from_json(self.terms["goods"])
+
+    @property
+    def is_store_credit(self) -> bool:
+        return bool(self.terms["destination"].get("kind") == STORE_CREDIT)
 
     def sign_request(self) -> None:
         self.request_signature = signing.sign("request", self._request_facts())

@@ -46,6 +46,8 @@ class OutsideRefund(models.Model):
     currency = models.CharField(max_length=3)
     # False once it has failed.
     is_live = models.BooleanField()
+    # Null for money, as in the rows that were signed before there was credit.
+    is_store_credit = models.BooleanField(null=True)
     made_at = models.DateTimeField()
     # See `ledger.db.observations`.
     news_tick = models.BigIntegerField(default=0)

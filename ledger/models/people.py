@@ -16,11 +16,12 @@ class Customer(models.Model):
     external_id = models.CharField(max_length=200, blank=True)
     email = models.EmailField(blank=True)
     name = models.CharField(max_length=200, blank=True)
+    locale = models.CharField(max_length=35, blank=True, db_default="")
     created_at = models.DateTimeField(default=timezone.now)
     erased_at = models.DateTimeField(null=True)
 
     # History shows who changed a customer and when, but not the details, which must stay erasable.
-    history = History(excluded_fields=["external_id", "email", "name"])
+    history = History(excluded_fields=["external_id", "email", "name", "locale"])
 
     class Meta:
         constraints = [

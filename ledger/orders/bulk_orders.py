@@ -123,7 +123,9 @@ def _customers_for(shop: Shop, orders: list[OrderData], actor: Actor) -> list[Cu
             only = same_address[0] if len(same_address) == 1 and not given.id else None
             customer = next((each for each in same_address if not each.external_id), only)
         if customer is None:
-            customer = Customer(shop_id=shop.id, email=given.email or "", name=given.name or "")
+            customer = Customer(
+                shop_id=shop.id, email=given.email or "", name=given.name or "", locale=given.locale or ""
+            )
             new.append(customer)
             same_address.append(customer)
         if given.id and not customer.external_id and not customer.erased_at:

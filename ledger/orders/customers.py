@@ -64,5 +64,5 @@ def _known(shop: Shop, data: CustomerData) -> Customer | None:
 
 
 def _update(customer: Customer, data: CustomerData, actor: Actor) -> None:
-    given = {"external_id": data.id, "email": data.email, "name": data.name}
+    given = {"external_id": data.id, "email": data.email, "name": data.name, "locale": data.locale}
     history.change(customer, actor=actor, reason="Details set", **{key: value for key, value in given.items() if value})

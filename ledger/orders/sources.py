@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ledger.books.locking import LockedOrder
-from ledger.models import Account, Order
+from ledger.models import Account, Customer, Order
 from ledger.processors.shops import OrderFacts
 
 # From the app that syncs orders. Each reads one of an account's orders and stores it, or raises `ReadFailed`.
@@ -21,5 +21,7 @@ def facts_of(order: Order) -> OrderFacts | None:
 
 
 def keep_facts(order: LockedOrder, facts: OrderFacts) -> None:
+    if facts.parcels and Customer.objects.filter(pk=order.customer_id, erased_at__isnull=False).exists():
+        facts = facts.model_copy(update={"parcels": []})
     order.source_facts = facts.model_dump(mode="json")
     Order.objects.filter(pk=order.pk).update(source_facts=order.source_facts)

@@ -36,6 +36,8 @@ class Guarantees:
     proven_resend_window: timedelta = timedelta(0)
     # How long after answering `AWAITS_APPROVAL` it may still pay. That takes the quiet period's place.
     approval_period: timedelta = timedelta(0)
+    # Without this, store credit on its payments is a hand-off, of which the processor knows nothing.
+    gives_store_credit: bool = False
 
 
 # Codes that the ledger acts on. The first two go with the verdict `UNKNOWN`, and rule out a resend.
@@ -82,6 +84,8 @@ class RefundReport:
     bank_reference: str = ""
     # Why it failed, or why it is pending.
     code: str = ""
+    # Credit belongs to the whole order, so its references are then of every payment that it may count against.
+    is_store_credit: bool = False
 
 
 @dataclass(frozen=True)
@@ -137,6 +141,16 @@ class Hint:
 
 
 @dataclass(frozen=True)
+class Check:
+    """One thing that a probe saw."""
+
+    name: str
+    # None when the processor's answers show neither.
+    passed: bool | None
+    sentence: str
+
+
+@dataclass(frozen=True)
 class Credentials:
     key: str
     base_url: str = ""
@@ -148,6 +162,10 @@ class Credentials:
         return "Credentials(…)"
 
 
+# What taking a reply apart raises, if its shape is not the documented one.
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
+
+
 class ReadFailed(Exception):
     """The processor gave no complete answer. That is evidence of nothing. Its one argument is a code."""
 
@@ -157,7 +175,7 @@ class ReadFailed(Exception):
         """Around code that takes apart a reply whose shape may not be the documented one."""
         try:
             yield
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except UNREADABLE:
             raise cls("unreadable_reply") from None
 
 
@@ -198,6 +216,11 @@ class Adapter(ABC):
         """The amount in the processor's own units. Raises `Invalid` if it would need rounding."""
         return cls.units.to_wire(amount_minor, currency, processor=cls.guarantees.label)
 
+    @classmethod
+    def is_on_statements(cls, payment_reference: str) -> bool:
+        """False for a tender that a shop passes to another gateway, or keeps itself, such as a gift card."""
+        return True
+
     @abstractmethod
     def mode(self) -> str:
         """Whether the key is for "test" or "live" money. Raises `Invalid` if it is no key of this processor's."""
@@ -231,6 +254,18 @@ class Adapter(ABC):
     def subscribe(self, url: str) -> None:
         """Where that can be asked for, see that the events go to this address. Raises `ReadFailed`."""
         return
+
+    def payment_to_probe(self, named: str) -> str:
+        """The reference of a payment that a person has named as the processor shows it. Raises `ReadFailed`."""
+        return named
+
+    def probe_further(self, paid: Terms) -> list[Check]:
+        """With test money, see what this processor's documents leave open. The probe has just paid those terms."""
+        return []
+
+    def is_short_of_budget(self) -> bool:
+        """Where requests are limited by their cost: whether what is left should be kept for refunds."""
+        return False
 
     def skip(self, row: UnreadableRow, *, payment: str) -> None:
         """One odd row must not hide the rest of an account. A list of one `payment` is whole, or it is no answer."""

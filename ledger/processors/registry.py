@@ -13,7 +13,7 @@ from ledger.core.encryption import decrypt
 from ledger.core.timings import pace, scaled
 from ledger.db.revisions import is_believed
 from ledger.errors import Invalid
-from ledger.models import MANUAL, Account
+from ledger.models import MANUAL, Account, Operation
 from ledger.processors.adyen.adapter import Adyen
 from ledger.processors.contract import Adapter, Credentials, Guarantees, ReadFailed
 from ledger.processors.razorpay.adapter import Razorpay
@@ -64,6 +64,19 @@ def guarantees_of(account: Account) -> Guarantees:
         return ADAPTERS[account.processor].guarantees
     # Its package was removed. Every read then fails, so its refunds wait and nobody can settle them blind.
     return replace(MANUAL_GUARANTEES, label=account.processor, can_send=True, can_look_up=True)
+
+
+def guarantees_for(operation: Operation) -> Guarantees:
+    """Those of its account, unless it never passes through that. Then only a person can say what became of it."""
+    return MANUAL_GUARANTEES if is_credit_by_hand(operation) else guarantees_of(operation.account)
+
+
+def is_credit_by_hand(operation: Operation) -> bool:
+    return operation.is_store_credit and not guarantees_of(operation.account).gives_store_credit
+
+
+def is_on_statements(processor: str, payment_reference: str) -> bool:
+    return processor not in ADAPTERS or ADAPTERS[processor].is_on_statements(payment_reference)
 
 
 def adapter_for(account: Account) -> Adapter:

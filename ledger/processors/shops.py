@@ -4,8 +4,9 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from ledger.core.inputs import OrderData
 from ledger.core.terms import ShopTerms
@@ -26,8 +27,20 @@ class LineFacts(BaseModel):
     duty_ids: tuple[str, ...] = ()
 
 
+class Parcel(BaseModel):
+    carrier: str = ""
+    number: str = ""
+    url: str = ""
+
+    @field_validator("url")
+    @classmethod
+    def _is_safe_to_link(cls, url: str) -> str:
+        """Any app in the shop can set it."""
+        return url if url.startswith("https://") and len(url) <= 500 and url.isprintable() else ""
+
+
 class OrderFacts(BaseModel):
-    """What the shop last said of an order beyond its amounts. It holds nothing about the customer."""
+    """What the shop last said of an order beyond its amounts. Only its parcels lead to the customer."""
 
     updated_at: datetime
     # By the desk's clock, just before the read.
@@ -42,6 +55,10 @@ class OrderFacts(BaseModel):
     # After this, the shop may hide the order before a refund on it is confirmed.
     payable_until: datetime | None = None
     notifies: bool = False
+    can_hold_credit: bool = False
+    parcels: list[Parcel] = []
+    # How likely the shop thinks it that the purchase was a fraud.
+    risk: Literal["", "low", "medium", "high"] = ""
 
     # The desk's own notes. The first is the `next_observation` taken before the read.
     observation: int = 0
@@ -74,6 +91,10 @@ class ShopOrders(Sales):
     @abstractmethod
     def quote(self, order_id: str, terms: ShopTerms, currency: str) -> int:
         """What the shop would refund for the lines and the shipping."""
+
+    def of_customer(self, *, customer_id: str, email: str) -> list[Sale]:
+        """Their latest orders, newest first, where the shop can be asked for that."""
+        return []
 
     def with_lines(self, sales: list[Sale]) -> list[Sale]:
         return sales

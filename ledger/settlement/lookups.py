@@ -19,7 +19,7 @@ from ledger.db.observations import next_observation
 from ledger.models import Account, Dispute, Operation, Order, Origin, OutsideRefund, Payment, Source
 from ledger.orders import sources
 from ledger.processors.contract import Adapter, DisputeReport, PaymentReport, ReadFailed, RefundReport, Status
-from ledger.processors.registry import adapter_for, guarantees_of
+from ledger.processors.registry import adapter_for, guarantees_for, guarantees_of
 from ledger.processors.shops import ShopOrders
 from ledger.settlement import signed_events
 from ledger.settlement.disputes import book_dispute
@@ -65,7 +65,8 @@ def read_order_since(account: Account, reference: str, *, since: datetime) -> No
     """One change brings several webhooks, and one read answers all that had come by then."""
     known = Order.objects.filter(source=account, source_reference=reference).first()
     if not (known and (facts := sources.facts_of(known)) and facts.asked_at > since):
-        _take_turn(account)
+        if _asking(account).is_short_of_budget():
+            raise RateLimited("rate_limited")
         sources.refresh(account, reference)
 
 
@@ -93,7 +94,7 @@ def fetch_refund(account: Account, reference: str) -> tuple[RefundReport | None,
 
 
 def look_up(operation: Operation) -> None:
-    if not guarantees_of(operation.account).can_look_up:
+    if not guarantees_for(operation).can_look_up:
         read_payment(operation.payment)
         return
     started = timezone.now()

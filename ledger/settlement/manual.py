@@ -21,7 +21,7 @@ from ledger.core.timings import scaled
 from ledger.errors import Conflict, Invalid
 from ledger.models import Confirmation, ExceptionKind, Finding, Note, Operation, Resolution, Source
 from ledger.processors.contract import AWAITS_APPROVAL, ReadFailed, RefundReport, Status
-from ledger.processors.registry import guarantees_of, quiet_period
+from ledger.processors.registry import guarantees_for, guarantees_of, quiet_period
 from ledger.settlement import lookups, signed_events
 from ledger.settlement.settling import settle
 
@@ -71,7 +71,7 @@ def record_as_paid(
         confirmation.save()
         _close(order, operation, Resolution.PAID, actor, confirmation.note)
         settle(operation.account, report, source=Source.PERSON, actor=actor, asked_at=asked_at, answering=operation.id)
-        if currency != report.currency and not guarantees_of(operation.account).can_look_up:
+        if currency != report.currency and not guarantees_for(operation).can_look_up:
             outside.report_mismatch(
                 order,
                 operation,
@@ -89,7 +89,7 @@ def refunds_with(reference: str, *, beside: Operation) -> list[Operation]:
 
     One transfer can cover several orders, but a confirmation can also be pasted again with nothing paid.
     """
-    if guarantees_of(beside.account).can_look_up:
+    if guarantees_for(beside).can_look_up:
         return []
     same = beside.account.operations.filter(reference__iexact=reference).exclude(payment=beside.payment_id)
     return list(same.select_related("order").order_by("-created_at")[:_REPEATS_SHOWN])
@@ -97,7 +97,7 @@ def refunds_with(reference: str, *, beside: Operation) -> list[Operation]:
 
 def waits_for_people(operation: Operation) -> bool:
     """The processor has it and cannot be asked. If its event never comes, only a report or a person can say."""
-    return operation.state in (State.PENDING, State.IN_REPAIR) and not guarantees_of(operation.account).can_look_up
+    return operation.state in (State.PENDING, State.IN_REPAIR) and not guarantees_for(operation).can_look_up
 
 
 def new_confirmation(
@@ -162,7 +162,7 @@ def quiet_until(operation: Operation) -> datetime:
 
 def _refuse_unless_ripe(operation: Operation) -> None:
     # Where the processor cannot be asked, only people can say that a paid refund came back.
-    came_back = operation.state == State.SUCCEEDED and not guarantees_of(operation.account).can_look_up
+    came_back = operation.state == State.SUCCEEDED and not guarantees_for(operation).can_look_up
     if operation.state not in (State.UNKNOWN, State.IN_REPAIR) and not (came_back or waits_for_people(operation)):
         raise _moved_on(operation)
     if timezone.now() < quiet_until(operation):
@@ -173,7 +173,7 @@ def _refuse_unless_ripe(operation: Operation) -> None:
 
 def _evidence(operation: Operation, confirmation: Confirmation) -> tuple[RefundReport, int | None]:
     account, payment = operation.account, operation.payment.reference
-    if not guarantees_of(account).can_look_up:
+    if not guarantees_for(operation).can_look_up:
         # Of a refund that has its reference, the person may know more than the last event that reached us.
         if not operation.reference and (
             event := signed_events.latest_report(operation.payment, confirmation.reference)
@@ -185,7 +185,9 @@ def _evidence(operation: Operation, confirmation: Confirmation) -> tuple[RefundR
             confirmation.amount_minor if confirmation.currency == operation.currency else operation.amount_minor
         )
         said = (confirmation.reference, (payment,), paid_minor, operation.currency, Status.SUCCEEDED)
-        return RefundReport(*said, mode=account.mode, made_at=timezone.now()), None
+        return RefundReport(
+            *said, mode=account.mode, made_at=timezone.now(), is_store_credit=operation.is_store_credit
+        ), None
     try:
         report, asked_at = lookups.fetch_refund(account, confirmation.reference)
     except ReadFailed:
@@ -203,10 +205,15 @@ def _evidence(operation: Operation, confirmation: Confirmation) -> tuple[RefundR
 def _refuse_unless_it_could_be_ours(report: RefundReport, operation: Operation) -> None:
     # Where an id travels in a general reference field, the shop's own order number can look like one.
     bears_another_id = report.operation_id not in (None, operation.id) and (
-        guarantees_of(operation.account).can_look_up or Operation.objects.filter(pk=report.operation_id).exists()
+        guarantees_for(operation).can_look_up or Operation.objects.filter(pk=report.operation_id).exists()
     )
     if bears_another_id or report.made_at < operation.created_at - _CLOCK_SKEW:
         raise Conflict("reference_in_use", _("That is an earlier or different refund on this payment."))
+    if report.is_store_credit != operation.is_store_credit:
+        sentence = _(
+            "One of the two is store credit and the other is not, so that is not the refund that was approved."
+        )
+        raise Conflict("wrong_payment", sentence)
     if report.status == Status.FAILED and not operation.is_hand_off:
         raise Conflict("refund_failed", _("The processor says that refund failed, so it paid nothing."))
 

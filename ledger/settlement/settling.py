@@ -64,7 +64,8 @@ def settle(
         return _settle_ours(orders[operation.order_id], operation, seen)
     if operation and operation.account_id != account.id and operation.reference == report.reference:
         return Settled.UNMATCHED  # One processor account, connected twice.
-    payment = payments.filter(order__in=order_ids).first()
+    named = payments.filter(order__in=order_ids)
+    payment = outside.payment_for_credit(report, named) if report.is_store_credit else named.first()
     if operation:
         _note_mismatch(orders[operation.order_id], operation, seen)
     if payment is None:
@@ -110,6 +111,7 @@ def _is_on_its_payment(report: RefundReport, operation: Operation, account: Acco
         and report.mode == destination["mode"]
         and destination["payment_reference"] in report.payment_references
         and report.currency == operation.currency
+        and report.is_store_credit == operation.is_store_credit
     )
 
 

@@ -15,5 +15,11 @@ def review_url(proposal: Proposal) -> str:
     return f"{settings.PUBLIC_URL}/proposals/{proposal.id}/"
 
 
+def sandbox_url_of(processor: str) -> str:
+    """Stripe's stand-in is at the root, and each other under its name."""
+    return settings.SANDBOX_URL if processor == "stripe" else f"{settings.SANDBOX_URL}/{processor}"
+
+
 def is_on_the_sandbox(account: Account) -> bool:
-    return bool(settings.SANDBOX_URL) and (account.base_url, account.mode) == (settings.SANDBOX_URL, Mode.TEST)
+    is_there = (account.base_url, account.mode) == (sandbox_url_of(account.processor), Mode.TEST)
+    return bool(settings.SANDBOX_URL) and is_there

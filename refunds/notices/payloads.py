@@ -86,6 +86,7 @@ def _proposal(proposal: Proposal, legs: list[Proposal]) -> dict[str, Any]:
         "deduction_minor": proposal.deduction_minor,
         "currency": proposal.currency,
         "return_ref": proposal.goods.return_ref or None,
+        "store_credit": bool(proposal.is_store_credit),
         "linked": [str(leg.id) for leg in legs if leg != proposal] if proposal in legs else [],
         "review_url": review_url(proposal),
     }

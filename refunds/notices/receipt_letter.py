@@ -55,8 +55,7 @@ def _in_view_of(earlier: Receipt | None, operation: Operation, paid: Paid) -> li
 
 def _facts(operation: Operation, amount: str) -> list[tuple[str, str]]:
     locale, window, proposal = operation.shop.locale, wording.arrival(operation), operation.proposal
-    assert window is not None
-    days = dict.fromkeys(format_date(day, "long", locale) for day in (window.earliest, window.latest))
+    days = dict.fromkeys(format_date(day, "long", locale) for day in (window.earliest, window.latest)) if window else ()
     deduction = proposal.deduction_minor and format_money(proposal.deduction_minor, operation.currency, locale)
     return [
         (_("Amount"), amount),

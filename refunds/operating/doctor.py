@@ -40,6 +40,7 @@ def examine() -> Iterator[tuple[str, Finding]]:
         authority=_authority,
         keys=doctor_outside.processor_keys,
         webhooks=doctor_outside.webhooks,
+        orders=doctor_outside.syncs,
     )
 
 

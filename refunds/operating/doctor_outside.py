@@ -18,6 +18,8 @@ from ledger.models import MANUAL, Account
 from ledger.processors import http
 from ledger.processors.registry import guarantees_of
 from refunds.operating.findings import Finding, fail, ok, warn
+from refunds.orders.syncing.health import health_of
+from refunds.orders.syncing.source import keeps_orders
 
 # Processors notify within seconds. This allows for a retry or two.
 _WEBHOOK_DELAY = timedelta(minutes=15)
@@ -81,6 +83,9 @@ def processor_keys() -> Iterator[Finding]:
             yield fail(f"{name_of(account)}: {refusal.message}", mend)
         else:
             yield ok(f"{name_of(account)}: the processor accepts its {account.mode} key. {advice}".strip())
+        if account.deduplication_failed_at:
+            mend = f"Lost replies go to a supervisor until `{_connect(account)} --probe` passes on a test account."
+            yield warn(f"{name_of(account)}: a probe saw one request paid twice.", mend)
         if problem := connecting.problem_with_rows(account):
             yield warn(f"{name_of(account)}: {problem}", "Look them up in the processor's console.")
 
@@ -101,6 +106,26 @@ def webhooks() -> Iterator[Finding]:
             yield warn(f"{name}: none has come yet, which is usual before the first refund.", mend)
         else:
             yield ok(f"{name}: the last came at {last:%Y-%m-%d %H:%M %Z}.")
+
+
+def syncs() -> Iterator[Finding]:
+    for account in _connected():
+        name, health = name_of(account), health_of(account)
+        sync = f"refund-desk sync_orders --account {account.name} --shop {account.shop.slug}"
+        if health.problem:
+            yield fail(f"{name}: {health.problem}", "Nothing is lost. The desk tries again by itself.")
+        elif health.is_running:
+            yield ok(f"{name}: its orders are being read.")
+        elif health.is_late:
+            yield warn(
+                f"{name}: its orders have not been read for over an hour.", f"Check the workers, or run `{sync}`."
+            )
+        elif health.keeps_up:
+            yield ok(f"{name}: its orders are kept up to date.")
+        elif keeps_orders(account):
+            yield warn(f"{name}: its orders are not kept up to date.", f"Run `{sync} --since YYYY-MM-DD --keep-up`.")
+        if count := health.set_aside.count():
+            yield warn(f"{name}: {count} set aside, and cannot be refunded.", "See why under Books, in Sync orders.")
 
 
 def _connect(account: Account) -> str:

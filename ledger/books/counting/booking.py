@@ -13,6 +13,7 @@ from ledger.core.actors import Actor
 from ledger.core.states import SENT, State
 from ledger.db import history
 from ledger.models import EntryKind, Line, Operation, Origin, OutsideRefund, Payment, Source
+from ledger.processors.registry import is_credit_by_hand
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,19 @@ def follow_strays(order: LockedOrder, operation: Operation, *, actor: Actor) -> 
         exceptions.follow_what_is_owed(order, operation, actor=actor)
 
 
+def awaits_its_refund(operation: Operation) -> bool:
+    """A claimed hand-off, which any refund that now appears on its payment may turn out to be."""
+    is_claimed = operation.is_hand_off and operation.state in (State.SENDING, State.UNKNOWN)
+    return is_claimed and not is_credit_by_hand(operation)
+
+
 def _what_each_adds(counted: Count) -> Counter[int]:
     """By outside refund, what it adds to "refunded elsewhere". Those that bear our id are booked as excess instead."""
     adds = Counter[int]()
     # What a claimed hand-off has reserved already covers a parked refund.
     cover = Counter[int]()
     for operation in counted.evidence.operations:
-        if operation.is_hand_off and operation.state in (State.SENDING, State.UNKNOWN):
+        if awaits_its_refund(operation):
             cover[operation.payment_id] += operation.amount_minor
     for row in (refund.outside for refund in counted.standing):
         if row is None or row.currency != counted.evidence.order.currency:

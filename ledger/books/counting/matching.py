@@ -10,6 +10,7 @@ from ledger.books.counting.refunds import Basis, Maker, Refund, Report, Rulings,
 from ledger.books.counting.totals import Reading, read_rises
 from ledger.core.states import RELEASED, SENT, State
 from ledger.models import Feed, Operation, Order, Origin, OutsideRefund, Payment, Ruling, ShopReport
+from ledger.processors.registry import is_credit_by_hand
 
 _MAKERS: dict[str, Maker] = {Origin.ELSEWHERE: Maker.PROCESSOR, Origin.OTHER_MEANS: Maker.OTHER_MEANS}
 
@@ -156,7 +157,7 @@ def may_be_one(refund: Refund, other: Refund) -> bool:
         return False
     if refund.maker == Maker.OTHER_MEANS:
         return other.maker == Maker.PROCESSOR and other.amount_minor >= refund.amount_minor
-    is_typed = other.operation is not None and other.operation.payment.account.is_manual
+    is_typed = other.maker == Maker.HAND_IN_SHOP
     is_alike = refund.amount_minor == other.amount_minor and refund.counts and other.counts
     return refund.maker == Maker.PROCESSOR and is_typed and is_alike
 
@@ -170,9 +171,10 @@ def _sameness(refund: Refund, other: Refund, rulings: Rulings) -> Basis | None:
 
 
 def _of_operation(operation: Operation) -> Refund:
+    maker = Maker.HAND_IN_SHOP if operation.payment.account.is_manual else Maker.DESK
     return Refund(
         key_of(operation),
-        Maker.HAND_IN_SHOP if operation.payment.account.is_manual else Maker.DESK,
+        Maker.CREDIT_BY_HAND if is_credit_by_hand(operation) else maker,
         operation.payment_id,
         operation.paid_minor,
         operation.currency,

@@ -12,6 +12,8 @@ class Maker(Enum):
     DESK = auto()
     # A hand-off on a manual account, which a person pays in the shop's own admin.
     HAND_IN_SHOP = auto()
+    # Store credit that a person issued for the desk. The shop may count it as a refund, or see only a voucher.
+    CREDIT_BY_HAND = auto()
     # Seen at the processor or on a statement, and made by nobody that the desk knows of.
     PROCESSOR = auto()
     # It bears an operation's id without being that operation's refund, or may yet prove to be a hand-off's.
@@ -73,7 +75,7 @@ class Refund:
 
     @property
     def is_ours(self) -> bool:
-        return self.maker in (Maker.DESK, Maker.HAND_IN_SHOP)
+        return self.maker in (Maker.DESK, Maker.HAND_IN_SHOP, Maker.CREDIT_BY_HAND)
 
     @property
     def is_known_to_the_shop(self) -> bool:

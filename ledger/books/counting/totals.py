@@ -16,8 +16,8 @@ _COUNTS: dict[str, set[Maker]] = {
 # Those that it may or may not count: a refund at the processor was made either through the shop or in the dashboard.
 # They explain a rise only to the cent.
 _MAY_COUNT: dict[str, set[Maker]] = {
-    Feed.API: {Maker.OTHER_MEANS, Maker.STRAY},
-    Feed.FILE: {Maker.PROCESSOR, Maker.OTHER_MEANS},
+    Feed.API: {Maker.OTHER_MEANS, Maker.STRAY, Maker.CREDIT_BY_HAND},
+    Feed.FILE: {Maker.PROCESSOR, Maker.OTHER_MEANS, Maker.CREDIT_BY_HAND},
     Feed.OPENING: set(),
 }
 # The search for refunds that add up gives up here, which counts the rise as the shop's own.

@@ -13,6 +13,7 @@ from refunds.api.rest.tools import call
 from refunds.cases import intake
 from refunds.cases.inputs import NewCase, NewMessage
 from refunds.cases.lookup import find_case
+from refunds.orders.syncing.customer_orders import read_orders_of
 
 router = Router(auth=IntegrationKey(), tags=["Cases"])
 
@@ -20,6 +21,7 @@ router = Router(auth=IntegrationKey(), tags=["Cases"])
 @router.post("/cases", response={200: outputs.Case, 201: outputs.Case})
 def open_case(request: KeyedRequest, data: NewCase) -> Status[outputs.Case]:
     """Open a case for one customer (201). A known `external_id` gives the same case (200)."""
+    read_orders_of(request.auth.shop, customer_id=data.customer_id, email=data.customer_email)
     case, is_new = intake.open_case(shop=request.auth.shop, data=data, actor=request.auth.actor)
     return Status(201 if is_new else 200, show_case(case))
 

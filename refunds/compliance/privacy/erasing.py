@@ -17,7 +17,7 @@ from ledger.core.states import RESERVING
 from ledger.db import history
 from ledger.errors import Conflict
 from ledger.models import Customer, ExceptionKind, Note, Operation, Order, Payment, RefundException, Shop, Switch
-from ledger.orders import erased
+from ledger.orders import erased, sources
 from refunds.cases.lookup import lock_case
 from refunds.cases.models import Case, Message, Run
 from refunds.compliance.privacy.models import Erasure
@@ -44,8 +44,11 @@ def erase_customer(customer: Customer, *, actor: Actor, cause: str = Erasure.Cau
         raise Conflict("money_in_flight", _("This customer cannot be erased yet. {why}"), why=" ".join(reasons))
     erased.remember(customer)
     _erase_from_the_shops_notes(customer)
-    details = {"external_id": "", "email": "", "name": ""}
+    details = {"external_id": "", "email": "", "name": "", "locale": ""}
     history.change(customer, actor=actor, reason="Erased", erased_at=customer.erased_at or timezone.now(), **details)
+    for order_id in customer.orders.filter(source_facts__parcels__0__isnull=False).values_list("id", flat=True):
+        if facts := sources.facts_of(order := locking.lock_order(order_id)):
+            sources.keep_facts(order, facts)  # Now without its tracking numbers.
     for case in customer.cases.all():
         close_case(case, actor=actor)
     (erasure := Erasure(customer=customer, cause=cause, **actor.columns())).save()

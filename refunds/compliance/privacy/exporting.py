@@ -35,7 +35,7 @@ def export_customers(customers: Sequence[Customer], *, actor: Actor) -> bytes:
 def _customer(customer: Customer) -> dict[str, Any]:
     return {
         "shop": customer.shop.name,
-        **_rows(Customer.objects.filter(pk=customer.pk), "external_id email name created_at erased_at")[0],
+        **_rows(Customer.objects.filter(pk=customer.pk), "external_id email name locale created_at erased_at")[0],
         "orders": [_order(order) for order in customer.orders.order_by("placed_at")],
         "conversations": [
             {
@@ -59,8 +59,11 @@ def _order(order: Order) -> dict[str, Any]:
         )[0],
         "lines": _rows(order.lines.all(), "ref name sku quantity total_minor tax_minor"),
         "payments": _rows(order.payments.all(), "label reference captured_minor refunded_minor elsewhere_minor"),
+        "parcels": (order.source_facts or {}).get("parcels", []),
         "returns": _rows(order.returns.all(), "ref quantities received_at"),
-        "refunds": _rows(refunds.order_by("created_at"), "created_at reason amount_minor status state reference"),
+        "refunds": _rows(
+            refunds.order_by("created_at"), "created_at reason amount_minor is_store_credit status state reference"
+        ),
         "refunds_made_elsewhere": _rows(elsewhere, "made_at amount_minor currency reference is_live"),
         "refunds_reported_by_the_shop": _rows(order.shop_reports.all(), "created_at kind ref amount made_at"),
         "disputes": _rows(Dispute.objects.filter(payment__order=order), "created_at amount_minor status reference"),

@@ -19,6 +19,7 @@ from refunds.connectors.shopify import events, money, queries, refund_input
 from refunds.connectors.shopify.api import AdminApi, Key
 from refunds.connectors.shopify.money import Parent, gid, id_of
 from refunds.connectors.shopify.orders import Orders, changed_since
+from refunds.connectors.shopify.probe import Probe
 from refunds.connectors.shopify.setup import SETUP, TOPICS
 
 # Given before the request is looked at. They say nothing of an earlier attempt.
@@ -38,6 +39,7 @@ class Shopify(contract.Adapter):
         arrival_business_days=(5, 10),
         # It counts the cost of queries, not their number. At the smallest plan's rate, this many just fit.
         requests_per_second=4,
+        gives_store_credit=True,
     )
     setup = SETUP
     sales_reader = Orders
@@ -46,6 +48,14 @@ class Shopify(contract.Adapter):
     def api(self) -> AdminApi:
         store = SETUP.clean_options(self.credentials.options)["store"]
         return AdminApi(self.credentials.base_url or f"https://{store}", self._key(), self.timeout_seconds)
+
+    @classmethod
+    def is_on_statements(cls, payment_reference: str) -> bool:
+        parent = Parent.named(payment_reference)
+        return parent is None or parent.gateway == money.OWN_GATEWAY
+
+    def is_short_of_budget(self) -> bool:
+        return self.api.is_short()
 
     def mode(self) -> str:
         self._key()
@@ -60,8 +70,7 @@ class Shopify(contract.Adapter):
     def lacking_permissions(self) -> list[Permission]:
         reply = self.api.read(queries.SCOPES)
         with ReadFailed.if_unreadable():
-            granted = {each["handle"] for each in reply["currentAppInstallation"]["accessScopes"]}
-        granted |= {each.replace("write_", "read_") for each in granted}
+            granted = money.scopes_in(reply)
         return [each for each in SETUP.permissions if each.name not in granted]
 
     def subscribe(self, url: str) -> None:
@@ -74,6 +83,17 @@ class Shopify(contract.Adapter):
                 if made["webhookSubscriptionCreate"]["userErrors"]:
                     raise ReadFailed("address_refused")
 
+    def payment_to_probe(self, named: str) -> str:
+        """Shopify's admin shows an order's name, and no transaction's id."""
+        sale = Orders(self, lambda: None).sale(named)
+        order = sale and self._money_of(sale.reference)
+        with ReadFailed.if_unreadable():
+            tenders = money.tenders_of(order) if order else {}
+            return money.largest(tenders, order["presentmentCurrencyCode"]) if order and tenders else named
+
+    def probe_further(self, paid: Terms) -> list[contract.Check]:
+        return Probe(self, paid).checks()
+
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> list[contract.Hint]:
         return events.hints_in(body, headers, self.credentials.webhook_secrets, self.mode())
 
@@ -82,7 +102,8 @@ class Shopify(contract.Adapter):
         parent = Parent.named(terms.destination.payment_reference)
         if parent is None:
             raise Invalid("invalid_reference", _("That is not a payment of an order that was read from Shopify."))
-        return {"version": queries.VERSION, "query": queries.PAY, "input": refund_input.for_terms(terms, parent)}
+        refund = refund_input.for_terms(terms, parent)
+        return {"version": queries.VERSION, "query": queries.PAY, "input": refund, "payment": parent.reference}
 
     def send(self, request: Any, *, key: str) -> Outcome:
         if not (token := self.api.held_token):
@@ -97,8 +118,8 @@ class Shopify(contract.Adapter):
             verdict = Verdict.NOT_EXECUTED if reply.status in _TURNED_AWAY_STATUSES else Verdict.UNKNOWN
             return replace(outcome, verdict=verdict, code=f"http_{reply.status}")
         try:
-            return replace(outcome, **self._proved_by(reply.json(), request["input"]))
-        except (ValueError, LookupError, TypeError, AttributeError):
+            return replace(outcome, **self._proved_by(reply.json(), request))
+        except contract.UNREADABLE:
             return replace(outcome, code="unreadable_reply")
 
     def payment(self, reference: str) -> contract.PaymentReport | None:
@@ -132,7 +153,7 @@ class Shopify(contract.Adapter):
     def disputes_of(self, order: Any) -> list[DisputeReport]:
         """Shopify says which order is disputed, not which tender. Only its own gateway's disputes are shown."""
         tenders, reports = money.tenders_of(order), []
-        cards = {name: each for name, each in tenders.items() if each["gateway"] == "shopify_payments"} or tenders
+        cards = {name: each for name, each in tenders.items() if each["gateway"] == money.OWN_GATEWAY} or tenders
         for each in order["disputes"]:
             amount = self.api.read(queries.DISPUTE, id=gid("ShopifyPaymentsDispute", id_of(each)))["dispute"]["amount"]
             currency, payment = amount["currencyCode"], money.largest(cards, order["presentmentCurrencyCode"])
@@ -173,7 +194,7 @@ class Shopify(contract.Adapter):
                 continue
             try:
                 reports = take_apart(order)
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except contract.UNREADABLE:
                 self.skip(contract.UnreadableRow(f"order {order_id}", ()), payment=payment)
                 continue
             yield from (each for each in reports if not payment or payment in each.payment_references)
@@ -193,13 +214,13 @@ class Shopify(contract.Adapter):
             if not has_more:
                 return
 
-    def _proved_by(self, reply: Any, asked: Any) -> dict[str, Any]:
+    def _proved_by(self, reply: Any, request: Any) -> dict[str, Any]:
         """Shopify's errors have no codes, and their words are not documented. So none is taken for a refusal."""
         if "data" not in reply and (codes := {text_at(each, "extensions", "code") for each in reply["errors"]}):
             verdict = Verdict.NOT_EXECUTED if codes <= _TURNED_AWAY_CODES else Verdict.UNKNOWN
             return {"verdict": verdict, "code": min(codes).lower()[:100] or "query_failed"}
         if refund := value_at(reply, "data", "refundCreate", "refund"):
-            return self._proved_by_refund(refund, asked)
+            return self._proved_by_refund(refund, request)
         denials = [(text_at(each, "extensions", "code"), each.get("path")) for each in reply.get("errors", ())]
         if denials == [("ACCESS_DENIED", ["refundCreate"])]:
             return {"verdict": Verdict.NOT_EXECUTED, "code": "access_denied"}
@@ -212,12 +233,14 @@ class Shopify(contract.Adapter):
         # It found fault with the input, so the same bytes would only meet the same answer.
         return {"code": "not_processed", "bars_resend": any(each["field"] for each in problems)}
 
-    def _proved_by_refund(self, refund: Any, asked: Any) -> dict[str, Any]:
-        transactions, currency = money.whole(refund["transactions"]), asked["currency"]
-        if len(transactions) != 1:
+    def _proved_by_refund(self, refund: Any, request: Any) -> dict[str, Any]:
+        asked, transactions = request["input"], money.whole(refund["transactions"])
+        order = id_of({"id": asked["orderId"]})
+        parents = [parent for each in transactions if (parent := each["parentTransaction"])]
+        tenders = {Parent(order, id_of(each), each["gateway"]).reference: each for each in parents}
+        if "refundMethods" in asked:
+            tenders.setdefault(request["payment"], {"id": ""})
+        reports = money.refunds_in(refund, tenders, asked["currency"], self.mode()) if tenders else []
+        if len(reports) != 1:
             return {"code": "no_single_transaction", "already_made": True}
-        (paid,) = transactions
-        parent = paid["parentTransaction"]
-        tender = Parent(id_of({"id": asked["orderId"]}), id_of(parent), parent["gateway"]).reference
-        (report,) = money.refunds_in(refund, {tender: parent}, currency, self.mode())
-        return {"verdict": Verdict.ACCEPTED, "refund": report}
+        return {"verdict": Verdict.ACCEPTED, "refund": reports[0]}

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 _RENEWAL_SECONDS = 3600
 # Reads that nobody waits for leave this share of the bucket to refunds.
 _RESERVED_SHARE = 0.6
+# A webhook's read is put off below this share. It is the lower, so that a backfill does not hold webhooks up.
+_SHARE_FOR_REFUNDS_ALONE = 0.3
 _LONGEST_PAUSE_SECONDS = 15
 # Shopify may withhold these by plan or by scope, and an order is whole without them.
 _OPTIONAL_FIELDS = {"email", "customer"}
@@ -32,6 +34,10 @@ class Key(NamedTuple):
 
 # By address and key: a token, and when to renew it. They stay in this process's memory.
 _tokens: dict[tuple[str, Key], tuple[str, float]] = {}
+
+
+# By address: until when, as far as this process has seen, the bucket is too low for anything but refunds.
+_short_until: dict[str, float] = {}
 
 
 class AdminApi:
@@ -75,10 +81,17 @@ class AdminApi:
         """Every reply shows the store's one bucket, so this holds across processes."""
         time.sleep(max(0, self._resume_at - time.monotonic()))
 
+    def is_short(self) -> bool:
+        return time.monotonic() < _short_until.get(self._origin, 0)
+
     def _note_budget(self, bucket: Any) -> None:
+        def refilled_to(share: float) -> float:
+            short = share * bucket["maximumAvailable"] - bucket["currentlyAvailable"]
+            return time.monotonic() + float(min(short / bucket["restoreRate"], _LONGEST_PAUSE_SECONDS))
+
         with suppress(LookupError, TypeError, ZeroDivisionError):
-            short = _RESERVED_SHARE * bucket["maximumAvailable"] - bucket["currentlyAvailable"]
-            self._resume_at = time.monotonic() + min(short / bucket["restoreRate"], _LONGEST_PAUSE_SECONDS)
+            self._resume_at = refilled_to(_RESERVED_SHARE)
+            _short_until[self._origin] = refilled_to(_SHARE_FOR_REFUNDS_ALONE)
 
     def _token(self) -> str:
         if self._key.token:

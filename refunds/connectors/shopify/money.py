@@ -4,6 +4,7 @@ These raise `ValueError` or `LookupError` for a shape that they don't know.
 """
 
 import re
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -15,6 +16,9 @@ from ledger.processors.contract import RefundReport, Status
 from ledger.processors.parsing import text_at, uuid_in
 
 NOTE_PREFIX = "Refund Desk "
+OWN_GATEWAY = "shopify_payments"
+# Its name is not documented. Examples have "shopify_store_credit".
+_CREDIT_GATEWAY = re.compile("store.?credit", re.IGNORECASE)
 
 # An error leaves it open whether the gateway paid, so that money stays reserved until a person has looked.
 _STATUSES = {"SUCCESS": Status.SUCCEEDED, "FAILURE": Status.FAILED, "ERROR": Status.IN_REPAIR}
@@ -98,13 +102,14 @@ def refunds_in(refund: Any, tenders: dict[str, Any], currency: str, mode: str) -
     for each in whole(refund["transactions"]):
         if each["kind"] != "REFUND" or not (amount_minor := minor(each["amountSet"], currency)):
             continue
-        # Store credit has no parent, and counts against the order like money.
         payment = by_id.get(text_at(each, "parentTransaction", "id")) or largest(tenders, currency)
+        is_credit = _is_credit(each)
+        is_shared = is_credit and not tenders[payment].get("manualPaymentGateway")
         status = _STATUSES.get(each["status"], Status.PENDING)
         reports.append(
             RefundReport(
                 reference=id_of(each),
-                payment_references=(payment,),
+                payment_references=tuple(dict.fromkeys([payment, *tenders])) if is_shared else (payment,),
                 amount_minor=amount_minor,
                 currency=currency,
                 status=status,
@@ -112,9 +117,24 @@ def refunds_in(refund: Any, tenders: dict[str, Any], currency: str, mode: str) -
                 made_at=moment(each["createdAt"]),
                 operation_id=uuid_in(note.removeprefix(NOTE_PREFIX)) if note.startswith(NOTE_PREFIX) else None,
                 code=text_at(each, "errorCode").lower()[:100] if status != Status.SUCCEEDED else "",
+                is_store_credit=is_credit,
             )
         )
-    return reports
+    return _as_one(reports) if len(reports) > 1 and reports[0].operation_id else reports
+
+
+def _is_credit(transaction: Any) -> bool:
+    """Credit that the customer spent, and now gets back, has gone to its original payment like any other."""
+    own, parents = text_at(transaction, "gateway"), text_at(transaction, "parentTransaction", "gateway")
+    return bool(_CREDIT_GATEWAY.search(own)) and not _CREDIT_GATEWAY.search(parents)
+
+
+def _as_one(reports: list[RefundReport]) -> list[RefundReport]:
+    """Shopify chooses the parents of credit, and may spread ours over several. That is still one refund."""
+    if not all(each.is_store_credit for each in reports):
+        return reports
+    status = reports[0].status if len({each.status for each in reports}) == 1 else Status.IN_REPAIR
+    return [replace(reports[0], amount_minor=sum(each.amount_minor for each in reports), status=status)]
 
 
 def refunds_of(order: Any) -> list[RefundReport]:
@@ -125,7 +145,14 @@ def refunds_of(order: Any) -> list[RefundReport]:
 
 
 def largest(tenders: dict[str, Any], currency: str) -> str:
+    if len(tenders) == 1:
+        return next(iter(tenders))
     return max(tenders, key=lambda reference: minor(tenders[reference]["amountSet"], currency))
+
+
+def scopes_in(reply: Any) -> set[str]:
+    granted = {each["handle"] for each in reply["currentAppInstallation"]["accessScopes"]}
+    return granted | {each.replace("write_", "read_") for each in granted}
 
 
 def dispute_status(summary: Any) -> DisputeStatus:

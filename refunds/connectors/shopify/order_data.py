@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,11 +11,14 @@ from django.utils.translation import gettext as _
 from ledger.core.inputs import CustomerData, LineData, LineQuantity, OrderData, PaymentData, RefundData
 from ledger.processors.contract import Status
 from ledger.processors.parsing import text_at
-from ledger.processors.shops import BY_HAND, THROUGH_THE_SHOP, LineFacts, OrderFacts
-from refunds.connectors.shopify.money import id_of, minor, mode_of, moment, refunds_in, tenders_of, whole
+from ledger.processors.shops import BY_HAND, THROUGH_THE_SHOP, LineFacts, OrderFacts, Parcel
+from refunds.connectors.shopify.money import id_of, minor, mode_of, moment, refunds_in, scopes_in, tenders_of, whole
+from refunds.connectors.shopify.setup import OLDER_ORDERS
 
 # Without `read_all_orders` an order is hidden after 60 days. The rest is for confirming a refund on it.
 PAYABLE_FOR = timedelta(days=57)
+MOST_PARCELS = 20
+_RISKS: dict[str, Any] = {"ACCEPT": "low", "INVESTIGATE": "medium", "CANCEL": "high"}
 
 
 def data_of(order: Any) -> OrderData:
@@ -22,19 +26,14 @@ def data_of(order: Any) -> OrderData:
     sent = _shipments(order)
     is_all_sent = sent and not any(map(_unshipped, whole(order["lineItems"])))
     is_delivered = is_all_sent and all(each["deliveredAt"] for each in sent)
+    progress: Any = ("delivered" if is_delivered else "shipped") if sent else "unshipped"
     return OrderData(
         customer=_customer(order),
         currency=order["presentmentCurrencyCode"],
         placed_at=moment(order["processedAt"]),
         shipped_at=max((moment(each["createdAt"]) for each in sent), default=None),
         delivered_at=max(moment(each["deliveredAt"]) for each in sent) if is_delivered else None,
-        status="cancelled"
-        if order["cancelledAt"]
-        else "delivered"
-        if is_delivered
-        else "shipped"
-        if sent
-        else "unshipped",
+        status="cancelled" if order["cancelledAt"] else progress,
         shipping_minor=shipping_minor,
         shipping_tax_minor=shipping_tax_minor,
         lines=[_line(order, each) for each in _lines(order)],
@@ -58,7 +57,7 @@ def facts_of(reply: Any, *, asked_at: datetime, url: str, notifies: bool) -> Ord
     }
     places = [each["location"] for each in _shipments(order)] + [reply["location"]]
     shipping_minor, tax_minor = _shipping(order)
-    sees_all = "read_all_orders" in {each["handle"] for each in reply["currentAppInstallation"]["accessScopes"]}
+    sees_all = OLDER_ORDERS in scopes_in(reply)
     return OrderFacts(
         updated_at=moment(order["updatedAt"]),
         asked_at=asked_at,
@@ -69,17 +68,27 @@ def facts_of(reply: Any, *, asked_at: datetime, url: str, notifies: bool) -> Ord
         has_shipping_refund=bool(minor(order["totalRefundedShippingSet"], order["presentmentCurrencyCode"])),
         payable_until=None if sees_all else min(map(moment, (order["createdAt"], order["processedAt"]))) + PAYABLE_FOR,
         notifies=notifies,
+        can_hold_credit=bool(order["customer"]),
+        parcels=[_parcel(each) for sent in _shipments(order) for each in sent["trackingInfo"]][:MOST_PARCELS],
+        risk=_RISKS.get(text_at(order, "risk", "recommendation"), ""),
     )
 
 
 def _customer(order: Any) -> CustomerData:
-    """An address that the desk could not write to must not cost it the order."""
+    """An address or a language that the desk could not use must not cost it the order."""
     known = order["customer"]
-    named = CustomerData(id=id_of(known), name=text_at(known, "displayName") or None) if known else CustomerData()
-    try:
-        return CustomerData(id=named.id, name=named.name, email=order["email"] or None)
-    except ValueError:
-        return named
+    customer = CustomerData(id=id_of(known), name=text_at(known, "displayName") or None) if known else CustomerData()
+    for detail in ({"email": order["email"]}, {"locale": order["customerLocale"]}):
+        with suppress(ValueError):
+            customer = CustomerData(**dict(customer) | detail)
+    return customer
+
+
+def _parcel(tracking: Any) -> Parcel:
+    carrier, number = (
+        "".join(filter(str.isprintable, text_at(tracking, name)[:100])) for name in ("company", "number")
+    )
+    return Parcel(carrier=carrier, number=number, url=text_at(tracking, "url"))
 
 
 def _lines(order: Any) -> list[Any]:
@@ -126,7 +135,7 @@ def _payments(order: Any) -> list[PaymentData]:
     for refund in order["refunds"]:
         lines = _refunded_lines(refund)
         for each in refunds_in(refund, tenders, currency, mode_of(order)):
-            (payment,) = each.payment_references
+            payment = each.payment_references[0]
             if payment in by_hand:
                 # A hand-off has no id in common with its record in the admin, and a total is read for both.
                 by_hand[payment] += 0 if each.status == Status.FAILED else each.amount_minor

@@ -1,6 +1,7 @@
 """Reading a store's orders: listed by their last change, and then one at a time."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -20,6 +21,8 @@ _MOST_PAGES = 30
 
 class Orders(ShopOrders):
     needs_to_read = "orders, customers, returns, locations and disputes"
+    # Its scopes and its main location. They are asked for with a reader's first order only, since they cost points.
+    _store: Mapping[str, Any] = {}
 
     @staticmethod
     def is_payment_id(text: str) -> bool:
@@ -33,9 +36,16 @@ class Orders(ShopOrders):
         found = self._search(f"name:'{payment_id}'", "").sales if self.is_payment_id(payment_id) else []
         return next((each for each in found if each.order_number == payment_id), None)
 
+    def of_customer(self, *, customer_id: str, email: str) -> list[Sale]:
+        if customer_id and not (customer_id.isascii() and customer_id.isdecimal()):
+            return []
+        quoted = re.sub(r"""([\\'"])""", r"\\\1", email)
+        return self._search(f"customer_id:{customer_id}" if customer_id else f"email:'{quoted}'", "").sales
+
     def order(self, order_id: str) -> ShopOrder | None:
         asked_at = datetime.now(UTC)
-        reply = self._read(queries.ORDER, id=gid("Order", order_id))
+        reply = {**self._store, **self._read(queries.ORDER, id=gid("Order", order_id), withStore=not self._store)}
+        self._store = {name: part for name, part in reply.items() if name != "order"}
         order: Any = reply.get("order")
         if not self.adapter.is_for_us(order):
             return None
@@ -94,7 +104,7 @@ class Orders(ShopOrders):
             connection["pageInfo"] = more["pageInfo"]
 
     def _read(self, document: str, **variables: Any) -> dict[str, Any]:
-        """A refund's own reads are each made on a new adapter, and so never wait here."""
+        """A reader's first read never waits here, so a refund's own, each made on a new adapter, do not."""
         self.take_turn()
         self.adapter.api.leave_room_for_refunds()
         return dict(self.adapter.api.read(document, **variables))

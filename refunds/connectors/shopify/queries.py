@@ -35,20 +35,20 @@ _RETURNS = f"""{_MORE} nodes {{
 MONEY = f"query Money($id: ID!) {{ order(id: $id) {{ {_MONEY_FIELDS} }} }} {_MONEY} {_TRANSACTION} {_REFUND}"
 
 ORDER = f"""
-query Order($id: ID!) {{
-  currentAppInstallation {{ accessScopes {{ handle }} }}
-  location {{ id }}
+query Order($id: ID!, $withStore: Boolean!) {{
+  currentAppInstallation @include(if: $withStore) {{ accessScopes {{ handle }} }}
+  location @include(if: $withStore) {{ id }}
   order(id: $id) {{
     {_MONEY_FIELDS}
     name email createdAt processedAt updatedAt cancelledAt taxesIncluded dutiesIncluded
-    customer {{ id displayName }}
+    customer {{ id displayName }} customerLocale risk {{ recommendation }}
     totalRefundedShippingSet {{ ...Money }}
     shippingLines(first: 10) {{
       {_MORE} nodes {{ discountedPriceSet {{ ...Money }} taxLines {{ priceSet {{ ...Money }} }} }}
     }}
     lineItems(first: 15) {{ {_MORE} nodes {{ ...Line }} }}
     refunds {{ refundLineItems(first: 15) {{ {_REFUNDED_LINES} }} }}
-    fulfillments {{ status createdAt deliveredAt location {{ id }} }}
+    fulfillments {{ status createdAt deliveredAt location {{ id }} trackingInfo {{ company number url }} }}
     returns(first: 5) {{ {_RETURNS} }}
   }}
 }} {_MONEY} {_TRANSACTION} {_REFUND} {_LINE}"""

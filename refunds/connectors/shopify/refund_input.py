@@ -28,6 +28,9 @@ def for_terms(terms: Terms, parent: Parent) -> dict[str, Any]:
         "transactions": [paying],
         **goods(in_shop, terms.currency),
     }
+    if terms.destination.is_store_credit:
+        credit = {"amount": {"amount": paying["amount"], "currencyCode": terms.currency}}
+        refund |= {"transactions": [], "refundMethods": [{"storeCreditRefund": credit}]}
     if terms.amount_minor != in_shop.quoted_minor:
         refund["discrepancyReason"] = "DAMAGE" if terms.reason == Reason.DAMAGED else "OTHER"
     return refund

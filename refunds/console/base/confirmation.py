@@ -11,7 +11,7 @@ from ledger.books.notes import MAX_NOTE_LENGTH
 from ledger.core.money import exponent, parse_typed_amount
 from ledger.errors import Invalid
 from ledger.models import Operation, OutsideRefund
-from ledger.processors.registry import guarantees_of
+from ledger.processors.registry import guarantees_for
 from ledger.settlement import manual
 from refunds.console.base.access import ConsoleRequest
 
@@ -89,7 +89,7 @@ def warn_if_it_differs(request: ConsoleRequest, form: ConfirmationForm, operatio
     token = "{} {}".format(*typed)
     if typed == (operation.amount_minor, operation.currency) or request.POST.get("as_it_happened") == token:
         return None
-    context |= {"token": token, "can_look_up": guarantees_of(operation.account).can_look_up}
+    context |= {"token": token, "can_look_up": guarantees_for(operation).can_look_up}
     return render(request, "console/hand_offs/differs.html", context)
 
 

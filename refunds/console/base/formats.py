@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, timedelta
 
+from babel import Locale, UnknownLocaleError
 from babel.dates import format_date, format_skeleton, format_time
 from django.utils import timezone
 from django.utils.translation import get_language
@@ -48,3 +49,10 @@ def customer_name(customer: Customer) -> str:
     return (
         customer.name or customer.email or customer.external_id or (_("Erased") if customer.erased_at else _("Guest"))
     )
+
+
+def language_of(locale: str) -> str:
+    try:
+        return Locale.parse(locale.replace("-", "_")).get_display_name(locale_named(get_language())) or locale
+    except (ValueError, UnknownLocaleError):
+        return locale

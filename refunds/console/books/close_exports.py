@@ -21,6 +21,7 @@ _BATCH = 500
 def summary_table(period: Period, sheets: list[Sheet], signed: SignOff | None, zone: str, names: ActorNames) -> Table:
     own = [Figure.OURS, Figure.ELSEWHERE, Figure.RETURNED]
     memo = [Figure.IN_FLIGHT, Figure.OTHER_MEANS, Figure.OPENING, Figure.RECOVERED]
+    memo += [Figure.STORE_CREDIT, Figure.OTHER_TENDER]
     columns = [_("Period"), _("Time zone"), _("Account"), _("Mode"), _("Currency"), *(each.label for each in own)]
     columns += [_("Net refunds"), Figure.PROCESSOR.label, _("Belongs to earlier periods"), _("Difference")]
     columns += [_("Refunds that differ"), _("Statements cover"), *(each.label for each in memo)]

@@ -23,9 +23,10 @@ from refunds.console.base.books_tabs import KEEPERS
 from refunds.console.base.refusals import form_status, refusals_shown_on
 from refunds.orders.syncing import running
 from refunds.orders.syncing.adopting import fetch_payment
-from refunds.orders.syncing.models import Feed, Run, SetAside
+from refunds.orders.syncing.health import health_of
+from refunds.orders.syncing.models import Run
 from refunds.orders.syncing.previewing import preview
-from refunds.orders.syncing.source import accounts_that_sync, explain, keeps_orders
+from refunds.orders.syncing.source import accounts_that_sync, keeps_orders
 
 DEFAULT_DAYS = 90
 # A preview is read while the person waits.
@@ -111,17 +112,11 @@ def _initial(account: Account) -> dict[str, Any]:
 
 
 def _standing(account: Account) -> dict[str, Any]:
-    runs = Run.objects.filter(feed__account=account).order_by("id")
-    backfill = runs.filter(is_backfill=True).last()
-    troubled = runs.filter(state=Run.State.RUNNING).exclude(problem="").last()
-    set_aside = SetAside.objects.filter(account=account).exclude(reference__in=account.payments.values("reference"))
-    return {
+    health = health_of(account)
+    return vars(health) | {
         "account": account,
         "processor": guarantees_of(account).label,
-        "feed": Feed.objects.filter(account=account).first(),
-        "backfill": backfill,
-        "is_running": bool(backfill and backfill.is_running),
-        "problem": troubled and explain(account, troubled.problem),
-        "set_aside": set_aside.order_by("-made_at")[:SHOWN_SET_ASIDE],
-        "set_aside_count": set_aside.count(),
+        "is_running": health.is_running,
+        "set_aside": health.set_aside.order_by("-made_at")[:SHOWN_SET_ASIDE],
+        "set_aside_count": health.set_aside.count(),
     }

@@ -22,7 +22,7 @@ from ledger.core.money import plain_amount
 from ledger.core.states import State
 from ledger.errors import Invalid, Refusal
 from ledger.models import Confirmation, ExceptionKind, Operation
-from ledger.processors.registry import guarantees_of
+from ledger.processors.registry import guarantees_for
 from refunds.access.callers.models import Kind
 from refunds.common.addresses import is_on_the_sandbox
 from refunds.console.base import confirmation
@@ -130,7 +130,7 @@ def _show(request: ConsoleRequest, operation: Operation, form: ConfirmationForm,
         "is_payer": may_end and operation.claimed_by == request.user.id and not operation.for_robot,
         "plain_amount": plain_amount(operation.amount_minor, operation.currency),
         "has_robot": request.shop.callers.filter(kind=Kind.ROBOT, is_paused=False).exists(),
-        "can_look_up": guarantees_of(operation.account).can_look_up,
+        "can_look_up": guarantees_for(operation).can_look_up,
         "is_on_the_sandbox": is_on_the_sandbox(operation.account),
         "reports": [each for each in confirmations if each.actor_kind != ActorKind.PERSON],
         "confirmed": next((each for each in confirmations if each.actor_kind == ActorKind.PERSON), None),

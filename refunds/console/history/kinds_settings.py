@@ -71,6 +71,7 @@ KINDS = [
             "refused_order_states": Column(_("Order states with no refunds"), values.choice(OrderStatus)),
             "excluded_skus": Column(_("Excluded items")),
             "parcel_first": Column(_("Parcel must be back first")),
+            "allows_store_credit": Column(_("Allow store credit")),
             "approval_hours": Column(_("Hours an approval holds")),
             "solo_mode": Column(_("Solo mode"), values.on_or_off),
             "second_factor": Column(_("Members need a second factor"), values.choice(SecondFactor)),

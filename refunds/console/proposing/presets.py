@@ -19,6 +19,7 @@ def as_proposed(order: Order, legs: list[Proposal]) -> dict[str, Any]:
         **{quantity_name(line): quantities.get(line.ref) for line in order.lines.all()},
         "shipping": bool(first.goods.shipping_minor),
         "restock": any(leg.in_shop.restocks for leg in legs if leg.in_shop),
+        "store_credit": bool(first.is_store_credit),
         "deduction": first.deduction_minor or None,
         "deduction_reason": first.deduction_note.text if first.deduction_note else "",
         "amount": None if first.is_computed else first.total_minor,

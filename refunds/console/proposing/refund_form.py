@@ -72,6 +72,11 @@ class RefundForm(forms.Form):
     )
     return_ref = forms.ChoiceField(label=gettext_lazy("Recorded return"), required=False)
     payment = forms.TypedChoiceField(label=gettext_lazy("Refund to"), required=False, coerce=int, empty_value=None)
+    store_credit = forms.BooleanField(
+        label=gettext_lazy("Give store credit"),
+        help_text=gettext_lazy("In place of money. Only if the customer agrees."),
+        required=False,
+    )
     note = forms.CharField(
         label=gettext_lazy("Note for the approver"),
         required=False,
@@ -128,7 +133,7 @@ class RefundForm(forms.Form):
     def refund_request(self) -> RefundRequest:
         data, currency = self.cleaned_data, self.order.currency
         asked = {"order": self.order.number, "reason": data["reason"] or Reason.OTHER.value}
-        asked["return_ref"] = data.get("return_ref") or None
+        asked |= {"return_ref": data.get("return_ref") or None, "store_credit": data["store_credit"]}
         if data["basis"] == AMOUNT:
             asked |= {"amount": plain_amount(data["amount"], currency), "currency": currency}
         else:

@@ -14,11 +14,11 @@ from django.utils import timezone
 from approvals.decisions import approving
 from approvals.models import WAITING, Member, Proposal, Status
 from approvals.policy import authority
+from approvals.policy.routing import is_hand_off
 from approvals.proposals import wording
 from approvals.proposals.review import Review, review
 from approvals.proposals.shipments import stop_needed
 from approvals.snapshots import OrderSnapshot, load_snapshot, no_such_proposal
-from ledger.accounts.caps import needs_hand_off
 from ledger.core.actors import Actor
 from ledger.core.shares import share
 from ledger.errors import Refusal
@@ -109,7 +109,7 @@ class Dossier:
 
     @cached_property
     def legs(self) -> list[Leg]:
-        return [Leg(each, _is_hand_off(each)) for each in self.review.legs]
+        return [Leg(each, is_hand_off(each, getattr(each.payment.account, "caps", None))) for each in self.review.legs]
 
     @cached_property
     def items(self) -> list[Item]:
@@ -187,13 +187,6 @@ def _standing(summary: dict[str, Any]) -> Operation | Proposal:
     if not summary["state"] or summary["status"] != Status.APPROVED:
         return Proposal(status=summary["status"])
     return Operation(**{name: summary[name] for name in _OPERATION_FACTS})
-
-
-def _is_hand_off(leg: Proposal) -> bool:
-    account = leg.payment.account
-    return leg.payment.is_transferred or needs_hand_off(
-        account, getattr(account, "caps", None), amount_minor=leg.amount_minor, currency=leg.currency
-    )
 
 
 def _with_context(ids: list[UUID], member: Member) -> QuerySet[Any]:

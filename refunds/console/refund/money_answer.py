@@ -13,7 +13,7 @@ from approvals.proposals.wording import money_moved
 from ledger.core.money import format_money
 from ledger.core.states import RELEASED, RESERVING, State
 from ledger.models import Operation, Origin, OutsideRefund, Source
-from ledger.processors.registry import guarantees_of
+from ledger.processors.registry import guarantees_for
 
 _LOOKED_UP = (State.UNKNOWN, State.PENDING, State.IN_REPAIR)
 _TONES_AND_ICONS = {
@@ -66,7 +66,7 @@ def answer_for(proposal: Proposal, outside: Sequence[OutsideRefund]) -> MoneyAns
         look, detail = "failed", _("The earlier try that this replaced was paid after all. It was paid twice.")
     elif operation.state == State.SUCCEEDED and operation.paid_minor != operation.amount_minor:
         detail += " " + _("That differs from the {approved} that was approved.")
-    is_looked_up = operation.state in _LOOKED_UP and guarantees_of(operation.account).can_look_up
+    is_looked_up = operation.state in _LOOKED_UP and guarantees_for(operation).can_look_up
     return MoneyAnswer(
         look,
         headline.format(**values),
@@ -120,7 +120,7 @@ def _values(proposal: Proposal) -> dict[str, str]:
     return {
         "amount": format_money(operation.paid_minor if operation else proposal.amount_minor, proposal.currency),
         "approved": format_money(proposal.amount_minor, proposal.currency),
-        "destination": payment.label or _("the original payment"),
+        "destination": _("store credit") if proposal.is_store_credit else payment.label or _("the original payment"),
     }
 
 

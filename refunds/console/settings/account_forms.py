@@ -32,7 +32,10 @@ class ProbeForm(SettingsForm):
     payment = forms.CharField(
         label=_("Test payment"),
         max_length=200,
-        help_text=_("The processor’s reference for a new, captured test payment that no order here has."),
+        help_text=_(
+            "The reference of a new, captured test payment that no order here has. At Shopify, a new test order’s "
+            "name, such as #1042: give it two items, and your own email address."
+        ),
         widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false"}),
     )
     currency = forms.CharField(label=_("Its currency"), max_length=3, widget=forms.TextInput({"size": 3}))

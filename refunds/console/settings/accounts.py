@@ -17,12 +17,14 @@ from ledger.errors import Refusal
 from ledger.models import MANUAL, Account, Mode
 from ledger.processors.contract import Credentials
 from ledger.processors.registry import ADAPTERS, adapter_class, guarantees_of
-from refunds.common.addresses import webhook_url
+from refunds.common.addresses import sandbox_url_of, webhook_url
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.settings.account_forms import DeclaredForm, NewAccountForm
 from refunds.console.settings.caps import caps_by_currency
 from refunds.console.settings.editing import SettingsForm
 from refunds.console.settings.pages import done, settings_view, show, taking_turns
+from refunds.orders.syncing.health import health_of
+from refunds.orders.syncing.source import keeps_orders
 
 
 @settings_view
@@ -47,8 +49,8 @@ def add_account(request: ConsoleRequest, processor: str) -> HttpResponse:
             options = {each.name: values[each.name] for each in adapter.setup.options}
             about |= {"key": adapter.setup.join_key(values), "options": options}
             # The demo's own key is good nowhere else.
-            if settings.SANDBOX_URL and about["key"] == settings.SANDBOX_API_KEY:
-                about["base_url"] = settings.SANDBOX_URL
+            if settings.SANDBOX_URL and settings.SANDBOX_API_KEY in about["key"].split(":"):
+                about["base_url"] = sandbox_url_of(processor)
         return books.add_account(shop=request.shop, processor=processor, actor=request.member.actor, **about)
 
     form = NewAccountForm(request, (*adapter.setup.key, *adapter.setup.options) if adapter else ())
@@ -148,6 +150,7 @@ def _account(request: ConsoleRequest, account_id: int, objection_to_key: Refusal
         secret_count=len(books.webhook_secrets_of(found)),
         webhook_url=webhook_url(found),
         setup=setup,
+        sync=health_of(found) if keeps_orders(found) else None,
         rows_problem=connecting.problem_with_rows(found),
         events=found.webhooks.order_by("-id")[:5],
         events_problem=connecting.problem_with_events(found),

@@ -46,6 +46,11 @@ class PolicyForm(SettingsForm):
         required=False,
         help_text=_("A refund for a return waits until the parcel is marked as received."),
     )
+    allows_store_credit = forms.BooleanField(
+        label=_("Allow store credit"),
+        required=False,
+        help_text=_("It counts against the order like money. A connected shop issues it, or else a person does."),
+    )
     refused_order_states = fields.checkboxes(
         OrderStatus.choices, label=_("Order states with no refunds"), required=False
     )
@@ -72,6 +77,11 @@ class PolicyForm(SettingsForm):
         required=False,
         help_text=_("Above the amount in Approval limits. A code can be phished, and signs nothing."),
     )
+
+    def clean_allows_store_credit(self) -> bool | None:
+        is_allowed: bool = self.cleaned_data["allows_store_credit"]
+        # From never set to no is no change, and must not stand in the history as one.
+        return is_allowed if is_allowed or self.initial["allows_store_credit"] is not None else None
 
     def clean_second_factor(self) -> str:
         return str(self.cleaned_data["second_factor"] or self.initial["second_factor"])

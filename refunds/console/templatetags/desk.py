@@ -55,7 +55,7 @@ def _blank_if_missing(write: Callable[[Any], str]) -> Callable[[Any], str]:
     return lambda value: "" if value in (None, "") else write(value)
 
 
-for _write in (formats.moment, formats.day, formats.clock, formats.age, formats.customer_name):
+for _write in (formats.moment, formats.day, formats.clock, formats.age, formats.customer_name, formats.language_of):
     register.filter(_write.__name__, _blank_if_missing(_write))
 
 

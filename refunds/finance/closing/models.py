@@ -16,6 +16,8 @@ class Figure(models.TextChoices):
     ELSEWHERE = "elsewhere", _("Made elsewhere")
     RETURNED = "returned", _("Came back unpaid")
     OTHER_MEANS = "other_means", _("Paid by other means")
+    STORE_CREDIT = "store_credit", _("Given as store credit")
+    OTHER_TENDER = "other_tender", _("Refunded to other tenders")
     RECOVERED = "recovered", _("Recovered from customers")
     OPENING = "opening", _("Change in opening balances")
     IN_FLIGHT = "in_flight", _("In flight at the end")

@@ -29,7 +29,9 @@ from django.db.models import (
 from django.db.models.functions import Greatest, JSONObject, TruncDate
 
 from ledger.db import locks
-from ledger.models import Entry, EntryKind, Origin, OutsideRefund, Shop, Source
+from ledger.models import Entry, EntryKind, Operation, Origin, OutsideRefund, Shop, Source
+from ledger.models.operations import IS_STORE_CREDIT
+from ledger.processors.registry import is_on_statements
 from refunds.finance.closing.models import NET, Figure, Posting
 from refunds.finance.closing.periods import DAY
 from refunds.finance.statements.layouts.adyen import INSTALMENT
@@ -93,7 +95,7 @@ def _follow_the_statements(shop: Shop, first_open: date) -> None:
 def _of_entries(shop: Shop) -> Iterator[Posting]:
     for entry in _unposted_entries(shop).iterator(_BATCH):
         about = {"shop": shop, "account_id": entry.payment__account, "currency": entry.payment__order__currency}
-        parts = _parts_of(entry)
+        parts, apart = _parts_of(entry), _kept_apart_as(entry)
         # An entry that moves nothing still gets a posting, which marks it as seen.
         for figure, amount_minor, moment in [part for part in parts if part[1]] or parts[:1]:
             reference = entry.reference or entry.operation__reference or ""
@@ -101,7 +103,7 @@ def _of_entries(shop: Shop) -> Iterator[Posting]:
                 reference = reference.rpartition(" (")[0]  # As `OutsideRefund.stated_reference`.
             yield Posting(
                 entry_id=entry.id,
-                figure=figure,
+                figure=apart if apart and figure in NET else figure,
                 amount_minor=amount_minor,
                 reference=reference or _unparked_reference(entry),
                 happened_at=moment,
@@ -112,7 +114,9 @@ def _of_entries(shop: Shop) -> Iterator[Posting]:
 def _unposted_entries(shop: Shop) -> QuerySet[Any]:
     refund = OutsideRefund.objects.filter(payment=OuterRef("payment"), reference=OuterRef("reference"))
     earlier = Entry.objects.filter(payment=OuterRef("payment"), reference=OuterRef("reference"), id__lt=OuterRef("id"))
-    facts = JSONObject(origin="origin", amount_minor="amount_minor", currency="currency")
+    facts = JSONObject(
+        origin="origin", amount_minor="amount_minor", currency="currency", is_store_credit="is_store_credit"
+    )
     return (
         Entry.objects.filter(payment__account__shop=shop)
         .exclude(kind=EntryKind.DISPUTE)
@@ -122,6 +126,7 @@ def _unposted_entries(shop: Shop) -> QuerySet[Any]:
             outside_made_at=Subquery(refund.values("made_at")),
             came_back_before=Exists(earlier.filter(kind=EntryKind.REVERSAL)),
             is_known=Exists(earlier),
+            is_our_credit=Exists(Operation.objects.filter(IS_STORE_CREDIT, pk=OuterRef("operation"))),
             left_at=_when_stated(Kind.REFUND),
             came_back_at=_when_stated(Kind.REFUND_FAILURE),
         )
@@ -130,8 +135,18 @@ def _unposted_entries(shop: Shop) -> QuerySet[Any]:
             *("reserved_minor", "refunded_minor", "elsewhere_minor", "excess_minor", "recovered_minor"),
             *("payment__account", "payment__order__currency", "operation__reference", "operation__last_attempt_at"),
             *("outside", "outside_made_at", "came_back_before", "is_known", "left_at", "came_back_at"),
+            *("is_our_credit", "payment__account__processor", "payment__reference"),
             named=True,
         )
+    )
+
+
+def _kept_apart_as(entry: Any) -> Figure | None:
+    """What the account's statements cannot show must not stand as a difference from them."""
+    if entry.is_our_credit or (entry.outside and entry.outside["is_store_credit"]):
+        return Figure.STORE_CREDIT
+    return (
+        None if is_on_statements(entry.payment__account__processor, entry.payment__reference) else Figure.OTHER_TENDER
     )
 
 

@@ -6,6 +6,7 @@ from ledger.books.counting.matching import Count
 from ledger.books.counting.refunds import Maker
 from ledger.core.states import RELEASED, State
 from ledger.models import Operation, Origin, OutsideRefund, Payment, Source
+from ledger.models.operations import IS_STORE_CREDIT
 from ledger.processors.registry import guarantees_of
 from refunds.finance.statements import booking, disputes
 from refunds.finance.statements.books import Books
@@ -83,7 +84,9 @@ def _of_total(row: Row, payment: Payment) -> Verdict:
     if row.amount_minor != payment.captured_minor:
         return Result.MISMATCHED, Finding.OTHER_AMOUNT
     # The processor counts a refund from when it accepts it, which the desk may not have heard yet.
-    if not payment.paid_back_minor <= row.refunded_minor <= payment.paid_back_minor + payment.reserved_minor:
+    credit = payment.operations.filter(IS_STORE_CREDIT, state=State.SUCCEEDED) if payment.refunded_minor else ()
+    least_minor = payment.paid_back_minor - sum(each.paid_minor for each in credit)
+    if not least_minor <= row.refunded_minor <= least_minor + payment.reserved_minor:
         return Result.MISMATCHED, Finding.OTHER_TOTAL
     return Result.MATCHED, Finding.AGREES
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from ledger.models import Account, Operation, Order, OutsideRefund, Payment
+from ledger.processors.registry import is_on_statements
 from refunds.finance.statements.models import REFUND_KINDS, Finding, Kind, Result, Row
 
 # By each id that a payment has on the statements, the payments that have it.
@@ -88,7 +89,9 @@ class Locator:
         if order is None:
             return Place(finding=Finding.NO_ORDER)
         here = [each for each in self._under(self.by_order, [order.id]) if each.account_id == self.account.id]
-        here = [each for each in here if each.captured_minor]
+        here = [
+            each for each in here if each.captured_minor and is_on_statements(self.account.processor, each.reference)
+        ]
         if len(here) == 1 and not _names_another(row, here[0]):
             return Place(here[0])
         return Place(order=order, finding=Finding.OTHER_PAYMENT)

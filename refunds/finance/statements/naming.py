@@ -66,12 +66,12 @@ def spare_stand_ins(books: Books, rows: Sequence[Row]) -> list[OutsideRefund]:
 
 def _known(books: Books) -> Iterator[_Known]:
     for ours in books.operations:
-        if ours.reference:
+        if ours.reference and not ours.is_store_credit:
             has_failed = ours.state in RELEASED
             until = ours.succeeded_at or (ours.admitted_at if has_failed else ours.state_at)
             yield _Known(ours.reference, (ours.paid_minor, ours.currency), ours.admitted_at, until, has_failed)
     for theirs in books.outside:
-        if theirs.origin not in (Origin.HAND_OFF, Origin.OTHER_MEANS):
+        if theirs.origin not in (Origin.HAND_OFF, Origin.OTHER_MEANS) and not theirs.is_store_credit:
             money = theirs.amount_minor, theirs.currency
             yield _Known(theirs.reference, money, theirs.made_at, theirs.made_at, not theirs.is_live)
 

@@ -44,7 +44,7 @@ def dashboard(request: ConsoleRequest) -> HttpResponse:
         with refusals_shown_on(form):
             messages.info(request, _act(payment, form.cleaned_data["amount"], request.POST.get("action") == "dispute"))
             return redirect(f"{request.path}?payment={payment.id}")
-    with sandbox() as client:
+    with sandbox(payment.account) as client:
         books = books_of(client, payment)
     context = {"form": form, "payment": payment, "books": books, "hand_off": hand_offs.filter(payment=payment).first()}
     context["choices"] = choices if payment in choices else [payment, *choices]
@@ -54,15 +54,17 @@ def dashboard(request: ConsoleRequest) -> HttpResponse:
 @console_view()
 @require_safe
 def statement(request: ConsoleRequest) -> HttpResponse:
-    if not any(map(is_on_the_sandbox, request.shop.accounts.all())):
-        raise NotFound("account_not_found", _("This shop has no account on the sandbox."))
-    with sandbox() as client:
+    accounts = filter(is_on_the_sandbox, request.shop.accounts.order_by("id"))
+    account = next((each for each in accounts if request.GET.get("account", each.name) == each.name), None)
+    if account is None:
+        raise NotFound("account_not_found", _("This shop has no such account on the sandbox."))
+    with sandbox(account) as client:
         return attachment(client.settlement_report(), "sandbox-balance-report.csv", CSV)
 
 
 def _act(payment: Payment, amount_minor: int, is_dispute: bool) -> str:
     amount, currency = on_the_wire(payment, amount_minor), payment.order.currency.lower()
-    with sandbox() as client:
+    with sandbox(payment.account) as client:
         if is_dispute:
             reference = client.open_dispute(payment.reference, amount, currency)
             return _("The bank opened dispute {reference}. It will show under Exceptions.").format(reference=reference)

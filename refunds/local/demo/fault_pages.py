@@ -15,9 +15,9 @@ from django.utils.translation import gettext_lazy
 
 from approvals.decisions import approving
 from approvals.models import Flag, Proposal, Status
+from approvals.policy.routing import is_hand_off
 from approvals.proposals.review import last_entry_id, review
 from approvals.snapshots import load_snapshot
-from ledger.accounts import caps
 from ledger.core import signing
 from ledger.core.money import format_money
 from ledger.core.states import RELEASED, State
@@ -52,7 +52,7 @@ def faults(request: ConsoleRequest) -> HttpResponse:
     if form.is_valid():
         proposal, fault = form.waiting[form.cleaned_data["proposal"]], form.cleaned_data["fault"]
         with refusals_shown_on(form):
-            with sandbox() as client:
+            with sandbox(proposal.payment.account) as client:
                 client.clear(proposal.payment.reference)
                 client.arm(proposal.payment.reference, fault, seconds=SECONDS.get(fault))
                 if fault in WITHOUT_WEBHOOKS:
@@ -93,12 +93,7 @@ def _ready_to_send(shop: Shop) -> list[Proposal]:
     return [
         each
         for each in waiting.order_by("risk", "requested_at")[:MAX_CHOICES]
-        if not caps.needs_hand_off(
-            each.payment.account,
-            limits.get(each.payment.account_id),
-            amount_minor=each.amount_minor,
-            currency=each.currency,
-        )
+        if not is_hand_off(each, limits.get(each.payment.account_id))
     ]
 
 
@@ -130,7 +125,7 @@ def _act(request: ConsoleRequest, proposal: Proposal) -> None:
             seen_entry_id=int(entry_id[:18]) if entry_id.isdecimal() else 0,
         )
     elif action in ("succeeded", "failed") and operation and operation.reference:
-        with sandbox() as client:
+        with sandbox(proposal.payment.account) as client:
             client.set_status(operation.reference, action)
     else:
         raise Invalid("unknown_action", _("That cannot be done with this refund."))
@@ -138,7 +133,7 @@ def _act(request: ConsoleRequest, proposal: Proposal) -> None:
 
 def _both_sides(proposal: Proposal) -> dict[str, Any]:
     operation, key = proposal.operation_or_none, str(proposal.operation_id)
-    with sandbox() as client:
+    with sandbox(proposal.payment.account) as client:
         books = books_of(client, proposal.payment)
         requests = [each for each in client.requests(proposal.payment.reference) if each.key == key]
     ours = [each for each in books if each.refund.idempotency_key == key]

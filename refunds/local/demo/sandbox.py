@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from ledger.core.money import exponent
 from ledger.errors import Conflict
-from ledger.models import Payment, Shop
+from ledger.models import Account, Payment, Shop
 from ledger.processors.registry import adapter_for
 from refunds.common.addresses import is_on_the_sandbox
 from refunds.sandbox.client import Refund, SandboxClient, SandboxError
@@ -28,9 +28,9 @@ def sandbox_payments(shop: Shop) -> QuerySet[Payment]:
 
 
 @contextmanager
-def sandbox() -> Iterator[SandboxClient]:
+def sandbox(account: Account) -> Iterator[SandboxClient]:
     try:
-        with closing(SandboxClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY)) as client:
+        with closing(SandboxClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY, account.processor)) as client:
             yield client
     except SandboxError as error:
         sentence = _("The sandbox did not do that: {why}")

@@ -59,18 +59,23 @@ def read(reader: ShopOrders, reference: str) -> Reading:
         return Reading(observation, None, str(error))
 
 
-def refresh(account: Account, reference: str) -> None:
-    """For a webhook, a proposal or a send. It adds an order only while the account is kept up to date."""
+def refresh(account: Account, reference: str, *, is_wanted: bool = False) -> None:
+    """For a webhook, a proposal or a send. Unless it is wanted, an order is added only while the sync keeps up."""
     is_known = _kept(account).filter(source_reference=reference).exists()
-    if not (is_known or Feed.objects.filter(account=account, keeps_up=True).exists()):
+    if not (is_known or is_wanted or Feed.objects.filter(account=account, keeps_up=True).exists()):
         return
-    adapter = adapter_for(account)
-    assert adapter.sales_reader is not None and issubclass(adapter.sales_reader, ShopOrders)
-    reading = read(adapter.sales_reader(adapter, lambda: None), reference)
+    reading = read(reader_for(account), reference)
     if reading.order:
         store(account, reading, actor=Actor.processor(account.id))
     elif is_known:
         raise ReadFailed(reading.problem or "unreadable_row")
+
+
+def reader_for(account: Account) -> ShopOrders:
+    """For a read that someone is waiting for."""
+    adapter = adapter_for(account)
+    assert adapter.sales_reader is not None and issubclass(adapter.sales_reader, ShopOrders)
+    return adapter.sales_reader(adapter, lambda: None)
 
 
 def fates_of(account: Account, sales: list[Sale]) -> list[Fate]:

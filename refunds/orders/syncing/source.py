@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from django.utils.translation import gettext as _
 
+from ledger.accounts import connecting
 from ledger.db.observations import next_observation
 from ledger.db.rate_limits import take_slot
 from ledger.errors import Conflict, Invalid
@@ -31,7 +32,7 @@ class Past:
 
 
 def sales_of(account: Account) -> type[Sales] | None:
-    return None if account.is_manual else ADAPTERS[account.processor].sales_reader
+    return ADAPTERS[account.processor].sales_reader if account.processor in ADAPTERS else None
 
 
 def keeps_orders(account: Account) -> bool:
@@ -60,6 +61,8 @@ def explain(account: Account, problem: str) -> str:
         sentence = _("{processor} refused the key of {account}. It must be valid, and allowed to read {needs}.")
     elif problem == "rate_limited":
         sentence = _("Refunds are using all of {account}’s rate limit, and they go first.")
+    elif problem in ("no_such_store", "app_not_installed", "store_closed"):
+        return connecting.why_not_connected(problem, processor=guarantees_of(account).label).message
     else:
         sentence = _("{processor} gave no usable answer ({code}).")
     needs = require_sales(account).needs_to_read
@@ -100,4 +103,4 @@ class Source:
         while take_slot(f"account:{self._account.id}", interval=interval, depth=1) is None:
             if time.monotonic() >= give_up_at:
                 raise ReadFailed("rate_limited")
-            time.sleep(2 * interval.total_seconds())
+            time.sleep(interval.total_seconds())

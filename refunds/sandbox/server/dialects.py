@@ -97,7 +97,7 @@ SHOPIFY = Dialect(
     usual_switches=Switches(after_error="stored", checks_receipts=False),
     switches=(
         *("list_lag_seconds", "frees_failed_units", "odd_cents_go_first", "shipping_amount_has_tax"),
-        *("shows_customers", "allows_discrepancies", "restore_rate", "scopes", "is_frozen"),
+        *("shows_customers", "allows_discrepancies", "credit_has_a_parent", "restore_rate", "scopes", "is_frozen"),
     ),
     stages=tuple(SHOPIFY_STAGES),
     event_names=lambda kind, snapshot, switches: [shopify.TOPICS[kind]] if kind in shopify.TOPICS else [],

@@ -38,6 +38,7 @@ class Switches:
     shipping_amount_has_tax: bool = False
     shows_customers: bool = True
     allows_discrepancies: bool = True
+    credit_has_a_parent: bool = True
 
     # How a store is set up, which is neither kind nor harsh. The rate is in points a second.
     restore_rate: Annotated[int, Field(ge=1, le=10**6)] = 100
@@ -68,6 +69,7 @@ HARSH = Switches(
     shipping_amount_has_tax=True,
     shows_customers=False,
     allows_discrepancies=False,
+    credit_has_a_parent=False,
 )
 
 

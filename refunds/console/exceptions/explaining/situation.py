@@ -10,7 +10,8 @@ from approvals.proposals import wording
 from approvals.snapshots import load_snapshot
 from ledger.core.money import format_money
 from ledger.models import Dispute, ExceptionKind, Operation, OutsideRefund, Payment, RefundException
-from ledger.processors.registry import guarantees_of
+from ledger.processors.contract import Guarantees
+from ledger.processors.registry import guarantees_for, guarantees_of
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,16 @@ class Situation:
 
     @property
     def can_look_up(self) -> bool:
-        return guarantees_of(self.payments[0].account).can_look_up
+        return self._guarantees.can_look_up
 
     @property
     def relies_on_events(self) -> bool:
         """The desk sends to this processor, but learns only what its notifications and reports say."""
-        return guarantees_of(self.payments[0].account).can_send and not self.can_look_up
+        return self._guarantees.can_send and not self.can_look_up
+
+    @property
+    def _guarantees(self) -> Guarantees:
+        return guarantees_for(self.operation) if self.operation else guarantees_of(self.payments[0].account)
 
     @property
     def paid(self) -> str:
@@ -69,7 +74,9 @@ class Situation:
             sentence,
             amount=format_money(exception.amount_minor, exception.currency, locale),
             paid=self._paid(locale),
-            destination=self.payments[0].label or _("your original payment method"),
+            destination=wording.destination(self.proposal)
+            if self.proposal and self.proposal.is_store_credit
+            else self.payments[0].label or _("your original payment method"),
         )
 
     def status_for_customer(self) -> str:

@@ -19,7 +19,7 @@ from refunds.sandbox.server.outbox import EventKind, Happening
 from refunds.sandbox.server.processor import Processor
 from refunds.sandbox.server.shopify import costs, events
 from refunds.sandbox.server.shopify.events import CLIENT_ID
-from refunds.sandbox.server.shopify.orders import Goods, Order, Orders, order_id_in
+from refunds.sandbox.server.shopify.orders import CREDIT_GATEWAY, Goods, Order, Orders, order_id_in
 from refunds.sandbox.server.shopify.resolving import Roots
 from refunds.sandbox.server.shopify.schema import SCHEMA
 from refunds.sandbox.server.wire import BadBody, Wire
@@ -62,14 +62,21 @@ class ShopifyApi(Front):
             self._processor.outbox.publish(payment, payment, [changed])
 
     def refund_in_admin(
-        self, reference: str, amount: int, lines: dict[int, int], shipping: int = 0, note: str = ""
+        self,
+        reference: str,
+        amount: int,
+        lines: dict[int, int],
+        shipping: int = 0,
+        note: str = "",
+        as_credit: bool = False,
     ) -> str:
         standing = self._orders.standing(order_id_in(reference))
         goods = Goods([(line, quantity, "NO_RESTOCK") for line, quantity in lines.items()], shipping)
-        left = (self._books.payment(reference).captured or 0) - self._books.refunded(reference)
+        payments = map(standing.order.payment_of, standing.order.tenders) if as_credit else [reference]
+        left = sum((self._books.payment(each).captured or 0) - self._books.refunded(each) for each in payments)
         if problem := standing.objection(goods) or ("That is more than is left." if amount > left else ""):
             raise ValueError(problem)
-        metadata = {**goods.as_metadata(), "note": note}
+        metadata = {**goods.as_metadata(), "note": note, **({"gateway": CREDIT_GATEWAY} if as_credit else {})}
         return self._processor.refund_elsewhere(reference, amount, metadata, None, None).token
 
     def throttled(self) -> int:

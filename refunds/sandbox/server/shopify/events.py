@@ -11,6 +11,7 @@ from refunds.sandbox.server.books import Books
 from refunds.sandbox.server.dialect import Json, Sealed
 from refunds.sandbox.server.outbox import Event, EventKind
 from refunds.sandbox.server.sheets import major_units, write_csv
+from refunds.sandbox.server.shopify.orders import is_credit
 
 CLIENT_ID = "sandbox-client"
 
@@ -51,7 +52,7 @@ def payouts_export(books: Books) -> str:
     """Of Shopify Payments alone. It takes each order to be named by its id."""
     moved = [("charge", each.reference, each.captured or 0, each.currency, at) for each, at in books.captures()]
     for each in books.refunds(None):
-        if each.status == "succeeded" and each.amount:
+        if each.status == "succeeded" and each.amount and not is_credit(each):
             moved.append(("refund", each.payment, -each.amount, each.currency, each.created))
     rows = [
         {

@@ -10,7 +10,7 @@ from graphql import GraphQLError
 from refunds.sandbox.server.books import Dispute, Refund
 from refunds.sandbox.server.dialect import Json
 from refunds.sandbox.server.sheets import major_units
-from refunds.sandbox.server.shopify.orders import Goods, Line, Standing, Tender
+from refunds.sandbox.server.shopify.orders import CREDIT_GATEWAY, Goods, Line, Standing, Tender, is_credit
 from refunds.sandbox.server.stages import Stage
 
 LOCATION = {"id": "gid://shopify/Location/1"}
@@ -87,7 +87,8 @@ class OrderView:
         order, standing = self._order, self._standing
         placed, listed = _stamp(order.created), [each for each in standing.refunds if each.listable]
         shipping = {"discountedPriceSet": self._money(order.shipping), "taxLines": self._taxes(order.shipping_tax)}
-        sent = {"status": "SUCCESS", "createdAt": placed, "location": LOCATION}
+        sent: Json = {"status": "SUCCESS", "createdAt": placed, "location": LOCATION}
+        sent["trackingInfo"] = [dict(each) for each in order.tracking]
         is_any_sent = any(each.unshipped < each.quantity for each in order.lines)
         return {
             "id": gid("Order", order.id),
@@ -97,6 +98,8 @@ class OrderView:
             "customer": order.customer_id
             and {"id": gid("Customer", order.customer_id), "displayName": order.customer_name},
             **{"createdAt": placed, "processedAt": placed, "updatedAt": _stamp(standing.updated)},
+            "customerLocale": order.locale,
+            "risk": {"recommendation": order.risk},
             "presentmentCurrencyCode": order.currency,
             "taxesIncluded": order.taxes_included,
             "dutiesIncluded": False,
@@ -129,15 +132,20 @@ class OrderView:
         parent = self._sale(
             next(each for each in self._order.tenders if self._order.payment_of(each) == refund.payment)
         )
-        return parent | {
-            "id": gid("OrderTransaction", refund.token),
-            "kind": "REFUND",
-            "status": STATUSES[refund.status],
-            "errorCode": "CARD_DECLINED" if refund.status == "failed" else None,
-            "createdAt": _stamp(refund.created),
-            "amountSet": self._money(refund.amount),
-            "parentTransaction": parent,
-        }
+        credit = {"gateway": CREDIT_GATEWAY, "accountNumber": ""} if is_credit(refund) else {}
+        return (
+            parent
+            | credit
+            | {
+                "id": gid("OrderTransaction", refund.token),
+                "kind": "REFUND",
+                "status": STATUSES[refund.status],
+                "errorCode": "CARD_DECLINED" if refund.status == "failed" else None,
+                "createdAt": _stamp(refund.created),
+                "amountSet": self._money(refund.amount),
+                "parentTransaction": None if credit and not self._standing.switches.credit_has_a_parent else parent,
+            }
+        )
 
     def _sale(self, tender: Tender) -> Json:
         return {

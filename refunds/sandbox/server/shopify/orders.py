@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,6 +17,8 @@ from refunds.sandbox.server.switches import Switches
 
 Id = Annotated[int, Field(strict=True, ge=1, lt=10**15)]
 Count = Annotated[int, Field(strict=True, ge=0, le=10**6)]
+
+CREDIT_GATEWAY = "shopify_store_credit"
 
 _TABLES = (
     "CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIMARY KEY, name TEXT, updated INTEGER, details TEXT)",
@@ -58,6 +60,12 @@ class Tender(_Strict):
     payment_id: Words | None = None
 
 
+class Tracking(_Strict):
+    company: Words | None = None
+    number: Words | None = None
+    url: Words | None = None
+
+
 class Order(_Strict):
     id: Id
     name: Words = ""
@@ -67,6 +75,9 @@ class Order(_Strict):
     email: Words | None = None
     customer_id: Id | None = None
     customer_name: Words = "A customer"
+    locale: Words | None = None
+    risk: Literal["ACCEPT", "INVESTIGATE", "CANCEL", "NONE"] = "NONE"
+    tracking: list[Tracking] = []
     created: int = Field(default_factory=lambda: int(time.time()))
     is_delivered: bool = True
     lines: Annotated[list[Line], Field(max_length=2000)]
@@ -185,14 +196,25 @@ class Orders:
         refunds = [each for tender in order.tenders for each in self._processor.books.refunds(order.payment_of(tender))]
         return Standing(order, row["updated"], refunds, self._processor.switches.read())
 
-    def search(self, *, name: str | None, since: float, until: float, before: tuple[int, int], most: int) -> list[Any]:
+    def search(
+        self, terms: dict[str, str], *, since: float, until: float, before: tuple[int, int], most: int
+    ) -> list[Any]:
         """The ids and times of change, newest first."""
+        name, email, customer_id = (terms.get(each) for each in ("name:", "email:", "customer_id:"))
         return self._store.run(
             "SELECT updated, id FROM orders WHERE updated BETWEEN ? AND ? AND (updated, id) < (?, ?) "
-            "AND (? IS NULL OR name LIKE ? || '%') ORDER BY updated DESC, id DESC LIMIT ?",
-            *(since, min(until, before[0]), *before, name, name, most),
+            "AND (? IS NULL OR name LIKE ? || '%') "
+            "AND (? IS NULL OR lower(json_extract(details, '$.email')) = lower(?)) "
+            "AND (? IS NULL OR json_extract(details, '$.customer_id') = CAST(? AS INTEGER)) "
+            "ORDER BY updated DESC, id DESC LIMIT ?",
+            *(since, min(until, before[0]), *before, name, name, email, email, customer_id, customer_id, most),
         ).fetchall()
 
 
 def order_id_in(payment: str) -> int:
     return int(payment.partition("-")[0])
+
+
+def is_credit(refund: Refund) -> bool:
+    """It is kept on a payment like any refund, so that it counts against the order."""
+    return refund.metadata.get("gateway") == CREDIT_GATEWAY

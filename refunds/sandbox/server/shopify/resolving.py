@@ -17,9 +17,10 @@ from refunds.sandbox.server.outbox import Endpoint
 from refunds.sandbox.server.processor import Processor
 from refunds.sandbox.server.shopify import objects
 from refunds.sandbox.server.shopify.objects import OrderView, number_in
-from refunds.sandbox.server.shopify.orders import Orders, Standing, order_id_in
+from refunds.sandbox.server.shopify.orders import CREDIT_GATEWAY, Goods, Orders, Standing, Tender, order_id_in
 
 SIXTY_DAYS = 60 * 24 * 3600
+_TERM = re.compile(r"(name:|email:|customer_id:|updated_at:[<>]=)(?:'((?:[^'\\]|\\.)*)'|([0-9]+))")
 
 # The words of the first two are in Shopify's guide. The others are made up, since its own are not documented.
 _PROBLEMS: dict[Verdict, tuple[list[str] | None, str]] = {
@@ -54,11 +55,11 @@ class Roots:
         return self._view(standing).order() if standing else None
 
     def orders(self, _info: Any, first: int, after: str | None = None, query: str = "", **_order: Any) -> Json:
-        terms = dict(re.findall(r"(name:|updated_at:[<>]=)'([^']*)'", query))
+        terms = {name: re.sub(r"\\(.)", r"\1", quoted) or number for name, quoted, number in _TERM.findall(query)}
         since, until = (terms.get(f"updated_at:{sign}=") for sign in "><")
         updated, _, order_id = (after or f"{2**40}-0").partition("-")
         rows = self._orders.search(
-            name=terms.get("name:"),
+            terms,
             since=datetime.fromisoformat(since).timestamp() if since else 0,
             until=min(datetime.fromisoformat(until).timestamp() if until else 2**40, 2**40),
             before=(int(updated), int(order_id)),
@@ -105,19 +106,33 @@ class Roots:
         except NotFound:
             return _problem(["orderId"], "Order does not exist")
         order = standing.order
-        (paying,) = input["transactions"]
-        parent = next((each for each in order.tenders if each.id == number_in(paying["parentId"])), None)
-        if parent is None or parent.gateway != paying["gateway"] or input.get("currency", "USD") != order.currency:
-            return _problem(["transactions"], "The parent transaction, its gateway or its currency is not the order's")
-        self.payments.append(order.payment_of(parent))
         goods = objects.goods_in(input.get("refundLineItems"), input.get("shipping", {}).get("amount"), order.currency)
         note = input.get("note") or ""
+        metadata = {**goods.as_metadata(), "note": note, "notify": str(input.get("notify"))}
+        if not (input.get("transactions") or input.get("refundMethods")):
+            return self._pay_nothing(standing, goods, metadata)
+        if input.get("refundMethods"):
+            ((credit,),) = (each.values() for each in input["refundMethods"])
+            if input.get("transactions") or not order.customer_id:
+                return _problem(["refundMethods"], "Store credit needs a customer, and no transaction")
+            amount = objects.minor_units(credit["amount"]["amount"], order.currency)
+            parent, metadata["gateway"] = self._tender_for_credit(standing, amount), CREDIT_GATEWAY
+        else:
+            (paying,) = input["transactions"]
+            amount, named = (
+                objects.minor_units(paying["amount"], order.currency),
+                (number_in(paying["parentId"]), paying["gateway"]),
+            )
+            parent = next((each for each in order.tenders if (each.id, each.gateway) == named), None)
+        if parent is None or input.get("currency", "USD") != order.currency:
+            return _problem(["transactions"], "The parent transaction, its gateway or its currency is not the order's")
+        self.payments.append(order.payment_of(parent))
         request = RefundRequest(
             payment=self.payments[0],
-            amount=objects.minor_units(paying["amount"], order.currency),
+            amount=amount,
             currency_hint=order.currency.lower(),
             reason=input.get("discrepancyReason"),
-            metadata={**goods.as_metadata(), "note": note, "notify": str(input.get("notify"))},
+            metadata=metadata,
             key=self.key,
             fingerprint=fingerprint("", input),
             reference=note.rpartition(" ")[2] or None,
@@ -130,6 +145,25 @@ class Roots:
             return _problem(*_PROBLEMS.get(answer.verdict, _REFUSED) if answer else _REFUSED)
         # Unlike other processors', its replay is made from the records as they are now.
         return {"refund": self._view(standing).refund(self._books.refund(answer.refund.token)), "userErrors": []}
+
+    def _pay_nothing(self, standing: Standing, goods: Goods, metadata: dict[str, str]) -> Json:
+        if problem := standing.objection(goods):
+            return _problem(["refundLineItems"], problem)
+        payment = standing.order.payment_of(standing.order.tenders[0])
+        made = self._processor.refund_elsewhere(payment, 0, metadata, None, None)
+        return {"refund": self._view(standing).refund(made), "userErrors": []}
+
+    def _tender_for_credit(self, standing: Standing, amount: int) -> Tender | None:
+        """The request names none. This is the first that had room for it before any refund with this key."""
+        others = [each for each in standing.refunds if each.idempotency_key != self.key and each.status != "failed"]
+        order = standing.order
+        for tender in order.tenders:
+            if (
+                tender.amount - sum(each.amount for each in others if each.payment == order.payment_of(tender))
+                >= amount
+            ):
+                return tender
+        return None
 
     def _objection(self, standing: Standing, asked: Json, request: RefundRequest) -> str:
         lines = asked.get("refundLineItems") or []

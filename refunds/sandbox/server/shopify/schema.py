@@ -7,7 +7,7 @@ SCHEMA = build_schema(
     f"enum CurrencyCode {{ {' '.join(each.code for each in iso4217.Currency)} }}"
     """
     directive @idempotent(key: String!) on FIELD
-    scalar DateTime  scalar Decimal  scalar Money
+    scalar DateTime  scalar Decimal  scalar Money  scalar URL
     schema { query: QueryRoot  mutation: Mutation }
     interface Node { id: ID! }
 
@@ -41,6 +41,7 @@ SCHEMA = build_schema(
     type OrderEdge { cursor: String!  node: Order! }
     type Order {
       id: ID!  name: String!  email: String  test: Boolean!  customer: Customer
+      customerLocale: String  risk: OrderRiskSummary!
       createdAt: DateTime!  processedAt: DateTime!  updatedAt: DateTime!  cancelledAt: DateTime
       presentmentCurrencyCode: CurrencyCode!  taxesIncluded: Boolean!  dutiesIncluded: Boolean!
       totalReceivedSet: MoneyBag!  totalRefundedSet: MoneyBag!  totalRefundedShippingSet: MoneyBag!
@@ -53,6 +54,8 @@ SCHEMA = build_schema(
       ): SuggestedRefund
     }
     type Customer { id: ID!  displayName: String! }
+    enum OrderRiskRecommendationResult { ACCEPT  INVESTIGATE  CANCEL  NONE }
+    type OrderRiskSummary { recommendation: OrderRiskRecommendationResult! }
     type SuggestedRefund { amountSet: MoneyBag! }
 
     type LineItemConnection { nodes: [LineItem!]!  pageInfo: PageInfo! }
@@ -68,7 +71,11 @@ SCHEMA = build_schema(
     type ShippingLine { discountedPriceSet: MoneyBag!  taxLines: [TaxLine!]! }
 
     enum FulfillmentStatus { SUCCESS }
-    type Fulfillment { status: FulfillmentStatus!  createdAt: DateTime!  deliveredAt: DateTime  location: Location }
+    type Fulfillment {
+      status: FulfillmentStatus!  createdAt: DateTime!  deliveredAt: DateTime  location: Location
+      trackingInfo: [FulfillmentTrackingInfo!]!
+    }
+    type FulfillmentTrackingInfo { company: String  number: String  url: URL }
     type FulfillmentLineItem { lineItem: LineItem! }
     enum ReturnStatus { OPEN }
     type ReturnConnection { nodes: [Return!]!  pageInfo: PageInfo! }
@@ -104,7 +111,11 @@ SCHEMA = build_schema(
       orderId: ID!  currency: CurrencyCode  note: String  notify: Boolean  allowOverRefunding: Boolean
       discrepancyReason: OrderAdjustmentInputDiscrepancyReason  shipping: ShippingRefundInput
       refundLineItems: [RefundLineItemInput!]  refundDuties: [RefundDutyInput!]  transactions: [OrderTransactionInput!]
+      refundMethods: [RefundMethodInput!]
     }
+    input RefundMethodInput { storeCreditRefund: StoreCreditRefundInput }
+    input StoreCreditRefundInput { amount: MoneyInput! }
+    input MoneyInput { amount: Decimal!  currencyCode: CurrencyCode! }
     enum OrderAdjustmentInputDiscrepancyReason { RESTOCK  DAMAGE  CUSTOMER  OTHER }
     enum RefundLineItemRestockType { NO_RESTOCK  CANCEL  RETURN }
     input RefundLineItemInput {

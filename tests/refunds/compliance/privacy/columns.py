@@ -5,7 +5,7 @@ A history table follows its model. Columns with `choices`, and those of `Signed`
 
 # Each is emptied by `erasing`, or belongs to a row that it deletes.
 ERASED = {
-    "ledger.Customer": "external_id email name",
+    "ledger.Customer": "external_id email name locale",
     "ledger.Note": "text",
     "ledger.Payment": "label",
     "cases.Case": "external_id ticket_url",
