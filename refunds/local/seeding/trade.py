@@ -28,6 +28,7 @@ from refunds.local import stand_ins
 from refunds.local.seeding.books import keep_books
 from refunds.local.seeding.catalogue import CUSTOMERS, PRODUCTS, order_data
 from refunds.local.seeding.shop import SET_UP, DemoShop
+from refunds.local.seeding.shopify import open_store
 from refunds.sandbox.client import SandboxClient
 
 _LIMITS = {
@@ -57,6 +58,7 @@ def fill(demo: DemoShop) -> None:
             trade.troubles(demo.sandbox)
         trade.queue()
         if demo.sandbox:
+            trade.at_shopify()
             keep_books(demo, demo.sandbox)
     finally:
         history.change(demo.shop.policy, actor=SET_UP, reason="Demo policy", approval_hours=12)
@@ -112,6 +114,13 @@ class _Trade:
         for customer in range(0, len(CUSTOMERS), 2):  # Orders with no refund yet, to try things on.
             items = self.random.sample(sorted(set(PRODUCTS) - {"chair"}), 3)
             self.order(customer, {item: self.random.choice([1, 1, 2]) for item in items}, days_ago=2)
+
+    def at_shopify(self) -> None:
+        orders = {each.number: each for each in Order.objects.filter(source=open_store(self.demo.shop))}
+        with _hours_ago(0.2):
+            self.write(orders["#2001"], "One of the stoneware mugs arrived chipped. Please refund that one.")
+        with _hours_ago(0.1):
+            self.write(orders["#2002"], "Please cancel my order and refund me, I ordered it by mistake.")
 
     def _waiting_cases(self) -> None:
         def wrote(hours: float, order: Order, text: str) -> None:

@@ -8,6 +8,7 @@ from django.db import connection
 from refunds.compliance.audit.own_keys import refuse_under_wrong_keys
 from refunds.local.own_database import require_empty_or_the_demos
 from refunds.local.seeding.shop import prepare_shop
+from refunds.local.seeding.shopify import follow_the_sandbox
 
 
 class Command(BaseCommand):
@@ -31,4 +32,5 @@ class Command(BaseCommand):
             fill(demo)
         if demo.sandbox:
             demo.sandbox.set_webhook(demo.details["stripe_webhook_url"], demo.details["stripe_webhook_secret"])
+            follow_the_sandbox(demo.shop)
         self.stdout.write(json.dumps(demo.details))
