@@ -2,16 +2,14 @@
 
 import argparse
 import csv
-import json
-import os
 import random
-import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from refunds.local.desk import LocalDesk
+from scripts.measuring import run_measured
 
 # A real export has 79 columns, most of which the desk does not read.
 UNREAD = {f"Other {number}": "1 Example Street" if number % 3 == 0 else "" for number in range(59)}
@@ -51,20 +49,6 @@ def write_export(path: Path, orders: int) -> None:
             writer.writerows(rows_of(number, chance, customers=orders))
 
 
-def measure(desk: LocalDesk, path: Path) -> tuple[int, str]:
-    command = [sys.executable, "-m", "refunds.cli", "import_orders", str(path), "--json"]
-    started = time.monotonic()
-    with subprocess.Popen(command, env=desk.env, stdout=subprocess.PIPE) as child:
-        assert child.stdout
-        answer = child.stdout.read()
-        _pid, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit("The import failed.")
-    seconds, megabytes = time.monotonic() - started, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
-    figures = f"{seconds:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of its own CPU, {megabytes:.0f} MB"
-    return json.loads(answer)["created"], figures
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000], help="numbers of orders")
@@ -75,8 +59,8 @@ def main() -> None:
             path = Path(folder) / "orders.csv"
             write_export(path, orders)
             for expected in [orders] if given.once else [orders, 0]:
-                created, figures = measure(desk, path)
-                if created != expected:
+                answer, figures = run_measured(desk, "import_orders", str(path))
+                if (created := answer["created"]) != expected:
                     sys.exit(f"{created} orders were created, not {expected}.")
                 print(f"{orders:,} orders, {created:,} new: {figures}", flush=True)
 
