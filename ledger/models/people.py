@@ -16,7 +16,7 @@ class Customer(models.Model):
     external_id = models.CharField(max_length=200, blank=True)
     email = models.EmailField(blank=True)
     name = models.CharField(max_length=200, blank=True)
-    locale = models.CharField(max_length=35, blank=True, db_default="")
+    locale = models.CharField(max_length=35, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     erased_at = models.DateTimeField(null=True)
 

@@ -90,5 +90,5 @@ SETUP = Setup(
         Permission(OLDER_ORDERS, is_required=False, purpose=_("to refund orders over 57 days old")),
     ),
     subscribes=True,
-    webhook_advice=_("The desk subscribes to these itself, whenever the key is checked and once a day."),
+    webhook_advice=_("The desk subscribes to these itself, whenever the key is checked and several times a day."),
 )

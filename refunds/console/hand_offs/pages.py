@@ -121,6 +121,9 @@ def _may_end(request: ConsoleRequest, operation: Operation) -> bool:
 def _show(request: ConsoleRequest, operation: Operation, form: ConfirmationForm, status: int = 200) -> HttpResponse:
     is_claimed = operation.state == State.SENDING
     may_end = is_claimed and _may_end(request, operation)
+    if operation.is_store_credit:
+        # A reference stays in the record for good, and is shown to agents.
+        form.fields["reference"].help_text = _("The credit’s id in the shop. Never a code that could be spent.")
     confirmations = list(operation.confirmations.select_related("note").order_by("id"))
     context = {
         **_reasons_not_to_pay(operation),

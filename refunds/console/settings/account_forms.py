@@ -15,7 +15,9 @@ from refunds.console.settings.fields import SecretField
 class DeclaredForm(SettingsForm):
     def __init__(self, request: ConsoleRequest, declared: Iterable[Field], **options: Any) -> None:
         super().__init__(request, **options)
-        self.fields |= {each.name: _form_field(each) for each in declared}
+        for each in declared:
+            self.fields[each.name] = _form_field(each)
+            self.fields[each.name].disabled = each.is_fixed and bool(self.current)
 
 
 class NewAccountForm(DeclaredForm):

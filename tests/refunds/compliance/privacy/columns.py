@@ -32,6 +32,7 @@ NOT_PERSONAL = {
     "ledger.RateBucket": "key",
     "ledger.ErasureKey": "encrypted_key",
     "ledger.ErasedName": "digest",
+    # Erasing takes the tracking numbers out of `source_facts`, as the tests of a shop's customers show.
     "ledger.Order": "number currency source_reference source_facts",
     "ledger.Line": "ref name sku",
     "ledger.Return": "ref quantities",

@@ -36,7 +36,7 @@ from tests.support.world import SET_UP, SHOP_SYSTEM, World
 
 # Everything about her holds this word, and nothing else does.
 HER = "quillon"
-ZELDA = {"id": "quillon-77", "email": "Zelda.Quillon@example.com", "name": "Zelda Quillon"}
+ZELDA = {"id": "quillon-77", "email": "Zelda.Quillon@example.com", "name": "Zelda Quillon", "locale": "en-quillon"}
 
 
 def tables_holding(word):
