@@ -11,6 +11,7 @@ from requests.adapters import HTTPAdapter
 from refunds.sandbox.server.adyen.objects import MERCHANT_ACCOUNT as ADYEN_MERCHANT_ACCOUNT  # noqa: F401
 from refunds.sandbox.server.dialects import DIALECTS
 from refunds.sandbox.server.faults import ANY_PAYMENT, Fault  # noqa: F401
+from refunds.sandbox.server.paypal.objects import CLIENT_ID as PAYPAL_CLIENT_ID  # noqa: F401
 from refunds.sandbox.server.razorpay.objects import KEY_ID as RAZORPAY_KEY_ID  # noqa: F401
 from refunds.sandbox.server.shopify.events import CLIENT_ID as SHOPIFY_CLIENT_ID  # noqa: F401
 from refunds.sandbox.server.stripe.objects import sign
@@ -37,7 +38,7 @@ class Refund:
     reason: str | None
     failure_reason: str | None
     bank_reference: str | None
-    reference: str | None = None  # The sender's own name for it: Razorpay's receipt, or Adyen's reference.
+    reference: str | None = None  # The sender's own name for it: a receipt, reference or invoice id.
 
     @property
     def is_paid(self) -> bool:

@@ -16,9 +16,10 @@ from refunds.sandbox.server.adyen.api import AdyenApi
 from refunds.sandbox.server.control import control_route, report_route
 from refunds.sandbox.server.courier import Courier
 from refunds.sandbox.server.dialect import Dialect
-from refunds.sandbox.server.dialects import ADYEN, RAZORPAY, SHOPIFY, STRIPE
+from refunds.sandbox.server.dialects import ADYEN, PAYPAL, RAZORPAY, SHOPIFY, STRIPE
 from refunds.sandbox.server.front import Front
 from refunds.sandbox.server.intake import Intake
+from refunds.sandbox.server.paypal.api import PayPalApi
 from refunds.sandbox.server.processor import Processor
 from refunds.sandbox.server.razorpay.api import RazorpayApi
 from refunds.sandbox.server.shopify.api import ShopifyApi
@@ -27,7 +28,13 @@ from refunds.sandbox.server.stripe.api import StripeApi
 from refunds.sandbox.server.wire import Wire
 
 # Stripe's routes are at the root, so they come last.
-APIS: dict[Dialect, type[Front]] = {RAZORPAY: RazorpayApi, ADYEN: AdyenApi, SHOPIFY: ShopifyApi, STRIPE: StripeApi}
+APIS: dict[Dialect, type[Front]] = {
+    RAZORPAY: RazorpayApi,
+    ADYEN: AdyenApi,
+    SHOPIFY: ShopifyApi,
+    PAYPAL: PayPalApi,
+    STRIPE: StripeApi,
+}
 
 
 class StandIn:

@@ -4,6 +4,9 @@ from refunds.sandbox.server.adyen import objects as adyen
 from refunds.sandbox.server.adyen import report as adyen_report
 from refunds.sandbox.server.books import new_token
 from refunds.sandbox.server.dialect import Dialect
+from refunds.sandbox.server.paypal import events as paypal_events
+from refunds.sandbox.server.paypal import objects as paypal
+from refunds.sandbox.server.paypal import report as paypal_report
 from refunds.sandbox.server.razorpay import objects as razorpay
 from refunds.sandbox.server.razorpay import report as razorpay_report
 from refunds.sandbox.server.shopify import events as shopify
@@ -105,5 +108,26 @@ SHOPIFY = Dialect(
     seal=shopify.seal,
     settlement_report=shopify.payouts_export,
 )
+PAYPAL = Dialect(
+    name="paypal",
+    path="/paypal",
+    default_currency="usd",
+    new_token=paypal.new_token,
+    refund_prefix="",
+    dispute_prefix=paypal.DISPUTE_PREFIX,
+    key_retention_seconds=45 * DAY_SECONDS,
+    usual_switches=Switches(),
+    switches=(
+        *("after_error", "conflicts_are_409", "refuses_changed_parameters", "checks_receipts", "replay_status"),
+        *("list_lag_seconds", "search_lag_seconds", "search_repeats_rows", "links_to_capture", "echoes_custom_id"),
+        *("orders_list_others_refunds", "announces_others_refunds", "shows_orders", "features", "token_serial"),
+    ),
+    stages=tuple(paypal.STAGES),
+    traits=(Trait.REFUSES_WITHOUT_A_REASON,),
+    event_names=paypal_events.event_names,
+    event_object=paypal_events.event_object,
+    seal=paypal_events.seal,
+    settlement_report=paypal_report.as_csv,
+)
 
-DIALECTS = {dialect.name: dialect for dialect in (STRIPE, RAZORPAY, ADYEN, SHOPIFY)}
+DIALECTS = {dialect.name: dialect for dialect in (STRIPE, RAZORPAY, ADYEN, SHOPIFY, PAYPAL)}

@@ -55,9 +55,9 @@ class Fault(StrEnum):
 
 
 _ONLY_AT = {
-    Fault.READS_FAIL: ("stripe", "razorpay", "shopify"),
-    Fault.LAGGING_LIST: ("stripe", "razorpay", "shopify"),
-    Fault.DUPLICATE_RECEIPT: ("razorpay",),
+    Fault.READS_FAIL: ("stripe", "razorpay", "shopify", "paypal"),
+    Fault.LAGGING_LIST: ("stripe", "razorpay", "shopify", "paypal"),
+    Fault.DUPLICATE_RECEIPT: ("razorpay", "paypal"),
     Fault.OPERATION_IN_PROGRESS: ("razorpay",),
     Fault.SUCCEEDED_THEN_REVERSED: ("razorpay", "adyen"),
     Fault.FAILED_THEN_REPAIRED: ("adyen",),

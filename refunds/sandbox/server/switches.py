@@ -38,6 +38,13 @@ class Switches:
     shipping_amount_has_tax: bool = False
     shows_customers: bool = True
     allows_discrepancies: bool = True
+    replay_status: Literal[200, 201] = 201
+    search_lag_seconds: Seconds = 0
+    search_repeats_rows: bool = False
+    links_to_capture: bool = True
+    echoes_custom_id: bool = True
+    orders_list_others_refunds: bool = True
+    announces_others_refunds: bool = True
     credit_has_a_parent: bool = True
 
     # How a store is set up, which is neither kind nor harsh. The rate is in points a second.
@@ -47,6 +54,10 @@ class Switches:
         "read_shopify_payments_disputes",
     )
     is_frozen: bool = False
+    # How a PayPal app is set up. Another serial revokes the tokens issued so far.
+    shows_orders: bool = True
+    features: tuple[Literal["refunds", "disputes", "search"], ...] = ("refunds", "disputes", "search")
+    token_serial: int = 0
 
 
 HARSH = Switches(
@@ -69,6 +80,13 @@ HARSH = Switches(
     shipping_amount_has_tax=True,
     shows_customers=False,
     allows_discrepancies=False,
+    replay_status=200,
+    search_lag_seconds=10,
+    search_repeats_rows=True,
+    links_to_capture=False,
+    echoes_custom_id=False,
+    orders_list_others_refunds=False,
+    announces_others_refunds=False,
     credit_has_a_parent=False,
 )
 
