@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from uuid import uuid4
@@ -9,7 +10,7 @@ from uuid import uuid4
 import pytest
 
 from ledger.core.terms import Terms
-from ledger.processors.contract import Adapter, Credentials, Hint, Outcome
+from ledger.processors.contract import Adapter, Credentials, Hint, Outcome, ReadFailed
 from ledger.processors.suite.relay import Relay
 
 CAPTURED_MINOR = 1_000_000
@@ -56,10 +57,18 @@ class Scene:
         self.payment = rig.add_payment(self.wire(CAPTURED_MINOR))
         self.adapter = self.adapter_with()
         self.secret = rig.credentials.webhook_secrets[0]
+        self._read_as_before_a_send()
 
     def adapter_with(self, timeout_seconds: float = 30, **changes: Any) -> Adapter:
         credentials = replace(self.rig.credentials, **{"base_url": self.relay.url, **changes})
         return self.rig.adapter(credentials, timeout_seconds=timeout_seconds)
+
+    def _read_as_before_a_send(self) -> None:
+        """The ledger always does, and that is when an adapter fetches a token."""
+        with suppress(ReadFailed):
+            self.adapter.payment(self.payment)
+        self.relay.seen.clear()
+        self.relay.has_seen_one.clear()
 
     def wire(self, amount_minor: int) -> int:
         return self.rig.adapter.wire_amount(amount_minor, self.rig.currency)

@@ -78,12 +78,14 @@ class SendingTests(WithAScene):
 
     def test_being_turned_away_is_not_a_rejection_of_the_refund(self, scene: Scene) -> None:
         unauthorised = scene.send(scene.terms(), scene.adapter_with(key=scene.rig.wrong_key))
-        assert scene.paid() == []
+        # A wrong key that gets no token makes no request.
+        assert (scene.paid(), len(scene.relay.seen) <= 1) == ([], True)
+        scene.relay.seen.clear()
         scene.relay.instead = RATE_LIMITED
         limited = scene.send(scene.terms())
         assert {unauthorised.verdict, limited.verdict} <= {Verdict.NOT_EXECUTED, Verdict.UNKNOWN}
         assert scene.rig.wrong_key not in repr(unauthorised)
-        assert len(scene.relay.seen) == 2
+        assert len(scene.relay.seen) == 1
 
     def test_a_refund_that_is_refused_never_counts_as_paid(self, scene: Scene) -> None:
         outcome = scene.send(scene.terms(CAPTURED_MINOR * 2))

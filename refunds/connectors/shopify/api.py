@@ -9,12 +9,11 @@ from urllib.parse import urlencode
 from ledger.processors import http
 from ledger.processors.contract import NotPermitted, ReadFailed
 from ledger.processors.parsing import text_at, value_at
+from ledger.processors.tokens import AccessToken
 from refunds.connectors.shopify.queries import VERSION
 
 log = logging.getLogger(__name__)
 
-# A token is renewed this long before it expires, so that a send never meets one that has.
-_RENEWAL_SECONDS = 3600
 # Reads that nobody waits for leave this share of the bucket to refunds.
 _RESERVED_SHARE = 0.6
 # A webhook's read is put off below this share. It is the lower, so that a backfill does not hold webhooks up.
@@ -32,10 +31,6 @@ class Key(NamedTuple):
     token: str
 
 
-# By address and key: a token, and when to renew it. They stay in this process's memory.
-_tokens: dict[tuple[str, Key], tuple[str, float]] = {}
-
-
 # By address: until when, as far as this process has seen, the bucket is too low for anything but refunds.
 _short_until: dict[str, float] = {}
 
@@ -43,19 +38,20 @@ _short_until: dict[str, float] = {}
 class AdminApi:
     def __init__(self, origin: str, key: Key, timeout_seconds: float) -> None:
         self._origin, self._key, self._timeout_seconds = origin, key, timeout_seconds
+        self._token = AccessToken((origin, key), self._ask_for_token)
         self._resume_at = 0.0
 
     @property
     def held_token(self) -> str:
         """Empty until a read has fetched one. A send is one request, so it never does."""
-        return self._key.token or _tokens.get((self._origin, self._key), ("", 0))[0]
+        return self._key.token or self._token.held()
 
     def post(self, body: Any, token: str, *, version: str = VERSION) -> http.Response:
         """Raises `NoReply`."""
         headers = {"X-Shopify-Access-Token": token, "Content-Type": "application/json"}
         reply = self._request(f"api/{version}/graphql.json", headers, http.json_bytes(body))
         if reply.status == 401:
-            _tokens.pop((self._origin, self._key), None)
+            self._token.forget()
         if (answered := reply.headers.get("x-shopify-api-version", version)) != version:
             log.error("Shopify has retired API version %s, and answered as %r. Upgrade the desk.", version, answered)
         return reply
@@ -63,7 +59,7 @@ class AdminApi:
     def read(self, document: str, **variables: Any) -> dict[str, Any]:
         """The reply's data. Raises `ReadFailed` unless it is whole."""
         try:
-            reply = self.post({"query": document, "variables": variables}, self._token())
+            reply = self.post({"query": document, "variables": variables}, self._key.token or self._token.fresh())
         except http.NoReply as error:
             raise ReadFailed(error.code) from None
         if reply.status != 200:
@@ -93,22 +89,13 @@ class AdminApi:
             self._resume_at = refilled_to(_RESERVED_SHARE)
             _short_until[self._origin] = refilled_to(_SHARE_FOR_REFUNDS_ALONE)
 
-    def _token(self) -> str:
-        if self._key.token:
-            return self._key.token
-        token, renew_at = _tokens.get((self._origin, self._key), ("", 0))
-        return token if time.time() < renew_at else self._new_token()
-
-    def _new_token(self) -> str:
+    def _ask_for_token(self) -> http.Response:
         key = self._key
         form = {"grant_type": "client_credentials", "client_id": key.client_id, "client_secret": key.client_secret}
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
         reply = self._request("oauth/access_token", headers, urlencode(form).encode())
-        granted = reply.json()
-        token, seconds = text_at(granted, "access_token"), value_at(granted, "expires_in")
-        if reply.status == 200 and token.isascii() and token and isinstance(seconds, int):
-            _tokens[self._origin, self._key] = token, time.time() + max(seconds - _RENEWAL_SECONDS, seconds / 2)
-            return token
+        if reply.status == 200:
+            return reply
         if b"app_not_installed" in reply.body or b"shop_not_permitted" in reply.body:
             raise ReadFailed("app_not_installed")
         raise ReadFailed("http_401" if reply.status == 400 else _cause_of(reply.status))
