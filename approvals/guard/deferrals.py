@@ -84,6 +84,13 @@ def lasting_cause(error: ReadFailed) -> str:
         "adapter_missing": _("The package that adds this processor to the desk is not installed."),
         "key_unreadable": _("The account’s key cannot be decrypted. An admin must enter it again."),
         "order_hidden": _("The shop no longer shows this order. Grant the key access to older orders."),
+        "refunds_hidden": _(
+            "The processor does not show this payment’s refunds to the account’s key. An admin must connect the app "
+            "that took the payment. Or withdraw this, and refund it in the processor’s dashboard."
+        ),
+        "refund_not_listed": _(
+            "The processor has a refund on this payment that it does not list yet. That can take hours."
+        ),
         "store_closed": _("The store is frozen or locked. Its owner must settle that first."),
         "http_401": _("The processor does not accept the account’s key. An admin must enter a new one."),
     }

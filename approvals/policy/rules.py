@@ -23,6 +23,7 @@ from ledger.core.terms import Reason
 from ledger.models import Operation, Order, PaymentCheck
 from ledger.orders.bulk_orders import REASON as IMPORTED
 from ledger.orders.sources import facts_of
+from ledger.processors.registry import guarantees_of
 
 
 class Answer(models.TextChoices):
@@ -83,6 +84,7 @@ def assess(snapshot: OrderSnapshot, legs: Sequence[Proposal], *, approved_at: da
         *_in_the_shop(snapshot, legs),
         *_excluded_items(snapshot, proposal),
         *_return_window(snapshot, proposal),
+        *_processors_period(snapshot, legs),
         *_parcel(snapshot, proposal),
         *_beyond_the_returns(snapshot, proposal),
         *_limits(snapshot, proposal, order_minor),
@@ -303,6 +305,16 @@ def _return_window(snapshot: OrderSnapshot, proposal: Proposal) -> Iterator[Resu
     yield Result(
         "return_window", late if age.days > window else Answer.PASS, sentence.format(days=age.days, window=window)
     )
+
+
+def _processors_period(snapshot: OrderSnapshot, legs: Sequence[Proposal]) -> Iterator[Result]:
+    """Only a warning: an account's own period may differ, and a refusal pays nothing."""
+    for guarantees in dict.fromkeys(guarantees_of(leg.payment.account) for leg in legs):
+        if (period := guarantees.usual_refund_period) and timezone.now() - snapshot.order.placed_at > period:
+            sentence = _("The order is over {days} days old, so {processor} may refuse to refund it.")
+            yield Result(
+                "processors_period", Answer.PASS, sentence.format(days=period.days, processor=guarantees.label)
+            )
 
 
 def _parcel(snapshot: OrderSnapshot, proposal: Proposal) -> Iterator[Result]:

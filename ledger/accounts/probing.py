@@ -67,7 +67,9 @@ def probe(account: Account, *, payment: str, currency: str, actor: Actor) -> lis
         _record_failure(account, actor)
     elif all(each.passed for each in repeats) and found.passed is not False:
         _record(account, actor, "Probe passed", deduplication_proven_at=timezone.now(), deduplication_failed_at=None)
-    return [*repeats, found, *adapter.probe_further(first)]
+    # Where the account's list lags, only an event tells promptly of a refund made elsewhere.
+    heard = [_check_heard(account, accepted.refund)] if adapter.guarantees.account_list_lag else []
+    return [*repeats, found, *heard, *adapter.probe_further(first)]
 
 
 def probed_stand_in(account: Account) -> Account | None:
@@ -152,7 +154,9 @@ def _is_busy(outcome: Outcome) -> bool:
 def _check_look_up(adapter: Adapter, payment: str, sent: RefundReport, our_id: UUID, started: datetime) -> Check:
     def is_found() -> bool:
         with suppress(ReadFailed):
-            lists = (adapter.refunds(payment=payment), adapter.refunds(since=started - _CLOCK_SKEW))
+            lists = [adapter.refunds(payment=payment)]
+            if not adapter.guarantees.account_list_lag:
+                lists.append(adapter.refunds(since=started - _CLOCK_SKEW))
             is_listed = all(any(each.operation_id == our_id for each in listed) for listed in lists)
             return is_listed and adapter.refund(sent.reference) is not None
         return False
@@ -166,8 +170,19 @@ def _check_event(account: Account, sent: RefundReport, our_id: UUID) -> Check:
     events = account.webhooks.filter(happened_at__isnull=False, payment_references__contains=[*sent.payment_references])
     if account.encrypted_webhook_secrets and _eventually(events.filter(report__operation_id=str(our_id)).exists):
         return Check("found", True, _("A notification named the refund by our id, which a lost reply would need."))
-    sentence = _("No notification of the refund has come yet. It can take minutes: see the account’s page.")
-    return Check("found", None, sentence)
+    return Check("found", None, _no_event_yet())
+
+
+def _check_heard(account: Account, sent: RefundReport) -> Check:
+    if account.encrypted_webhook_secrets and _eventually(
+        account.webhooks.filter(refund_reference=sent.reference).exists
+    ):
+        return Check("heard", True, _("A notification of the refund came, and its signature was good."))
+    return Check("heard", None, _no_event_yet())
+
+
+def _no_event_yet() -> str:
+    return _("No notification of the refund has come yet. It can take minutes: see the account’s page.")
 
 
 def _times_listed(adapter: Adapter, payment: str) -> Counter[UUID | None]:

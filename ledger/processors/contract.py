@@ -36,6 +36,11 @@ class Guarantees:
     proven_resend_window: timedelta = timedelta(0)
     # How long after answering `AWAITS_APPROVAL` it may still pay. That takes the quiet period's place.
     approval_period: timedelta = timedelta(0)
+    # How far the list of the whole account's refunds may be behind. If at all, the ledger reaches that much further
+    # back, and takes a row only as a reason to read its refund. One payment's refunds must still be current.
+    account_list_lag: timedelta = timedelta(0)
+    # How long after a payment it usually still refunds it, if there is such a limit. Staff are warned after that.
+    usual_refund_period: timedelta | None = None
     # Without this, store credit on its payments is a hand-off, of which the processor knows nothing.
     gives_store_credit: bool = False
 

@@ -16,6 +16,7 @@ from ledger.errors import Invalid
 from ledger.models import MANUAL, Account, Operation
 from ledger.processors.adyen.adapter import Adyen
 from ledger.processors.contract import Adapter, Credentials, Guarantees, ReadFailed
+from ledger.processors.paypal.adapter import PayPal
 from ledger.processors.razorpay.adapter import Razorpay
 from ledger.processors.stripe.adapter import Stripe
 
@@ -33,7 +34,7 @@ MANUAL_GUARANTEES = Guarantees(
 
 def find_adapters() -> dict[str, type[Adapter]]:
     """A package that is broken, or that would take over another's accounts and keys, stops the desk from starting."""
-    found: dict[str, type[Adapter]] = {"stripe": Stripe, "razorpay": Razorpay, "adyen": Adyen}
+    found: dict[str, type[Adapter]] = {"stripe": Stripe, "razorpay": Razorpay, "adyen": Adyen, "paypal": PayPal}
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         about = f"The processor {entry.name!r} ({entry.value})"
         if entry.name in (MANUAL, *found) or not re.fullmatch("[a-z][a-z0-9_-]{0,39}", entry.name):

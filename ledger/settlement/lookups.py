@@ -14,7 +14,7 @@ from ledger.accounts.configuring import wait_for_slot
 from ledger.accounts.connecting import note_skipped_rows
 from ledger.core.actors import WORKER, Actor
 from ledger.core.terms import ShopTerms
-from ledger.core.timings import pace
+from ledger.core.timings import pace, scaled
 from ledger.db.observations import next_observation
 from ledger.models import Account, Dispute, Operation, Order, Origin, OutsideRefund, Payment, Source
 from ledger.orders import sources
@@ -118,12 +118,16 @@ def read_account(account: Account, *, deep: bool | None = None, since: datetime 
         Account.objects.filter(pk=account.pk).update(deep_passed_at=started)
     # After a long stop, the last pass lies further back than a deep one reaches.
     recent = (since or last or account.created_at) - _PASS_OVERLAP
-    refunds_since = min(recent, started - DEEP_PASS_REFUND_AGE) if deep else recent
+    lag = guarantees_of(account).account_list_lag
+    refunds_since = (min(recent, started - DEEP_PASS_REFUND_AGE) if deep else recent) - scaled(lag, mode=account.mode)
     disputes_since = min(recent, started - DEEP_PASS_DISPUTE_AGE) if deep else recent
     adapter, asked_at = adapter_for(account), next_observation()
     for refunds in _paced(account, adapter.refunds(since=refunds_since)):
         refunds.sort(key=lambda refund: refund.made_at, reverse=True)  # Not every processor promises an order.
-        _book_refunds(account, refunds[::-1], Source.LOOK_UP, WORKER, asked_at)
+        if lag:
+            _book_lagging_refunds(account, refunds[::-1])
+        else:
+            _book_refunds(account, refunds[::-1], Source.LOOK_UP, WORKER, asked_at)
     for disputes in _paced(account, adapter.disputes(since=disputes_since)):
         _book_disputes(account, disputes, Source.LOOK_UP, WORKER, asked_at)
     note_skipped_rows(account, adapter.skipped)
@@ -152,9 +156,21 @@ def _paced(account: Account, reports: Iterator[Report]) -> Iterator[list[Report]
 def _book_refunds(
     account: Account, reports: list[RefundReport], source: Source, actor: Actor, asked_at: int
 ) -> set[Settled]:
+    return {settle(account, each, source=source, actor=actor, asked_at=asked_at) for each in _changed(account, reports)}
+
+
+def _book_lagging_refunds(account: Account, rows: list[RefundReport]) -> None:
+    """A row may be older than what the books know, and would undo it. So the refund itself is read."""
+    for row in {each.reference: each for each in _changed(account, rows)}.values():
+        if read_refund(account, row.reference, source=Source.LOOK_UP, actor=WORKER) is None:
+            # Only the list shows it. As the oldest of observations, it can be the first word and no later one.
+            settle(account, row, source=Source.LOOK_UP, actor=WORKER, asked_at=0)
+
+
+def _changed(account: Account, reports: list[RefundReport]) -> list[RefundReport]:
     """Most of any list is known already, and is passed over without taking a lock."""
     if not reports:
-        return set()
+        return []
     references = [report.reference for report in reports]
     operations = Operation.objects.filter(account=account, reference__in=references)
     ours = {each.reference: each for each in operations.only("reference", "state", "bank_reference", "failure_code")}
@@ -170,7 +186,7 @@ def _book_refunds(
             return would_change(ours[report.reference], report)
         return bool(report.operation_id or payments.intersection(report.payment_references))
 
-    return {settle(account, each, source=source, actor=actor, asked_at=asked_at) for each in reports if is_new(each)}
+    return list(filter(is_new, reports))
 
 
 def _book_disputes(

@@ -18,11 +18,16 @@ from ledger.settlement.settling import Settled
 _GIVE_UP_AGE = timedelta(days=3)
 
 
-@transaction.atomic
 def store_webhook(account: Account, *, body: bytes, headers: Mapping[str, str]) -> list[Webhook]:
     """Verify and store. Returns those that are new and need `apply_webhook`."""
+    # Outside the transaction, since verifying may have to fetch a certificate.
+    return _store(account, adapter_for(account).read_webhook(body, headers))
+
+
+@transaction.atomic
+def _store(account: Account, hints: list[Hint]) -> list[Webhook]:
     waiting = []
-    for hint in adapter_for(account).read_webhook(body, headers):
+    for hint in hints:
         result = _first_result(account, hint)
         is_waiting = result == Webhook.Result.WAITING
         report = hint.report if is_waiting and not guarantees_of(account).can_look_up else None

@@ -6,11 +6,23 @@ from ledger.accounts import configuring
 from ledger.db import history
 from ledger.processors import http
 from ledger.settlement import webhooks
-from refunds.sandbox.client import ADYEN_MERCHANT_ACCOUNT, RAZORPAY_KEY_ID
+from refunds.sandbox.client import ADYEN_MERCHANT_ACCOUNT, PAYPAL_CLIENT_ID, RAZORPAY_KEY_ID
 from tests.support.world import SET_UP, WEBHOOK_SECRET, World
 
-SECRETS = {"stripe": WEBHOOK_SECRET, "razorpay": "razorpay-tests", "adyen": "AB" * 32, "shopify": "shopify-tests"}
-OTHER_SECRETS = {"stripe": "whsec_other", "razorpay": "razorpay-other", "adyen": "CD" * 32, "shopify": "shopify-other"}
+SECRETS = {
+    "stripe": WEBHOOK_SECRET,
+    "razorpay": "razorpay-tests",
+    "adyen": "AB" * 32,
+    "shopify": "shopify-tests",
+    "paypal": "8PT597110X687430T",
+}
+OTHER_SECRETS = {
+    "stripe": "whsec_other",
+    "razorpay": "razorpay-other",
+    "adyen": "CD" * 32,
+    "shopify": "shopify-other",
+    "paypal": "8PT597110X687430O",
+}
 
 
 def connection_for(sandbox):
@@ -20,7 +32,10 @@ def connection_for(sandbox):
         "shopify": {"store": "tests.myshopify.com", "mode": "test"},
     }
     return {
-        "key": {"razorpay": f"{RAZORPAY_KEY_ID}:", "shopify": "::"}.get(sandbox.dialect, "") + sandbox.api_key,
+        "key": {"razorpay": f"{RAZORPAY_KEY_ID}:", "shopify": "::", "paypal": f"{PAYPAL_CLIENT_ID}:"}.get(
+            sandbox.dialect, ""
+        )
+        + sandbox.api_key,
         "options": options.get(sandbox.dialect, {}),
         "base_url": sandbox.url,
         "webhook_secrets": (SECRETS[sandbox.dialect],),
@@ -32,6 +47,7 @@ def payment_reference(processor, number):
         "stripe": "pi_{0}",
         "razorpay": "pay_{0:0>14}",
         "adyen": "{0:0>16}",
+        "paypal": "CAP{0:0>14}",
         "shopify": "{0}-{0}0-shopify_payments",
     }
     return forms[processor].format(number)

@@ -210,7 +210,7 @@ def test_the_form_asks_for_what_the_adapter_declares(world, client_for):
     assert "Add a new account" in text_of(response)
     submit(admin, page(account.id), "Save the details", merchant_account="ShopECOM")
     assert "ShopECOM" in text_of(admin.get("/history/"))
-    assert admin.get(page("paypal")).status_code == 404
+    assert admin.get(page("square")).status_code == 404
 
 
 def test_details_do_not_change_under_a_refund_that_may_be_sent_again(adyen):
