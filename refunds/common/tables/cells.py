@@ -140,14 +140,17 @@ class Row:
             raise self.problem(key, _("“{text}” is not a whole number."), text=excerpt(self._cell(key)))
         return int(value)
 
-    def moment(self, key: str, *, zone: str = "") -> datetime:
-        """In UTC. A time that names no zone is in `zone`, or else in the file's."""
+    def moment(self, key: str, *, time: str = "", zone: str = "") -> datetime:
+        """In UTC. `time` is the column with the time of day, if any. The zone is as written, `zone` or the file's."""
         cell = self._cell(key)
         text = self.text(key, required=True) if not isinstance(cell, datetime) else cell.isoformat(" ")
         values, written_zone = moments.readings(text)
         if not values:
             sentence = _("“{text}” is not a date. Write dates like 2026-01-31 14:30.")
             raise self.problem(key, sentence, text=excerpt(text))
+        if time:
+            time_of_day = self._time_of_day(time)
+            values = {order: datetime.combine(day, time_of_day.time()) for order, day in values.items()}
         try:
             moment = moments.place(self.table.date_order.pick(text, values), written_zone or zone, self.table.zone)
         except Unreadable as problem:
@@ -162,6 +165,16 @@ class Row:
 
     def optional_moment(self, key: str, *, zone: str = "") -> datetime | None:
         return None if self.is_blank(key) else self.moment(key, zone=zone)
+
+    def _time_of_day(self, key: str) -> datetime:
+        cell = self._cell(key)
+        if isinstance(cell, datetime):  # A workbook may put a time on a day of its own choosing.
+            return cell
+        text = self.text(key, required=True)
+        values, written_zone = moments.readings(f"2000-01-01 {text}")
+        if not values or written_zone:
+            raise self.problem(key, _("“{text}” is not a time. Write times like 14:30:00."), text=excerpt(text))
+        return next(iter(values.values()))
 
     def _cell(self, key: str) -> Cell:
         positions = self.table.positions.get(key)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from refunds.common.tables.opening import Table, open_table
 from refunds.common.tables.options import Options
 from refunds.common.tables.problems import Unreadable
-from refunds.finance.statements.layouts import adyen, plain, razorpay, shopify, stripe
+from refunds.finance.statements.layouts import adyen, paypal, plain, razorpay, shopify, stripe
 from refunds.finance.statements.layouts.movement import Format, Movement
 
 # A preview holds all of a statement's rows in memory.
@@ -18,7 +18,7 @@ MAX_ROWS = 100_000
 
 _ALL = (
     *(stripe.BALANCE, stripe.HISTORY, stripe.PAYMENTS),
-    *(razorpay.DASHBOARD, razorpay.API, adyen.SETTLEMENT, shopify.TRANSACTIONS, plain.PLAIN),
+    *(razorpay.DASHBOARD, razorpay.API, adyen.SETTLEMENT, paypal.ACTIVITY, shopify.TRANSACTIONS, plain.PLAIN),
 )
 FORMATS = {each.layout.name: each for each in _ALL}
 
