@@ -82,9 +82,10 @@ PACES = {
         speed_up=1440,
     ),
 }
-# In the drill a day takes a minute. These fit a resend window of an hour, or of most of a week, into that minute.
+# In the drill a day takes a minute. These fit a resend window of an hour, a week or a month into that minute.
 PACES["drill-hour"] = replace(PACES["drill"], speed_up=64)
 PACES["drill-week"] = replace(PACES["drill"], speed_up=7 * 1440)
+PACES["drill-month"] = replace(PACES["drill"], speed_up=30 * 1440)
 
 # When a refund that has not settled by itself is put before a person.
 UNKNOWN_ALERT_AGE = timedelta(hours=1)

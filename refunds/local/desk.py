@@ -28,7 +28,9 @@ from refunds.local.supervisor import Child, Program, stop_together, wait_until_r
 
 # Stripe keeps a key for 24 hours. Each pace scales that with its other periods, so that no key expires inside the
 # window in which the desk resends.
-KEY_RETENTION_SECONDS = {"production": 86_400, "demo": 1_440, "drill": 60, "drill-hour": 60, "drill-week": 60}
+KEY_RETENTION_SECONDS = {"production": 86_400, "demo": 1_440} | dict.fromkeys(
+    ["drill", "drill-hour", "drill-week", "drill-month"], 60
+)
 SERVICES = ("postgres", "redis", "sandbox")
 
 logger = logging.getLogger(__name__)

@@ -37,6 +37,7 @@ class NaiveClient:
         url = f"http://{LOOPBACK}:{desk.added_ports[NAME]}"
         self._sandbox = SandboxClient(url, desk.sandbox_api_key, setting.processor)
         self._sandbox.set_switches(setting.undocumented, **setting.profile.switches)
+        self._token = setting.profile.naive_token(self._sandbox.url, self._sandbox.api_key)
         self._records: list[Record] = []
         self._standings: dict[str, Standing] = {}
 
@@ -58,9 +59,7 @@ class NaiveClient:
             session.trust_env = False
             for _ in range(TRIES):
                 # A new key for each try, which is what an SDK makes when it is given none.
-                asked = NaiveRefund(
-                    self._sandbox.api_key, deal.payment, amount, deal.currency, operation_id, str(uuid4())
-                )
+                asked = NaiveRefund(self._token, deal.payment, amount, deal.currency, operation_id, str(uuid4()))
                 path, arguments = profile.naive_request(asked)
                 try:
                     reply = session.post(self._sandbox.url + path, timeout=PACE.request_timeout_seconds, **arguments)

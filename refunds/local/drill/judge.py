@@ -102,7 +102,7 @@ def _answers(refund: Refund, ask: Ask, transaction: Transaction) -> bool:
 
 
 def _operation_id(refund: Refund) -> str | None:
-    return refund.metadata.get("operation_id") or refund.reference
+    return refund.metadata.get("operation_id") or refund.reference or refund.metadata.get("custom_id")
 
 
 def _judge_standing(standing: Standing, made: list[Refund]) -> list[tuple[Harm, str]]:

@@ -48,7 +48,11 @@ def open_shop(setting: Setting, sandbox: SandboxClient, url: str) -> OpenShop:
 
 
 def _connect(shop: Shop, setting: Setting, sandbox: SandboxClient, url: str) -> Account:
-    secret = f"whsec_{secrets.token_hex(16)}" if setting.processor == "stripe" else secrets.token_hex(32)
+    secret = (
+        f"whsec_{secrets.token_hex(16)}"
+        if setting.processor == "stripe"
+        else secrets.token_hex(setting.profile.secret_bytes)
+    )
     account = configuring.add_account(
         shop=shop,
         name=setting.processor,

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from refunds.sandbox.client import ADYEN_MERCHANT_ACCOUNT, RAZORPAY_KEY_ID, SHOPIFY_CLIENT_ID
+import requests
+
+from refunds.sandbox.client import ADYEN_MERCHANT_ACCOUNT, PAYPAL_CLIENT_ID, RAZORPAY_KEY_ID, SHOPIFY_CLIENT_ID
 from refunds.sandbox.server.sheets import major_units
 
 
@@ -32,10 +34,13 @@ class Profile:
     # The desk resends only once a probe has shown that the processor deduplicates.
     needs_probe: bool = False
     key_format: str = "{}"
+    secret_bytes: int = 32
     account_options: Mapping[str, str] = field(default_factory=dict)
     # The path and the arguments of the control's request, and the field of the reply that names the refund.
     naive_request: Callable[[NaiveRefund], tuple[str, dict[str, Any]]]
     id_field: str = "id"
+    # Where the key does not serve as it is: from the sandbox's address and key, what the control's requests carry.
+    naive_token: Callable[[str, str], str] = lambda url, api_key: api_key
     # From a reply, the object that has that field and a status.
     refund_in: Callable[[Any], Any] = lambda reply: reply
     # The orders are its own, and the desk reads them from it.
@@ -101,6 +106,22 @@ def _shopifys_refund(reply: Any) -> Any:
     return {"id": paid["id"].rpartition("/")[2], "status": paid["status"].lower()}
 
 
+def _ask_paypal(refund: NaiveRefund) -> tuple[str, dict[str, Any]]:
+    amount = {"currency_code": refund.currency, "value": major_units(refund.amount, refund.currency)}
+    return f"/v2/payments/captures/{refund.payment}/refund", {
+        "headers": {"Authorization": f"Bearer {refund.api_key}", "PayPal-Request-Id": refund.key},
+        "json": {"amount": amount, "custom_id": refund.operation_id},
+    }
+
+
+def _paypals_token(url: str, api_key: str) -> str:
+    with requests.Session() as session:
+        session.trust_env = False
+        form = {"grant_type": "client_credentials"}
+        reply = session.post(f"{url}/v1/oauth2/token", form, auth=(PAYPAL_CLIENT_ID, api_key), timeout=30)
+    return str(reply.json()["access_token"])
+
+
 PROFILES = {
     "stripe": Profile(
         pace="drill", payment_format="pi_drill_{}", currencies=("USD", "EUR", "JPY"), naive_request=_ask_stripe
@@ -122,6 +143,17 @@ PROFILES = {
         account_options={"merchant_account": ADYEN_MERCHANT_ACCOUNT},
         naive_request=_ask_adyen,
         id_field="pspReference",
+    ),
+    "paypal": Profile(
+        pace="drill-month",
+        payment_format="DRILL{:012}",
+        currencies=("USD", "EUR", "JPY"),
+        key_format=f"{PAYPAL_CLIENT_ID}:{{}}",
+        secret_bytes=10,
+        naive_request=_ask_paypal,
+        naive_token=_paypals_token,
+        refund_in=lambda reply: reply | {"status": reply["status"].lower()},
+        switches={"search_lag_seconds": 4},  # On the drill's clock this is two days, where PayPal says three hours.
     ),
     "shopify": Profile(
         pace="drill",

@@ -19,7 +19,7 @@ def drill(*arguments, env=None):
 @pytest.mark.parametrize(
     ("arguments", "explanation"),
     [
-        (["--processor", "paypal"], "the sandbox cannot stand in for 'paypal'; it speaks stripe, razorpay, adyen"),
+        (["--processor", "square"], "the sandbox cannot stand in for 'square'; it speaks stripe, razorpay, adyen"),
         (["--undocumented", "harsh"], "The drill meets no switches for stripe"),
         (["--transactions", "0"], "'0' is not a whole number from 1 to 100,000"),
         (["--seed", "x"], "'x' is not a whole number"),
