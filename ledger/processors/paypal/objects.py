@@ -94,7 +94,9 @@ def read_capture(data: Any) -> PaymentReport:
 
 def explains(refunds: list[RefundReport], capture: Any) -> bool:
     """Whether these refunds account for what the capture's own status says has gone back."""
-    status, refunded_minor = text_at(capture, "status"), sum(each.amount_minor for each in refunds)
+    # One that failed explains nothing: someone may have paid its customer in the dashboard since.
+    refunded_minor = sum(each.amount_minor for each in refunds if each.status != Status.FAILED)
+    status = text_at(capture, "status")
     if status == "REFUNDED":
         return refunded_minor >= from_money(value_at(capture, "amount"))[0]
     return status != "PARTIALLY_REFUNDED" or refunded_minor > 0

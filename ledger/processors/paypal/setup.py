@@ -10,7 +10,8 @@ SEARCH = Permission("Transaction search")
 SETUP = Setup(
     advice=_(
         "In PayPal’s Developer Dashboard, under Apps & Credentials, use the app that the shop takes payments with: "
-        "another app may not see its orders. Turn on the features named here. PayPal can take hours to apply them."
+        "another app may not see its orders. Turn on the features named here, which can take hours to apply. "
+        "Give the app’s secret key below."
     ),
     key=(
         Field(

@@ -62,6 +62,16 @@ def test_a_refund_that_only_the_captures_status_betrays_stops_a_send_until_it_is
     assert (paypal.sent(order), totals(paypal, order)) == ([], (0, 4000, 6000))
 
 
+def test_a_refund_that_failed_does_not_hide_the_one_made_in_its_place(scene):
+    sandbox = scene.rig.sandbox
+    sandbox.set_switches(orders_list_others_refunds=False, search_lag_seconds=HOURS)
+    sandbox.set_status(scene.send(scene.terms()).refund.reference, "failed")
+    assert [each.status for each in scene.adapter.refunds(payment=scene.payment)] == ["failed"]
+    sandbox.refund_elsewhere(scene.payment, 2500)
+    with pytest.raises(ReadFailed, match="refund_not_listed"):
+        list(scene.adapter.refunds(payment=scene.payment))
+
+
 def test_nothing_is_sent_on_a_capture_whose_order_is_hidden(paypal):
     paypal.sandbox.set_switches(shows_orders=False)
     proposal = paypal.refunded(order := paypal.order())
