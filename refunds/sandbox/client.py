@@ -69,7 +69,40 @@ class Fired:
     by_payment: dict[str, Counter[Fault]]
 
 
-class SandboxClient:
+class ControlClient:
+    """Calls the control API of one stand-in."""
+
+    def __init__(self, url: str, api_key: str) -> None:
+        self.url = url
+        self.api_key = api_key
+        # Its connection pool is thread-safe, and nothing else in the session changes after this.
+        self._session = requests.Session()
+        self._session.trust_env = False
+        self._session.headers["Authorization"] = f"Bearer {api_key}"
+        self._session.mount("http://", HTTPAdapter(pool_maxsize=64))
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _call(self, command: str, **arguments: object) -> Any:
+        reply = self._request("POST", f"control/{command}", arguments)
+        try:
+            return reply.json()
+        except requests.JSONDecodeError as error:
+            raise SandboxError(f"What answers at {self.url} is not the sandbox.") from error
+
+    def _request(self, method: str, path: str, arguments: dict[str, object] | None = None) -> Response:
+        try:
+            reply = self._session.request(method, f"{self.url}/{path}", json=arguments, timeout=TIMEOUT_SECONDS)
+            if not reply.ok:
+                raise SandboxError(reply.json()["error"])
+        except requests.RequestException as error:
+            command = path.removeprefix("control/")
+            raise SandboxError(f"The sandbox at {self.url} did not answer {command}: {error}") from error
+        return reply
+
+
+class SandboxClient(ControlClient):
     """Amounts are minor units, as on the wire. A `reference` of None means every payment. Threads may share one."""
 
     def __init__(self, url: str, api_key: str, dialect: str = "stripe") -> None:
@@ -77,13 +110,7 @@ class SandboxClient:
             raise SandboxError(f"The sandbox does not speak {dialect}. Choose from: {', '.join(DIALECTS)}.")
         self._root, self._dialect = url.rstrip("/"), DIALECTS[dialect]
         self.dialect = dialect
-        self.url = self._root + self._dialect.path
-        self.api_key = api_key
-        # Its connection pool is thread-safe, and nothing else in the session changes after this.
-        self._session = requests.Session()
-        self._session.trust_env = False
-        self._session.headers["Authorization"] = f"Bearer {api_key}"
-        self._session.mount("http://", HTTPAdapter(pool_maxsize=64))
+        super().__init__(self._root + self._dialect.path, api_key)
 
     def speaking(self, dialect: str) -> "SandboxClient":
         """A client for another processor in the same sandbox. Each has its own books, faults and webhooks."""
@@ -235,23 +262,3 @@ class SandboxClient:
     def reset(self) -> None:
         """Forget everything of this processor's, its switches and webhook endpoint included."""
         self._call("reset")
-
-    def close(self) -> None:
-        self._session.close()
-
-    def _call(self, command: str, **arguments: object) -> Any:
-        reply = self._request("POST", f"control/{command}", arguments)
-        try:
-            return reply.json()
-        except requests.JSONDecodeError as error:
-            raise SandboxError(f"What answers at {self.url} is not the sandbox.") from error
-
-    def _request(self, method: str, path: str, arguments: dict[str, object] | None = None) -> Response:
-        try:
-            reply = self._session.request(method, f"{self.url}/{path}", json=arguments, timeout=TIMEOUT_SECONDS)
-            if not reply.ok:
-                raise SandboxError(reply.json()["error"])
-        except requests.RequestException as error:
-            command = path.removeprefix("control/")
-            raise SandboxError(f"The sandbox at {self.url} did not answer {command}: {error}") from error
-        return reply

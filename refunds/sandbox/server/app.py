@@ -26,6 +26,7 @@ from refunds.sandbox.server.shopify.api import ShopifyApi
 from refunds.sandbox.server.store import Store
 from refunds.sandbox.server.stripe.api import StripeApi
 from refunds.sandbox.server.wire import Wire
+from refunds.sandbox.server.woocommerce.site import Site
 
 # Stripe's routes are at the root, so they come last.
 APIS: dict[Dialect, type[Front]] = {
@@ -43,12 +44,12 @@ class StandIn:
     def __init__(self, dialect: Dialect, books: Path, key_retention_seconds: float | None) -> None:
         self._store = Store(books if dialect is STRIPE else books.with_stem(f"{books.stem}-{dialect.name}"))
         retention = dialect.key_retention_seconds if key_retention_seconds is None else key_retention_seconds
-        self._processor = Processor(self._store, dialect, retention)
-        self._intake = Intake(self._processor)
-        self._courier = Courier(self._processor)
+        self.processor = Processor(self._store, dialect, retention)
+        self._intake = Intake(self.processor)
+        self._courier = Courier(self.processor)
 
     def mount(self, api_key: str, hang_up: Callable[[Request], None]) -> Mount:
-        processor, wire = self._processor, Wire(api_key, self._courier, hang_up)
+        processor, wire = self.processor, Wire(api_key, self._courier, hang_up)
         api = APIS[processor.dialect](processor, self._intake, wire)
         own_routes = Mount("", wire.slowed(Router(api.routes())))
         routes = [
@@ -68,6 +69,8 @@ class Sandbox(uvicorn.Server):
     def __init__(self, *, port: int, books: Path, api_key: str, key_retention_seconds: float | None) -> None:
         self._stand_ins = [StandIn(dialect, books, key_retention_seconds) for dialect in APIS]
         routes: list[BaseRoute] = [Route("/health", _health)]
+        self._site = Site(books, {each.processor.dialect.name: each.processor for each in self._stand_ins})
+        routes.append(self._site.mount(api_key, self._hang_up))
         routes += [stand_in.mount(api_key, self._hang_up) for stand_in in self._stand_ins]
         config = uvicorn.Config(
             Starlette(routes=routes),
@@ -88,6 +91,7 @@ class Sandbox(uvicorn.Server):
         """Uvicorn calls this ten times a second."""
         for stand_in in self._stand_ins:
             stand_in.work()
+        self._site.work()
         return await super().on_tick(counter)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

@@ -18,6 +18,7 @@ from refunds.sandbox.server.outbox import Endpoint
 from refunds.sandbox.server.processor import Processor
 from refunds.sandbox.server.purchases import Purchase
 from refunds.sandbox.server.stages import Stage
+from refunds.sandbox.server.store import Store
 from refunds.sandbox.server.switches import Seconds, Temper
 from refunds.sandbox.server.traits import Trait
 from refunds.sandbox.server.wire import BadBody, Wire
@@ -34,9 +35,12 @@ Metadata = Annotated[dict[Text, Annotated[str, StringConstraints(max_length=500)
 
 def control_route(processor: Processor, intake: Intake, wire: Wire, own: dict[str, Callable[..., Any]]) -> Route:
     instance = Commands(processor, intake, wire)
-    commands: dict[str, Callable[..., Any]] = {
-        name: validate_call(getattr(instance, name)) for name in vars(Commands) if not name.startswith("_")
-    } | {name: validate_call(each) for name, each in own.items()}
+    usual = {name: getattr(instance, name) for name in vars(Commands) if not name.startswith("_")}
+    return commands_route(usual | own, processor.store, wire)
+
+
+def commands_route(methods: dict[str, Callable[..., Any]], store: Store, wire: Wire) -> Route:
+    commands: dict[str, Callable[..., Any]] = {name: validate_call(each) for name, each in methods.items()}
 
     async def endpoint(request: Request) -> Response:
         if not wire.is_authorized(request):
@@ -47,7 +51,7 @@ def control_route(processor: Processor, intake: Intake, wire: Wire, own: dict[st
             arguments = json.loads(await wire.read(request) or b"{}")
             if not isinstance(arguments, dict):
                 return _refusal("The arguments must be a JSON object.", 400)
-            with processor.store.transaction():
+            with store.transaction():
                 return JSONResponse(command(**arguments))
         except ValidationError as error:
             return _refusal("; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors()), 400)

@@ -33,14 +33,14 @@ class Courier:
         try:
             event = self._dialect.event_object(delivery.event, self._switches.read())
             body, headers = self._dialect.seal(event, delivery.endpoint.secret)
-            accepted = await asyncio.to_thread(_post, delivery.endpoint.url, body, headers)
+            accepted = await asyncio.to_thread(post, delivery.endpoint.url, body, headers)
             self._outbox.record_attempt(delivery, accepted=accepted)
         finally:
             del self._under_way[delivery.payment]
         self.dispatch()
 
 
-def _post(url: str, body: bytes, headers: dict[str, str]) -> bool:
+def post(url: str, body: bytes, headers: dict[str, str]) -> bool:
     # http.client follows no redirect and reads no proxy setting, either of which could lead off this machine.
     parts = urlsplit(url)
     target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")

@@ -81,13 +81,13 @@ CREATE TABLE IF NOT EXISTS endpoint (url TEXT NOT NULL, secret TEXT NOT NULL);
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, schema: str = SCHEMA) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # It holds the webhook secret.
         self._connection = sqlite3.connect(path, isolation_level=None)
         self._connection.row_factory = sqlite3.Row
         # A commit survives the death of the process without waiting for the disk. Only a power cut can undo it.
-        self._connection.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; BEGIN; {SCHEMA} COMMIT;")
+        self._connection.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; BEGIN; {schema} COMMIT;")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -19,7 +19,7 @@ class BadBody(Exception):
 
 
 class Wire:
-    def __init__(self, api_key: str, courier: Courier, hang_up: Callable[[Request], None]) -> None:
+    def __init__(self, api_key: str, courier: Courier | None, hang_up: Callable[[Request], None]) -> None:
         self.api_key = api_key
         self._courier = courier
         self._hang_up = hang_up
@@ -56,7 +56,7 @@ class Wire:
         return bytes(body)
 
     async def reply(self, request: Request, outcome: Outcome, response: Response | None) -> Response:
-        if outcome.after_webhooks_of:
+        if outcome.after_webhooks_of and self._courier:
             await self._courier.wait_until_tried(outcome.after_webhooks_of)
         if outcome.hold_seconds:
             await asyncio.sleep(outcome.hold_seconds)

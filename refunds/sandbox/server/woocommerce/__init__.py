@@ -1,0 +1,1 @@
+"""A WooCommerce shop. It keeps orders and refund rows, and its gateways pay through the other stand-ins."""
