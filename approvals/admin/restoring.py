@@ -25,7 +25,7 @@ from ledger.db import history
 from ledger.errors import Conflict
 from ledger.models import Account, Operation, Source
 from ledger.processors.contract import ReadFailed
-from ledger.processors.registry import guarantees_of, quiet_period
+from ledger.processors.registry import guarantees_of, quiet_period, shops_with_books
 from ledger.settlement import escalation, lookups
 
 # In each of these, an attempt may have been made that the backup knows nothing of.
@@ -157,5 +157,5 @@ def _orders_of(proposals: QuerySet[Proposal]) -> list[int]:
 
 
 def _accounts(*, can_look_up: bool) -> list[Account]:
-    accounts = Account.objects.select_related("shop").order_by("id")
+    accounts = Account.objects.exclude(processor__in=shops_with_books()).select_related("shop").order_by("id")
     return [account for account in accounts if guarantees_of(account).can_look_up == can_look_up]

@@ -23,6 +23,7 @@ from ledger.db import history, locks, revisions
 from ledger.db.due_work import put_off
 from ledger.models import ExceptionKind, Operation
 from ledger.processors.contract import NotPermitted, ReadFailed
+from ledger.processors.shop_books import SHOP_PROBLEMS
 from ledger.settlement import escalation
 from ledger.settlement.lookups import RateLimited
 
@@ -94,7 +95,7 @@ def lasting_cause(error: ReadFailed) -> str:
         "store_closed": _("The store is frozen or locked. Its owner must settle that first."),
         "http_401": _("The processor does not accept the account’s key. An admin must enter a new one."),
     }
-    return causes.get(str(error), "")
+    return str(causes.get(str(error)) or SHOP_PROBLEMS.get(str(error), ""))
 
 
 def hold(order: LockedOrder, proposal: Proposal, delay: Delay) -> None:

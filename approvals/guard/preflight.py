@@ -22,7 +22,7 @@ from ledger.core.timings import pace
 from ledger.errors import Invalid
 from ledger.models import Account, Caps, Operation
 from ledger.processors.contract import ReadFailed
-from ledger.processors.registry import adapter_for
+from ledger.processors.registry import adapter_for, guarantees_of
 from ledger.settlement import lookups, payment_checks
 
 
@@ -59,7 +59,7 @@ def before_claim(proposal: Proposal) -> Read:
 def before_resend(proposal: Proposal, looked_up: Read) -> Read:
     """The look-up has read the refunds and disputes."""
     try:
-        lookups.read_order(proposal.order)
+        _read_the_shop_again(proposal)
         payment_checks.check(proposal.payment)
     except ReadFailed as error:
         return Read(deferrals.read_failed(error))
@@ -92,6 +92,15 @@ def _read_the_shop(seen: Proposal) -> None:
     proposal = Proposal.objects.get(pk=seen.pk)
     if proposal.status == Status.APPROVED:
         shop_quotes.ask(seen.order, proposal)
+
+
+def _read_the_shop_again(proposal: Proposal) -> None:
+    """G10: a resend settles a refund that has left or may have, so a shop that only keeps books cannot hold it up."""
+    try:
+        lookups.read_order(proposal.order)
+    except ReadFailed:
+        if proposal.order.source and guarantees_of(proposal.order.source).takes_payments:
+            raise
 
 
 def _reason_not_to_ask(proposal: Proposal) -> Delay | None:

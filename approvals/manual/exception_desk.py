@@ -73,6 +73,7 @@ _ACTIONS: dict[str, tuple[Action, ...]] = {
     ExceptionKind.AFTER_RELEASE: (Action.RECORD_REMEDY, Action.CHECK_NOW),
     ExceptionKind.MISMATCH: (Action.RECORD_REMEDY, Action.CHECK_NOW),
     ExceptionKind.TAMPERED: (Action.ACKNOWLEDGE,),
+    ExceptionKind.SHOP_DIFFERS: (Action.ACKNOWLEDGE,),
     ExceptionKind.SEVERAL_REFUNDS: (Action.ACKNOWLEDGE, Action.RECORD_REMEDY),
     ExceptionKind.WRONG_REFUND: (Action.RECORD_REMEDY,),
     ExceptionKind.STOP_SHIPMENT: (Action.MARK_STOPPED, Action.MARK_SHIPPED),

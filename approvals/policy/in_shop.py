@@ -11,6 +11,7 @@ from ledger.core.money import format_money
 from ledger.core.terms import Goods, Reason, Restock, ShopLine, ShopTerms
 from ledger.models import Order
 from ledger.orders.sources import facts_of
+from ledger.processors.shop_books import Bookkeeper
 from ledger.processors.shops import LineFacts, quote_key
 
 # Under these the refund is for units that never left, if the line has any.
@@ -19,7 +20,7 @@ _UNSHIPPED_FIRST = (Reason.CANCELLED, Reason.NOT_RECEIVED, Reason.OTHER)
 
 def bind(order: Order, legs: list[Proposal], *, restock: bool | None = None) -> None:
     """Give unsaved linked proposals their terms. A reissued one keeps the choices that were made for it."""
-    carrier = next((leg for leg in legs if leg.payment.account_id == order.source_id), None)
+    carrier = next((leg for leg in legs if _reaches_the_shop(order, leg)), None)
     for leg in legs:
         is_whole_refund = sum(each.amount_minor for each in legs) == leg.total_minor
         choices = leg.in_shop or ShopTerms(
@@ -51,9 +52,16 @@ def worth_minor(goods: Goods) -> int:
     return sum(run.amount_minor for run in goods.units) + goods.shipping_minor
 
 
+def _reaches_the_shop(order: Order, leg: Proposal) -> bool:
+    """The desk pays it through the shop, or records it there afterwards."""
+    if (facts := facts_of(order)) and facts.books:
+        return facts.books.keeper == Bookkeeper.DESK and not (leg.payment.account.is_manual or leg.is_store_credit)
+    return leg.payment.account_id == order.source_id
+
+
 def _as_things_stand(order: Order, leg: Proposal, choices: ShopTerms) -> ShopTerms | None:
     facts = facts_of(order)
-    if facts is None or leg.payment.account_id != order.source_id:
+    if facts is None or not _reaches_the_shop(order, leg):
         return None
     goods = leg.goods if choices.carries_goods else Goods()
     lines = tuple(

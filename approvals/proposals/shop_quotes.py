@@ -15,7 +15,7 @@ _QUOTES_KEPT = 20
 def ask(order: Order, leg: Proposal) -> None:
     """Raises `ReadFailed`. The answer is kept with the order, where proposing and the guard find it."""
     terms = leg.in_shop
-    if not (terms and (terms.lines or terms.shipping_minor)):
+    if not (terms and (terms.lines or terms.shipping_minor)) or leg.payment.account_id != order.source_id:
         return
     quoted_minor = lookups.fetch_quote(order, terms)
     with transaction.atomic():

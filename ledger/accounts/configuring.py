@@ -72,7 +72,7 @@ def add_account(
     account.requests_per_second = adapter.guarantees.requests_per_second
     account.due_at = timezone.now() if adapter.guarantees.can_look_up else None
     set_credentials(account, key=key, options=options, base_url=base_url, webhook_secrets=webhook_secrets, actor=actor)
-    if account.mode == Mode.LIVE:
+    if account.mode == Mode.LIVE and adapter.guarantees.takes_payments:
         caps.set_pilot_caps(account, actor=actor)
     return account
 
@@ -90,9 +90,7 @@ def set_credentials(
     adapter = adapter_class(account.processor)
     new_options = account.options if options is None else adapter.setup.clean_options(options)
     new_url = account.base_url if base_url is None else clean_base_url(base_url, mode=account.mode)
-    for option in adapter.setup.options:
-        if option.is_fixed and account.options.get(option.name) not in (None, new_options.get(option.name)):
-            raise Invalid("invalid_option", _("“{name}” cannot change. Add a new account."), name=str(option.label))
+    refuse_moved_options(account, new_options)
     if key and not webhook_secrets and (own := adapter(Credentials(key)).own_webhook_secret()):
         webhook_secrets = list(dict.fromkeys([own, *webhook_secrets_of(account)]))[:2]
     for secret in webhook_secrets or ():
@@ -118,6 +116,13 @@ def set_credentials(
     if not account._state.adding and (key is not None or webhook_secrets is not None):
         reason = "Webhook secrets set" if key is None else "Key replaced"
     history.save(account, actor=actor, reason=reason)
+
+
+def refuse_moved_options(account: Account, options: Mapping[str, str]) -> None:
+    """A fixed option says where the key goes, so ask this before trying a saved key with new ones."""
+    for option in adapter_class(account.processor).setup.options:
+        if option.is_fixed and account.options.get(option.name) not in (None, options.get(option.name)):
+            raise Invalid("invalid_option", _("“{name}” cannot change. Add a new account."), name=str(option.label))
 
 
 def webhook_secrets_of(account: Account) -> list[str]:

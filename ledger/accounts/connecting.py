@@ -14,6 +14,7 @@ from ledger.models import Account, Mode, PaymentCheck, Webhook
 from ledger.processors.contract import Adapter, NotPermitted, ReadFailed, UnreadableRow
 from ledger.processors.registry import adapter_for, guarantees_of, unscaled_resend_window
 from ledger.processors.setup import Permission
+from ledger.processors.shop_books import SHOP_PROBLEMS
 
 _REFUSAL_KEPT_SECONDS = 7 * 24 * 3600
 _SKIPPED_ROWS_KEPT = 20
@@ -70,8 +71,9 @@ def check_same_account(account: Account, replacement: Adapter) -> None:
 
 
 def subscribe(account: Account, url: str) -> str:
-    """Returns a sentence if the processor would not send its events to the address."""
+    """Returns a sentence if the processor would not send its events to the address, or had stopped."""
     try:
+        had_stopped = why_events_stopped(account, url)
         adapter_for(account).subscribe(url)
     except ReadFailed as error:
         sentence = _(
@@ -79,7 +81,17 @@ def subscribe(account: Account, url: str) -> str:
             "Until then the desk learns of changes later."
         )
         return sentence.format(processor=guarantees_of(account).label, url=url, reason=error)
-    return ""
+    return f"{had_stopped} {_('It is on again.')}" if had_stopped else ""
+
+
+def why_events_stopped(account: Account, url: str) -> str:
+    """Raises `ReadFailed`."""
+    sentence = _(
+        "{processor} has turned the desk’s webhook off, as it does when deliveries keep failing. "
+        "See that it can reach {url}, which must be public."
+    )
+    has_stopped = adapter_for(account).has_stopped_events(url)
+    return sentence.format(processor=guarantees_of(account).label, url=url) if has_stopped else ""
 
 
 def usable_adapter(account: Account) -> Adapter:
@@ -98,7 +110,7 @@ def problem_with_events(account: Account) -> str:
         sentence = _("The last notification was refused, since its signature did not match the saved secret.")
     else:
         return ""
-    if guarantees.can_look_up:
+    if guarantees.can_look_up or not guarantees.takes_payments:
         cost = _("The desk still asks {processor}, but learns of changes later.")
     else:
         cost = _("{processor} cannot be asked, so no refund is confirmed until this is put right.")
@@ -128,6 +140,8 @@ def problem_with_rows(account: Account) -> str:
 
 def what_follows_a_lost_reply(account: Account) -> str:
     guarantees, hours = guarantees_of(account), math.ceil(unscaled_resend_window(account) / timedelta(hours=1))
+    if not guarantees.takes_payments:
+        return _("The shop is never asked to pay. When its reply is lost, the desk looks before it records again.")
     if guarantees.can_look_up:
         first = _("When a reply is lost, the desk looks for the refund at {processor}.")
     else:
@@ -175,7 +189,9 @@ def why_not_connected(code: str, *, processor: str) -> Conflict:
         "account_not_verified": _("The account was changed outside the desk. Have “refund-desk repair” run."),
         "adapter_missing": _("The package that adds {processor} to the desk is not installed."),
     }
-    sentence = sentences.get(code, _("{processor} gave an answer that the desk did not expect ({reason})."))
+    sentence = str(SHOP_PROBLEMS.get(code, "")) or sentences.get(
+        code, _("{processor} gave an answer that the desk did not expect ({reason}).")
+    )
     return Conflict("not_connected", sentence, processor=processor, reason=code)
 
 

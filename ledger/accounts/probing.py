@@ -26,6 +26,7 @@ from ledger.db import history
 from ledger.errors import Conflict, Invalid
 from ledger.models import Account, Mode, Payment
 from ledger.processors.contract import NO_CURRENCY, Adapter, Check, Outcome, ReadFailed, RefundReport, Verdict
+from ledger.processors.registry import guarantees_of
 
 # How long lists may lag, and events take, before the probe stops waiting for them.
 PATIENCE_SECONDS = 10.0
@@ -96,6 +97,8 @@ def rely_on_probe(account: Account, *, actor: Actor) -> None:
 
 
 def _test_adapter(account: Account) -> Adapter:
+    if not guarantees_of(account).takes_payments:
+        raise Conflict("not_test_mode", _("This shop takes no payments itself. Probe its processor’s account."))
     adapter = None if account.is_manual else connecting.usable_adapter(account)
     if adapter is None or account.mode != Mode.TEST or adapter.mode() != Mode.TEST:
         raise Conflict("not_test_mode", _("The probe makes refunds, so it runs only with a test-mode key."))

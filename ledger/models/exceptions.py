@@ -33,6 +33,7 @@ class ExceptionKind(models.TextChoices):
     SEVERAL_REFUNDS = "several_refunds", _("Order has several refunds")
     STOP_SHIPMENT = "stop_shipment", _("Shipment must be stopped")
     SHIPPED_ANYWAY = "shipped_anyway", _("Shipped in spite of its refund")
+    SHOP_DIFFERS = "shop_differs", _("The shop’s books differ")
 
 
 class Resolution(models.TextChoices):

@@ -22,6 +22,7 @@ from ledger.db import history, locks
 from ledger.errors import Conflict, Invalid, NotFound
 from ledger.models import Account, Claim, Customer, Feed, Line, Order, Payment, Return, Shop, Source
 from ledger.orders import customers
+from ledger.processors.registry import paying_accounts
 
 _REASON = "Sent by the shop"
 # Called with each group of unsent refunds whose terms an update alters. It must release the group's claims.
@@ -138,7 +139,7 @@ class _Update:
 
     def store_payments(self, data: OrderData) -> list[tuple[int, PaymentData]]:
         """Returns each with the id of the payment that the shop knows it by."""
-        accounts = {account.name: account for account in self.order.shop.accounts.all()}
+        accounts = {account.name: account for account in paying_accounts(self.order.shop)}
         stored = {} if self.is_new else {(each.account_id, each.reference): each for each in self.order.payments.all()}
         named = {(accounts[each.account].id, each.reference) for each in data.payments if each.account in accounts}
         # The shop goes on describing a linked payment as part of the manual one, until it names the part itself.

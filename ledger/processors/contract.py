@@ -36,6 +36,8 @@ class Guarantees:
     proven_resend_window: timedelta = timedelta(0)
     # How long after answering `AWAITS_APPROVAL` it may still pay. That takes the quiet period's place.
     approval_period: timedelta = timedelta(0)
+    # False for a shop whose gateways take them. No payment is ever on its own account.
+    takes_payments: bool = True
     # How far the list of the whole account's refunds may be behind. If at all, the ledger reaches that much further
     # back, and takes a row only as a reason to read its refund. One payment's refunds must still be current.
     account_list_lag: timedelta = timedelta(0)
@@ -270,6 +272,10 @@ class Adapter(ABC):
 
     def is_short_of_budget(self) -> bool:
         """Where requests are limited by their cost: whether what is left should be kept for refunds."""
+        return False
+
+    def has_stopped_events(self, url: str) -> bool:
+        """Where that can be asked: whether it has turned off its webhook to this address. Raises `ReadFailed`."""
         return False
 
     def skip(self, row: UnreadableRow, *, payment: str) -> None:

@@ -7,13 +7,14 @@ from importlib.metadata import entry_points
 
 from cryptography.fernet import InvalidToken
 from django.core.exceptions import ImproperlyConfigured
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from ledger.core.encryption import decrypt
 from ledger.core.timings import pace, scaled
 from ledger.db.revisions import is_believed
 from ledger.errors import Invalid
-from ledger.models import MANUAL, Account, Operation
+from ledger.models import MANUAL, Account, Operation, Shop
 from ledger.processors.adyen.adapter import Adyen
 from ledger.processors.contract import Adapter, Credentials, Guarantees, ReadFailed
 from ledger.processors.paypal.adapter import PayPal
@@ -78,6 +79,15 @@ def is_credit_by_hand(operation: Operation) -> bool:
 
 def is_on_statements(processor: str, payment_reference: str) -> bool:
     return processor not in ADAPTERS or ADAPTERS[processor].is_on_statements(payment_reference)
+
+
+def paying_accounts(shop: Shop) -> QuerySet[Account]:
+    """Those that a payment can be on."""
+    return shop.accounts.exclude(processor__in=shops_with_books())
+
+
+def shops_with_books() -> list[str]:
+    return [name for name, adapter in ADAPTERS.items() if not adapter.guarantees.takes_payments]
 
 
 def adapter_for(account: Account) -> Adapter:

@@ -1,4 +1,4 @@
-"""What an adapter offers if its account is the shop itself, which keeps the orders and pays their refunds."""
+"""What an adapter offers if its account is the shop itself, which keeps the orders and may pay their refunds."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -10,8 +10,9 @@ from pydantic import BaseModel, field_validator
 
 from ledger.core.inputs import OrderData
 from ledger.core.terms import ShopTerms
-from ledger.processors.contract import DisputeReport, RefundReport
+from ledger.processors.contract import DisputeReport, ReadFailed, RefundReport
 from ledger.processors.sales import Sale, Sales
+from ledger.processors.shop_books import Books, Gateway
 
 # In `ShopOrder.data`, these stand for the account's own name, and for that of a manual one.
 THROUGH_THE_SHOP, BY_HAND = "shop", "manual"
@@ -59,9 +60,13 @@ class OrderFacts(BaseModel):
     parcels: list[Parcel] = []
     # How likely the shop thinks it that the purchase was a fraud.
     risk: Literal["", "low", "medium", "high"] = ""
+    # Only of a shop that does not pay, and is told afterwards.
+    books: Books | None = None
 
     # The desk's own notes. The first is the `next_observation` taken before the read.
     observation: int = 0
+    # Of all that was read, so that a read which finds nothing new stores nothing again.
+    fingerprint: str = ""
     # Why the order's amounts could not be brought up to date.
     problem: str = ""
     # What the shop said that some goods are worth, by `quote_key`.
@@ -79,6 +84,8 @@ class ShopOrder:
     disputes: list[DisputeReport]
     # By payment reference, the id under which a file or a processor would know that payment.
     payment_ids: Mapping[str, str]
+    # Where its one payment was taken, if not by the shop.
+    gateway: Gateway | None = None
 
 
 class ShopOrders(Sales):
@@ -88,9 +95,9 @@ class ShopOrders(Sales):
     def order(self, order_id: str) -> ShopOrder | None:
         """None if it is of the other mode, test or live. An order that is absent may only be hidden, so that raises."""
 
-    @abstractmethod
     def quote(self, order_id: str, terms: ShopTerms, currency: str) -> int:
-        """What the shop would refund for the lines and the shipping."""
+        """What the shop would refund for the lines and the shipping. Only a shop that pays is asked."""
+        raise ReadFailed("no_quote")
 
     def of_customer(self, *, customer_id: str, email: str) -> list[Sale]:
         """Their latest orders, newest first, where the shop can be asked for that."""

@@ -74,7 +74,11 @@ def apply_webhook(webhook_id: int) -> None:
 def _first_result(account: Account, hint: Hint) -> Webhook.Result:
     if hint.mode != account.mode or not (hint.refund_reference or hint.payment_references or hint.order_reference):
         return Webhook.Result.IGNORED
-    is_usable = guarantees_of(account).can_look_up or (hint.report and hint.happened_at and hint.payment_references)
+    is_usable = (
+        guarantees_of(account).can_look_up
+        or hint.order_reference
+        or (hint.report and hint.happened_at and hint.payment_references)
+    )
     return Webhook.Result.WAITING if is_usable else Webhook.Result.UNREADABLE
 
 

@@ -5,7 +5,7 @@ from celery import current_app
 # A worker takes from each in turn, so a backlog in one does not hold up the others.
 QUEUES = {
     "refunds": ["approvals.*"],
-    "processors": ["ledger.*", "syncing.*", "closing.*", "statements.*"],
+    "processors": ["ledger.*", "syncing.*", "write_back.*", "closing.*", "statements.*"],
     "notices": ["notices.*", "audit.*", "privacy.*"],
     "drafting": ["agent.*"],
     "imports": ["imports.*"],

@@ -76,6 +76,7 @@ INSTALLED_APPS = [
     "refunds.compliance.privacy",
     "refunds.config",
     "refunds.connectors.shopify",
+    "refunds.connectors.woocommerce",
     "refunds.console",
     "refunds.finance.closing",
     "refunds.finance.statements",
@@ -84,6 +85,7 @@ INSTALLED_APPS = [
     "refunds.operating",
     "refunds.orders.imports",
     "refunds.orders.syncing",
+    "refunds.orders.write_back",
 ]
 
 MIDDLEWARE = [

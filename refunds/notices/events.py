@@ -1,7 +1,7 @@
 """Turning the ledger's events into receipts, deliveries and alerts, each exactly once."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from uuid import UUID
 
@@ -19,6 +19,9 @@ log = logging.getLogger(__name__)
 
 BATCH = 200
 SET_ASIDE = timedelta(minutes=5)
+
+# From the layers above. Each is given every event once, in the transaction that marks it as read, and calls nobody.
+SUBSCRIBERS: list[Callable[[Sequence[Event]], None]] = []
 
 
 def due_events() -> QuerySet[Event]:
@@ -55,4 +58,6 @@ def _read(ids: Sequence[int]) -> None:
         enqueue("notices.send_receipts")
     queue_deliveries(events)
     queue_alerts(events)
+    for subscriber in SUBSCRIBERS:
+        subscriber(events)
     Event.objects.filter(id__in=ids).update(due_at=None)

@@ -16,8 +16,11 @@ from ledger.accounts import connecting
 from ledger.errors import Refusal
 from ledger.models import MANUAL, Account
 from ledger.processors import http
+from ledger.processors.contract import ReadFailed
 from ledger.processors.registry import guarantees_of
+from refunds.common.addresses import webhook_url
 from refunds.operating.findings import Finding, fail, ok, warn
+from refunds.orders.syncing import routing
 from refunds.orders.syncing.health import health_of
 from refunds.orders.syncing.source import keeps_orders
 
@@ -83,6 +86,8 @@ def processor_keys() -> Iterator[Finding]:
             yield fail(f"{name_of(account)}: {refusal.message}", mend)
         else:
             yield ok(f"{name_of(account)}: the processor accepts its {account.mode} key. {advice}".strip())
+            if not guarantees_of(account).takes_payments:
+                yield ok(f"{name_of(account)}: {' '.join(routing.describe(account))}")
         if account.deduplication_failed_at:
             mend = f"Lost replies go to a supervisor until `{_connect(account)} --probe` passes on a test account."
             yield warn(f"{name_of(account)}: a probe saw one request paid twice.", mend)
@@ -95,10 +100,12 @@ def webhooks() -> Iterator[Finding]:
         name, last = name_of(account), connecting.last_event_at(account)
         mend = f"`{_connect(account)}` shows what to enter at the processor. --new-webhook-secret takes its secret."
         # With no look-up, a webhook is the only word that a refund was paid.
-        broken = warn if guarantees_of(account).can_look_up else fail
+        broken = warn if guarantees_of(account).can_look_up or not guarantees_of(account).takes_payments else fail
         sent = account.operations.filter(is_hand_off=False, admitted_at__lt=timezone.now() - _WEBHOOK_DELAY)
         last_sent = sent.exclude(reference="").order_by("admitted_at").last()
-        if problem := connecting.problem_with_events(account):
+        if problem := _why_stopped(account):
+            yield broken(f"{name}: {problem}", f"`{_connect(account)}` turns it on again.")
+        elif problem := connecting.problem_with_events(account):
             yield broken(f"{name}: {problem}", mend)
         elif last_sent and (last is None or last < last_sent.admitted_at):
             yield broken(f"{name}: none has come since the refund of {last_sent.admitted_at:%Y-%m-%d %H:%M %Z}.", mend)
@@ -126,6 +133,13 @@ def syncs() -> Iterator[Finding]:
             yield warn(f"{name}: its orders are not kept up to date.", f"Run `{sync} --since YYYY-MM-DD --keep-up`.")
         if count := health.set_aside.count():
             yield warn(f"{name}: {count} set aside, and cannot be refunded.", "See why under Books, in Sync orders.")
+
+
+def _why_stopped(account: Account) -> str:
+    try:
+        return connecting.why_events_stopped(account, webhook_url(account))
+    except ReadFailed:
+        return ""  # The check of its key says why.
 
 
 def _connect(account: Account) -> str:

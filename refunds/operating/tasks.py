@@ -11,6 +11,7 @@ import refunds.agent.tasks
 import refunds.compliance.audit.tasks
 import refunds.notices.tasks
 import refunds.orders.syncing.tasks
+import refunds.orders.write_back.tasks
 from ledger.accounts import restores
 from ledger.db.due_work import SWEEP_BATCH, enqueue
 from refunds.access.identity.session_store import SessionStore
@@ -21,7 +22,9 @@ from refunds.operating.models import Heartbeat
 # Each app says what is due, as a task's name and its one argument. The key is the queue that those tasks go to.
 SOURCES: dict[str, Callable[[], Iterator[tuple[str, str | int]]]] = {
     "refunds": approvals.tasks.due,
-    "processors": lambda: chain(ledger.tasks.due(), refunds.orders.syncing.tasks.due()),
+    "processors": lambda: chain(
+        ledger.tasks.due(), refunds.orders.syncing.tasks.due(), refunds.orders.write_back.tasks.due()
+    ),
     "drafting": refunds.agent.tasks.due,
     "notices": lambda: chain(refunds.notices.tasks.due(), refunds.compliance.audit.tasks.due()),
 }

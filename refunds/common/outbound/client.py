@@ -7,13 +7,13 @@ operator can set, such as a processor's, needs no check and may need a proxy: `l
 import socket
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from enum import StrEnum, auto
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPResponse
 
 from ledger.errors import Invalid
-from ledger.processors.http import Response, cut_at, tls
+from ledger.processors.http import MAX_REPLY_BYTES, Response, cut_at, tls
 from refunds.common.outbound import destinations
 from refunds.common.outbound.destinations import Address
 
@@ -41,7 +41,33 @@ class RequestFailed(Exception):
 
 def request(method: str, url: str, *, headers: Mapping[str, str], body: bytes | None = None) -> Response:
     """The reply's body is left unread."""
-    deadline = time.monotonic() + TIME_LIMIT_SECONDS
+    return _exchange(method, url, headers, body, TIME_LIMIT_SECONDS, read=lambda reply: b"")
+
+
+def fetch(
+    method: str, url: str, *, headers: Mapping[str, str], body: bytes | None = None, timeout_seconds: float
+) -> Response:
+    """With the reply's whole body."""
+    return _exchange(method, url, headers, body, timeout_seconds, read=_whole_body)
+
+
+def _whole_body(reply: HTTPResponse) -> bytes:
+    content = reply.read(MAX_REPLY_BYTES + 1)
+    if reply.length or len(content) > MAX_REPLY_BYTES:
+        raise HTTPException
+    return content
+
+
+def _exchange(
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    body: bytes | None,
+    seconds: float,
+    *,
+    read: Callable[[HTTPResponse], bytes],
+) -> Response:
+    deadline = time.monotonic() + seconds
     try:
         target = destinations.parse_url(url)
         addresses = destinations.addresses_of(target, destinations.operator_allows(), destinations.look_up)
@@ -50,13 +76,13 @@ def request(method: str, url: str, *, headers: Mapping[str, str], body: bytes | 
             cut_at(deadline, connected),
             closing(HTTPConnection(target.host, target.port)) as http,
         ):
-            connected.settimeout(TIME_LIMIT_SECONDS)
+            connected.settimeout(seconds)
             http.default_port = 443 if target.is_secure else 80
             http.sock = tls().wrap_socket(connected, server_hostname=target.host) if target.is_secure else connected
             http.request(method, target.path, body, {"User-Agent": "Refund-Desk", "Connection": "close", **headers})
             # http.client refuses more than 100 headers, or a line over 64 KiB.
             with http.getresponse() as reply:
-                return Response(reply.status, {name.lower(): value for name, value in reply.getheaders()}, b"")
+                return Response(reply.status, {name.lower(): value for name, value in reply.getheaders()}, read(reply))
     except Invalid:
         raise RequestFailed(Cause.NOT_ALLOWED) from None
     except (OSError, HTTPException) as error:

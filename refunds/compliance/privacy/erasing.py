@@ -32,7 +32,7 @@ ERASED = "[erased]"
 STRAGGLERS = timedelta(minutes=30)
 UNSENT = Q(status__in=WAITING) | Q(status=Status.APPROVED, operation__state__isnull=True)
 # These only ask someone to look. The others may need the customer to be paid, or asked for money.
-_FOR_INFORMATION = (ExceptionKind.SEVERAL_REFUNDS, ExceptionKind.MADE_ELSEWHERE)
+_FOR_INFORMATION = (ExceptionKind.SEVERAL_REFUNDS, ExceptionKind.MADE_ELSEWHERE, ExceptionKind.SHOP_DIFFERS)
 
 
 @transaction.atomic

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from ledger.processors.registry import paying_accounts
 from refunds.common.tables.forms import ReadingOptionsForm
 from refunds.common.tables.layouts import fold
 from refunds.console.settings import fields
@@ -73,7 +74,7 @@ class ReadingForm(ReadingOptionsForm):
         choices = [(name, f"{name} ({value})" if value else name) for name, value in columns]
         for key, (_kind, label) in FIELDS.items():
             self._add_choice(f"column_{key}", label, _("Not in the file"), choices)
-        accounts = [(name, name) for name in job.shop.accounts.order_by("name").values_list("name", flat=True)]
+        accounts = [(name, name) for name in paying_accounts(job.shop).order_by("name").values_list("name", flat=True)]
         self._add_choice("currency", _("Currency, if no column has it"), _("Choose…"), fields.currencies())
         self._add_choice("account", _("Account, if no column has it"), _("Paid by hand"), accounts)
 

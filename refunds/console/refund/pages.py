@@ -31,10 +31,11 @@ from refunds.console.refund.regions import changed_since, draw_regions, stamps_o
 from refunds.console.refund.timeline import timeline
 from refunds.notices import receipts
 from refunds.notices.models import ReceiptState
+from refunds.orders.write_back.wording import in_the_shop
 
 _REGIONS = {
     name: f"console/refund/{name}.html"
-    for name in ("head", "answer", "receipt", "wording", "timeline", "facts", "headline")
+    for name in ("head", "answer", "in_the_shop", "receipt", "wording", "timeline", "facts", "headline")
 }
 _REPORTS = {"not-arrived": ExceptionKind.NOT_ARRIVED, "wrong": ExceptionKind.WRONG_REFUND}
 
@@ -122,6 +123,7 @@ def _context(request: ConsoleRequest, proposal_id: UUID) -> dict[str, Any]:
     is_present = proposal.status != Status.SUPERSEDED
     legs = [Leg(each, answer_for(each, outside)) for each in (present if is_present else [proposal])]
     receipt = receipts.receipt_status(operation) if operation else None
+    in_shop = in_the_shop(operation, order) if operation else None
     exceptions = list(order.exceptions.filter(operation_id__in=operation_ids).order_by("created_at"))
     with translation.override(request.shop.locale):
         customer_text = wording.customer_message(present)
@@ -138,6 +140,7 @@ def _context(request: ConsoleRequest, proposal_id: UUID) -> dict[str, Any]:
         "parts": breakdown(proposal),
         "arrival": wording.arrival(operation) if operation else None,
         "receipt": receipt,
+        "in_the_shop": in_shop,
         "customer_text": customer_text,
         "exceptions": exceptions,
         "open_kinds": {
@@ -145,7 +148,7 @@ def _context(request: ConsoleRequest, proposal_id: UUID) -> dict[str, Any]:
         },
         "cases": list(cases_of(proposal)),
         "steps": timeline(versions),
-        "poll_seconds": _poll_seconds(present, receipt),
+        "poll_seconds": _poll_seconds(present, receipt) or (5 if in_shop and in_shop.is_under_way else None),
     }
 
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from approvals.models import Role
 from ledger.models import Shop
-from ledger.processors.registry import guarantees_of
+from ledger.processors.registry import guarantees_of, paying_accounts
 from refunds.console.base import formats
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.reports.charts import column_chart
@@ -91,5 +91,5 @@ def _overview(shop: Shop, period: Period) -> dict[str, Any]:
 
 
 def _pilot(shop: Shop, period: Period) -> dict[str, Any]:
-    accounts = shop.accounts.select_related("caps").order_by("name")
+    accounts = paying_accounts(shop).select_related("caps").order_by("name")
     return {"routes": pilot(shop, period), "accounts": [(each, guarantees_of(each).can_send) for each in accounts]}

@@ -23,6 +23,7 @@ from refunds.console.settings.account_forms import DeclaredForm, NewAccountForm
 from refunds.console.settings.caps import caps_by_currency
 from refunds.console.settings.editing import SettingsForm
 from refunds.console.settings.pages import done, settings_view, show, taking_turns
+from refunds.orders.syncing import routing
 from refunds.orders.syncing.health import health_of
 from refunds.orders.syncing.source import keeps_orders
 
@@ -30,7 +31,7 @@ from refunds.orders.syncing.source import keeps_orders
 @settings_view
 def accounts(request: ConsoleRequest) -> HttpResponse:
     listed = [
-        {"account": each, "processor": guarantees_of(each).label}
+        {"account": each, "processor": guarantees_of(each).label, "pays": guarantees_of(each).takes_payments}
         for each in request.shop.accounts.select_related("caps").order_by("name")
     ]
     processors = [(name, adapter.guarantees.label) for name, adapter in ADAPTERS.items()]
@@ -59,6 +60,8 @@ def add_account(request: ConsoleRequest, processor: str) -> HttpResponse:
         return show(request, "add_account", form=form, **described)
     if processor == MANUAL:
         sentence = _("The account is added.")
+    elif not guarantees_of(form.result).takes_payments:
+        sentence = _("The shop is added.")
     elif form.result.mode == Mode.LIVE:
         sentence = _("This is a live account, so it moves real money. It starts under the pilot caps.")
     else:
@@ -96,7 +99,7 @@ def _account(request: ConsoleRequest, account_id: int, objection_to_key: Refusal
     if found.is_manual:
         return show(request, "account", account=found)
     setup = adapter_class(found.processor).setup
-    current = {each.name: found.options.get(each.name, "") for each in setup.options}
+    current = {each.name: ({"mode": found.mode} | found.options).get(each.name, "") for each in setup.options}
     key_form = DeclaredForm(request, setup.key, name="key")
     options_form = DeclaredForm(request, setup.options, name="options", current=current)
     secret_form = DeclaredForm(request, [setup.webhook_secret], name="secret")
@@ -142,6 +145,7 @@ def _account(request: ConsoleRequest, account_id: int, objection_to_key: Refusal
         account=found,
         processor=guarantees.label,
         can_look_up=guarantees.can_look_up,
+        gateways=[] if guarantees.takes_payments else _gateways(found),
         caps=caps_by_currency(found),
         key_form=key_form,
         options_form=options_form,
@@ -158,6 +162,13 @@ def _account(request: ConsoleRequest, account_id: int, objection_to_key: Refusal
         would_gain=would_gain,
         stand_in=probing.probed_stand_in(found) if would_gain and found.mode == Mode.LIVE else None,
     )
+
+
+def _gateways(shop_account: Account) -> list[str]:
+    try:
+        return routing.describe(shop_account)
+    except Refusal as refusal:
+        return [refusal.message]
 
 
 def _for_this_request(request: ConsoleRequest) -> QuerySet[Account]:

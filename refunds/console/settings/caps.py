@@ -13,6 +13,7 @@ from approvals.admin import controls
 from ledger.accounts.caps import PILOT_COUNT_PER_DAY, PILOT_PER_REFUND_MINOR
 from ledger.core.money import EXPONENTS
 from ledger.models import MANUAL, Account, Caps
+from ledger.processors.registry import paying_accounts
 from refunds.console.base.access import ConsoleRequest
 from refunds.console.base.fields import AmountField
 from refunds.console.settings import fields
@@ -88,7 +89,7 @@ class CapsForm(SettingsForm):
 
 @settings_view
 def caps(request: ConsoleRequest, account_id: int) -> HttpResponse:
-    account = get_object_or_404(request.shop.accounts.exclude(processor=MANUAL), pk=account_id)
+    account = get_object_or_404(paying_accounts(request.shop).exclude(processor=MANUAL), pk=account_id)
     currency = request.shop.currency
     pilot: dict[str, Any] = {
         "count_per_day": PILOT_COUNT_PER_DAY,

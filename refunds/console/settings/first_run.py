@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from approvals.models import APPROVERS
 from ledger.core.money import exponent
 from ledger.models import Account, Mode, Shop
+from ledger.processors.registry import paying_accounts
 from refunds.access.callers.models import Key, Kind
 from refunds.console.settings.pages import url_of
 
@@ -51,7 +52,7 @@ def checklist(shop: Shop) -> Checklist | None:
     has = dict(zip(facts, Shop.objects.values_list(*map(Exists, facts.values())).get(pk=shop.pk), strict=True))
     if has["refund"]:
         return None
-    account = None if has["proposal"] else min(shop.accounts.order_by("id"), key=_risk, default=None)
+    account = None if has["proposal"] else min(paying_accounts(shop).order_by("id"), key=_risk, default=None)
     return Checklist(_steps(shop, has), account, _trial_minor(shop), commands(shop, account) if account else "")
 
 
@@ -106,7 +107,7 @@ def _risk(account: Account) -> int:
 def _facts(shop: Shop) -> dict[str, QuerySet]:
     keys = Key.objects.filter(caller__shop=shop, revoked_at=None)
     return {
-        "account": shop.accounts.all(),
+        "account": paying_accounts(shop),
         "approver": shop.members.filter(roles__overlap=list(APPROVERS), user__is_active=True),
         "shop_key": keys.filter(caller__kind=Kind.INTEGRATION),
         "agent_key": keys.filter(caller__kind=Kind.AGENT),

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext_lazy as _
 
 from ledger.models import Payment, Shop
+from ledger.processors.registry import paying_accounts
 from refunds.common.tables.forms import ReadingOptionsForm
 from refunds.console.base.fields import AmountField
 from refunds.finance.statements.uploads import MAX_BYTES
@@ -17,7 +18,7 @@ class AccountField(forms.ModelChoiceField):
         super().__init__(None, label=_("Account"), empty_label=_("Choose an account"), **options)
 
     def offer(self, shop: Shop) -> None:
-        self.queryset = shop.accounts.order_by("name")
+        self.queryset = paying_accounts(shop).order_by("name")
 
     def label_from_instance(self, obj: Any) -> str:
         return str(obj.name)

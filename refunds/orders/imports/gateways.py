@@ -4,6 +4,7 @@ from ledger.accounts import configuring
 from ledger.core.actors import Actor
 from ledger.core.inputs import OrderData
 from ledger.models import MANUAL, Account, Mode, Shop
+from ledger.processors.registry import paying_accounts
 from refunds.common.tables.cells import keyword
 from refunds.orders.imports.layouts.drafts import Tender
 from refunds.orders.syncing.source import sales_of
@@ -14,7 +15,7 @@ ANY_ACCOUNT = ""
 class Gateways:
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
-        self.accounts = {account.name: account for account in shop.accounts.order_by("id")}
+        self.accounts = {account.name: account for account in paying_accounts(shop).order_by("id")}
         manual = [name for name, account in self.accounts.items() if account.is_manual]
         # Any other manual account stands for one particular gateway.
         self.fallback = next(name for name in (MANUAL, "other-gateways") if name in manual or name not in self.accounts)

@@ -98,7 +98,9 @@ def adopt(account: Account, sale: Sale, past: Past, *, actor: Actor) -> Fate:
 def read_to_adopt(account: Account, source: Source, sale: Sale, actor: Actor) -> Callable[[], Fate]:
     """Ask for the rest of it now, with no transaction open. What is returned stores it."""
     if isinstance(source.sales, ShopOrders):
-        return partial(shop_orders.adopt, account, sale, shop_orders.read(source.sales, sale.reference), actor=actor)
+        return partial(
+            shop_orders.adopt, account, sale, shop_orders.read(account, source.sales, sale.reference), actor=actor
+        )
     past = Past(0) if sale.is_unreadable or sale.is_transferred else source.past_of(sale)
     return partial(adopt, account, sale, past, actor=actor)
 

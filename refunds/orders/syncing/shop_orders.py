@@ -1,25 +1,24 @@
 """Keeping the desk's copy of an order that the shop itself holds, whoever asked for it to be read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
-from approvals.manual.linking import link
 from approvals.proposals import order_updates
 from ledger.accounts import configuring
 from ledger.books import locking
-from ledger.books.counting import reporting
+from ledger.books.counting import freshness, reporting
 from ledger.books.locking import LockedOrder
+from ledger.core import signing
 from ledger.core.actors import Actor
 from ledger.core.inputs import CustomerData, OrderData
 from ledger.db import locks
 from ledger.db.observations import next_observation
-from ledger.errors import Conflict, Refusal
+from ledger.errors import Refusal
 from ledger.models import MANUAL, Account, Order, Source
 from ledger.models import Feed as ReportedBy
 from ledger.orders import sources
@@ -27,15 +26,17 @@ from ledger.orders.storing import lock_number, recount_and_void
 from ledger.processors.contract import ReadFailed, RowUnreadable
 from ledger.processors.registry import adapter_for
 from ledger.processors.sales import Sale
-from ledger.processors.shops import BY_HAND, ShopOrder, ShopOrders
+from ledger.processors.shops import BY_HAND, OrderFacts, ShopOrder, ShopOrders
 from ledger.settlement.disputes import book_dispute
 from ledger.settlement.settling import settle
+from refunds.orders.syncing import routing, taking_over
 from refunds.orders.syncing.fates import Fate, forget_set_aside, set_aside
 from refunds.orders.syncing.models import Feed, SetAside, ShopPaymentId
 
-# Two stores use the same order numbers, and an export's dates may be in another zone.
-_SAME_ORDER_WITHIN = timedelta(days=2)
-_ABOUT_ONE_ORDER = ("query_failed", "order_hidden")
+_ABOUT_ONE_ORDER = ("query_failed", "order_hidden", "order_deleted")
+
+# Each is shown a fresh read of a known order before that is stored, and may refuse it with `ReadFailed`.
+WATCHERS: list[Callable[[LockedOrder, OrderFacts], None]] = []
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,19 @@ class Reading:
     problem: str = ""
 
 
-def read(reader: ShopOrders, reference: str) -> Reading:
+def read(account: Account, reader: ShopOrders, reference: str) -> Reading:
     observation = next_observation()
     try:
-        return Reading(observation, reader.order(reference))
+        order = reader.order(reference)
     except RowUnreadable:
         return Reading(observation, None, "unreadable_row")
     except ReadFailed as error:
         if str(error) not in _ABOUT_ONE_ORDER:
             raise
         return Reading(observation, None, str(error))
+    if order:
+        routing.confirm_early_rows(account, order)
+    return Reading(observation, order)
 
 
 def refresh(account: Account, reference: str, *, is_wanted: bool = False) -> None:
@@ -64,7 +68,7 @@ def refresh(account: Account, reference: str, *, is_wanted: bool = False) -> Non
     is_known = _kept(account).filter(source_reference=reference).exists()
     if not (is_known or is_wanted or Feed.objects.filter(account=account, keeps_up=True).exists()):
         return
-    reading = read(reader_for(account), reference)
+    reading = read(account, reader_for(account), reference)
     if reading.order:
         store(account, reading, actor=Actor.processor(account.id))
     elif is_known:
@@ -135,15 +139,21 @@ def store(account: Account, reading: Reading, *, actor: Actor) -> Fate:
 
 def _first_sight(account: Account, theirs: ShopOrder, observation: int, actor: Actor) -> Fate:
     names = list(theirs.payment_ids.values())
+    for reference in sorted(theirs.gateway.references if theirs.gateway else ()):
+        locks.lock_name(f"sale:{account.shop_id}:{reference}")
     for name in sorted(names):
         locks.lock_name(f"shop payment:{account.shop_id}:{name}")
     for number in _spellings(theirs.number):
         lock_number(account.shop_id, number)
     # A processor's account has made an order of the same charge, and stays its one owner.
     if ShopPaymentId.objects.filter(name__in=names, payment__account__shop=account.shop_id).exists():
-        raise _not_ours(theirs)
+        raise taking_over.not_ours(theirs)
     filed = account.shop.orders.filter(number__in=_spellings(theirs.number)).order_by("id").first()
-    refs = _take_over(account, locking.lock_order(filed.id), theirs, actor) if filed else {}
+    if theirs.gateway:
+        taking_over.refuse_if_paid_on_another(account, filed, theirs)
+    locked = locking.lock_order(filed.id) if filed else None
+    refs = taking_over.take_over(account, locked, theirs, actor) if locked else {}
+    theirs = routing.route(account, locked, theirs, actor)
     order = _put(account, filed, _as_ours(account, filed, theirs, refs, actor), theirs.number, actor)
     Order.objects.filter(pk=order.pk).update(source=account, source_reference=theirs.id)
     _book(account, theirs, observation, actor, is_opening=True)
@@ -157,7 +167,15 @@ def _update(account: Account, seen: Order, theirs: ShopOrder, observation: int, 
     assert before is not None
     if before.observation > observation:
         return  # A later read has been stored.
+    for watch in WATCHERS:
+        watch(order, theirs.facts)
+    theirs = routing.route(account, order, theirs, actor)
     refs, problem = {line.id: ref for ref, line in before.lines.items()}, ""
+    if theirs.gateway and not before.problem and before.fingerprint == _fingerprint(theirs):
+        when = {"asked_at": theirs.facts.asked_at, "updated_at": theirs.facts.updated_at, "observation": observation}
+        sources.keep_facts(order, before.model_copy(update=when))
+        freshness.renew([order.id], theirs.facts.asked_at)
+        return
     # First, so that the shop's list of refunds finds ours booked, and whatever fails below loses no money.
     _book(account, theirs, observation, actor)
     data = _as_ours(account, order, theirs, refs, actor)
@@ -171,35 +189,6 @@ def _update(account: Account, seen: Order, theirs: ShopOrder, observation: int, 
     _keep_facts(order, theirs, refs, observation, actor, problem=problem, quotes=before.quotes)
 
 
-def _take_over(account: Account, order: LockedOrder, theirs: ShopOrder, actor: Actor) -> dict[str, str]:
-    """Move a file's order from its manual payment to the shop's. Returns its lines' refs, by the shop's ids."""
-    manual, *others = order.payments.select_related("account") or [None]
-    is_same = (
-        order.currency == theirs.data.currency and abs(order.placed_at - theirs.data.placed_at) < _SAME_ORDER_WITHIN
-    )
-    if order.source_id or order.merged_into_id or others or not (is_same and manual and manual.account.is_manual):
-        raise _not_ours(theirs)
-    # A statement gives a refund no id, so the shop's own record of it would count a second time.
-    if manual.outside_refunds.filter(is_live=True).exists():
-        raise _not_ours(theirs)
-    unmatched, refs = list(order.lines.all()), {}
-    for given in theirs.data.lines:
-        alike = [each for each in unmatched if each.ref == given.id] or [
-            each
-            for each in unmatched
-            if (each.sku or each.name, each.quantity) == (given.sku or given.name, given.quantity)
-        ]
-        if alike:
-            refs[given.id] = alike[0].ref
-            unmatched.remove(alike[0])
-    # A line that went unmatched could take the record of its refund with it.
-    if unmatched or any(each.account == BY_HAND for each in theirs.data.payments):
-        raise _not_ours(theirs)
-    for each in theirs.data.payments:
-        link(source=manual, account=account, reference=each.reference, captured_minor=each.captured_minor, actor=actor)
-    return refs
-
-
 def _as_ours(
     account: Account, stored: Order | None, theirs: ShopOrder, refs: dict[str, str], actor: Actor
 ) -> OrderData:
@@ -209,7 +198,10 @@ def _as_ours(
     for line in [*data["lines"], *(line for refund in refunds for line in refund["lines"] or ())]:
         line["id"] = refs.get(line["id"], line["id"])
     for payment in data["payments"]:
-        payment["account"] = (_manual_account(account, actor) if payment["account"] == BY_HAND else account).name
+        if payment["account"] == BY_HAND:
+            payment["account"] = _manual_account(account, actor).name
+        elif theirs.gateway is None:
+            payment["account"] = account.name
     return OrderData.model_validate(data | {"customer": _customer(account, stored, theirs.data)})
 
 
@@ -250,12 +242,19 @@ def _keep_facts(
     seen: Order, theirs: ShopOrder, refs: dict[str, str], observation: int, actor: Actor, **notes: Any
 ) -> None:
     order, lines = locking.lock_order(seen.id), {refs.get(ref, ref): each for ref, each in theirs.facts.lines.items()}
+    notes["fingerprint"] = _fingerprint(theirs) if theirs.gateway else ""
     sources.keep_facts(order, theirs.facts.model_copy(update={"lines": lines, "observation": observation, **notes}))
     payments = order.payments.filter(reference__in=theirs.payment_ids)
     named = [ShopPaymentId(payment=each, name=theirs.payment_ids[each.reference]) for each in payments]
     ShopPaymentId.objects.bulk_create(named, ignore_conflicts=True)
     if order.proposals.exists():
         order_updates.follow_shop_facts(order, actor=actor)
+
+
+def _fingerprint(theirs: ShopOrder) -> str:
+    """It is keyed, since it covers the customer's details and outlives their erasure."""
+    facts = theirs.facts.model_dump_json(exclude={"asked_at", "updated_at"})
+    return signing.sign("shop order", [theirs.data.model_dump_json(), facts])
 
 
 def _spellings(number: str) -> list[str]:
@@ -270,7 +269,3 @@ def _manual_account(account: Account, actor: Actor) -> Account:
 
 def _kept(account: Account) -> QuerySet[Order]:
     return Order.objects.filter(source=account)
-
-
-def _not_ours(theirs: ShopOrder) -> Conflict:
-    return Conflict("order_exists", _("There is already an order {number}."), number=theirs.number)

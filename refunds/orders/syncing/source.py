@@ -14,6 +14,7 @@ from ledger.models import Account, Shop
 from ledger.processors.contract import DisputeReport, ReadFailed, RefundReport, RowUnreadable
 from ledger.processors.registry import ADAPTERS, adapter_for, guarantees_of
 from ledger.processors.sales import Sale, Sales
+from ledger.processors.shop_books import SHOP_PROBLEMS
 from ledger.processors.shops import ShopOrders
 
 # How long a read waits for refunds to leave it a turn, before it gives up until later.
@@ -57,6 +58,8 @@ def require_sales(account: Account) -> type[Sales]:
 
 
 def explain(account: Account, problem: str) -> str:
+    if problem in SHOP_PROBLEMS:
+        return str(SHOP_PROBLEMS[problem])
     if problem in ("not_permitted", "http_401", "http_403", "key_unreadable"):
         sentence = _("{processor} refused the key of {account}. It must be valid, and allowed to read {needs}.")
     elif problem == "rate_limited":

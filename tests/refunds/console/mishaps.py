@@ -14,6 +14,8 @@ from ledger.models import ExceptionKind, Source
 from ledger.processors.contract import RefundReport, Status
 from ledger.settlement import daily_check
 from ledger.settlement.settling import settle
+from refunds.orders.syncing.adopting import fetch_payment
+from tests.refunds.connectors.woocommerce import site as woocommerce
 from tests.support.world import AGENT, SET_UP
 
 
@@ -173,6 +175,16 @@ def shipped_anyway(world):
     return world.order(number=stop_shipment(world).number, status="shipped", delivered_at=None)
 
 
+def shop_differs(world):
+    site = woocommerce.shop_client(world.sandbox)
+    woocommerce.connect(world.shop, site)
+    site.put_orders(woocommerce.sold(7001))
+    site.arm(7001, "plugin_books_twice")
+    order = world.refunded(fetch_payment(shop=world.shop, payment_id="#7001", actor=world.staff.actor)[0], 2500).order
+    world.run_due_work()
+    return order
+
+
 MISHAPS = {
     ExceptionKind.UNKNOWN_OUTCOME: unknown_outcome,
     ExceptionKind.STILL_PENDING: still_pending,
@@ -189,6 +201,7 @@ MISHAPS = {
     ExceptionKind.WRONG_REFUND: lambda world: reported(world, ExceptionKind.WRONG_REFUND),
     ExceptionKind.TAMPERED: tampered,
     ExceptionKind.SEVERAL_REFUNDS: several_refunds,
+    ExceptionKind.SHOP_DIFFERS: shop_differs,
     ExceptionKind.STOP_SHIPMENT: stop_shipment,
     ExceptionKind.SHIPPED_ANYWAY: shipped_anyway,
 }

@@ -7,7 +7,7 @@ from django.db.models import Case, When
 from django.utils.translation import gettext as _
 
 from ledger.models import ExceptionKind
-from refunds.console.exceptions.explaining import shipments, unfinished, unplanned
+from refunds.console.exceptions.explaining import shipments, shop_books, unfinished, unplanned
 from refunds.console.exceptions.explaining.explanation import Explanation
 from refunds.console.exceptions.explaining.situation import Situation
 
@@ -35,6 +35,7 @@ CUSTOMER_WAITING: Explainers = {
 TO_CHECK: Explainers = {
     ExceptionKind.DISPUTE: unplanned.dispute,
     ExceptionKind.MADE_ELSEWHERE: unplanned.made_elsewhere,
+    ExceptionKind.SHOP_DIFFERS: shop_books.shop_differs,
     ExceptionKind.SEVERAL_REFUNDS: unplanned.several_refunds,
 }
 EXPLAINERS = URGENT | CUSTOMER_WAITING | TO_CHECK

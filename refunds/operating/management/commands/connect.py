@@ -14,11 +14,12 @@ from ledger.db.revisions import believe
 from ledger.errors import Conflict, Invalid
 from ledger.models import MANUAL, Account, Mode, Shop
 from ledger.processors.contract import Credentials
-from ledger.processors.registry import ADAPTERS, adapter_class
+from ledger.processors.registry import ADAPTERS, adapter_class, guarantees_of, shops_with_books
 from ledger.processors.setup import Field, Setup
 from refunds.common.addresses import webhook_url
 from refunds.common.choosing import add_shop_argument, shop_named
 from refunds.common.commands import OperatorCommand, operator
+from refunds.orders.syncing import routing
 
 _MAX_SECRETS_BYTES = 10_000
 
@@ -32,7 +33,11 @@ class Command(OperatorCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
         add("name", help="The account's name, as orders give it.")
-        add("--processor", choices=[*ADAPTERS, MANUAL], help="Needed for a new account.")
+        kind = parser.add_mutually_exclusive_group().add_argument
+        kind("--processor", choices=[*ADAPTERS, MANUAL], help="Needed for a new account.")
+        kind(
+            "--store", dest="processor", choices=shops_with_books(), help="Or a shop whose gateways take its payments."
+        )
         add("--option", action="append", default=[], metavar="NAME=VALUE", help="A detail beside the key.")
         add("--url", help="A server in place of the processor's own, such as the sandbox.")
         add("--secrets-from", metavar="FILE", help='JSON such as {"key": "…", "webhook_secret": "…"}. - is stdin.')
@@ -71,6 +76,8 @@ def _connect(shop: Shop, given: dict[str, Any]) -> tuple[Account, str]:
     key, webhook_secret = _secrets(adapter.setup, given, is_new=account is None)
     saved = connecting.usable_adapter(account).credentials if account and not key else Credentials("")
     options = _options(adapter.setup, given["option"], account)
+    if account:
+        configuring.refuse_moved_options(account, options)
     url = (account.base_url if account else "") if given["url"] is None else given["url"]
     mode = adapter(Credentials(key or saved.key, configuring.clean_base_url(url, mode=Mode.TEST), (), options)).mode()
     # Before the key goes anywhere: a live one travels only over TLS.
@@ -113,6 +120,7 @@ def _report(account: Account, given: dict[str, Any], key_advice: str) -> dict[st
     last_event_at = connecting.last_event_at(account)
     return report | {
         "key_advice": key_advice or None,
+        **({} if guarantees_of(account).takes_payments else {"gateways": routing.describe(account)}),
         "skipped_rows": connecting.problem_with_rows(account) or None,
         "webhook_url": webhook_url(account),
         "webhook_advice": str(adapter_class(account.processor).setup.webhook_advice) or None,
@@ -129,12 +137,14 @@ def _lines(report: dict[str, Any]) -> list[str]:
     if report["processor"] == MANUAL:
         return [f"{report['account']} is a manual account. Its refunds are paid by hand."]
     money = "real money" if report["mode"] == Mode.LIVE else "no real money"
+    does = "pays nothing itself" if "gateways" in report else f"moves {money}"
     label = ADAPTERS[report["processor"]].guarantees.label
     last = f"The last arrived at {report['last_event_at']}." if report["last_event_at"] else "None has arrived yet."
     marks = {True: "passed", False: "FAILED", None: "not shown"}
     lines = [
-        f"{label} accepts the key of {report['account']}. It is a {report['mode']} account, and moves {money}.",
+        f"{label} accepts the key of {report['account']}. It is a {report['mode']} account, and {does}.",
         report["key_advice"],
+        *report.get("gateways", ()),
         report["skipped_rows"],
         f"Webhook address: {report['webhook_url']}",
         f"Events to send: {', '.join(report['webhook_events'])}",

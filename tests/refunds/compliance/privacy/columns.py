@@ -83,6 +83,7 @@ NOT_PERSONAL = {
     "syncing.Run": "actor_id cursor counts total_minor problem",
     "syncing.SetAside": "reference order_number",
     "syncing.ShopPaymentId": "name",
+    "write_back.WriteBack": "rows problem",
 }
 
 # About the shop's own people, and never a customer.

@@ -31,6 +31,7 @@ SAYS = {
     Kind.WRONG_REFUND: ("should not have been paid", "$25.00 was refunded", "order 1001 by mistake"),
     Kind.TAMPERED: ("do not match what was approved", "has sent nothing", "No money was sent"),
     Kind.SEVERAL_REFUNDS: ("found 2 refunds", "$25.00 had gone back of the $100.00", "$25.00 in all"),
+    Kind.SHOP_DIFFERS: ("more than once", "$25.00 was refunded", "That recalls no money"),
     Kind.STOP_SHIPMENT: ("Nothing on this order may ship", "$100.00 was refunded", "We have refunded $100.00"),
     Kind.SHIPPED_ANYWAY: ("It has shipped since", "$100.00 was refunded", "had already left"),
 }

@@ -6,6 +6,7 @@ from django.core.management.base import CommandParser
 
 from ledger.core.money import format_money
 from ledger.models import Shop
+from ledger.processors.registry import paying_accounts
 from refunds.common.choosing import account_named
 from refunds.common.commands import operator
 from refunds.common.tables.options import Options
@@ -26,7 +27,7 @@ class Command(FileCommand):
 
     def run_for(self, shop: Shop, **given: Any) -> None:
         report = import_statement(
-            account=account_named(shop.accounts.all(), given["account"]),
+            account=account_named(paying_accounts(shop), given["account"]),
             path=existing_file(given["file"]),
             actor=operator(),
             options=Options.from_command(given, time_zone=""),

@@ -1,0 +1,87 @@
+"""The shop's refund rows: which refund each one stands for, and what it has taken."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.utils.html import strip_tags
+
+from ledger.core.inputs import LineData
+from ledger.processors.parsing import text_at, uuid_in
+from refunds.connectors.woocommerce.gateways import paypal_refunds
+from refunds.connectors.woocommerce.parts import has_units
+from refunds.connectors.woocommerce.values import fine, fine_in_a_minor, id_of, meta, moment, with_tax
+
+MARKER_KEY = "refund_desk_operation"
+_MARKER = re.compile(r"Refund Desk ([0-9a-f-]{36})")
+_STRIPES_ID = re.compile(r"\b(?:re|pyr)_[A-Za-z0-9]{8,100}\b")
+_PRICE = re.compile(r"[0-9](?:[0-9.,'’\s]*[0-9])?")
+# The plugin writes its note after the row, and may wait 70 seconds for Stripe in between.
+_NOTE_WITHIN = timedelta(seconds=120)
+
+
+def references_of(order: Any, rows: list[Any], notes: list[Any]) -> dict[str, str]:
+    """By row id. A row that has none counts as a refund of its own, so none is given on its amount alone."""
+    found = {id_of(row): str(marked) for row in rows if (marked := _operation_of(row))}
+    for note in sorted(notes, key=lambda each: -each["id"]):
+        text = plain(note["note"])
+        if len(named := _STRIPES_ID.findall(text)) == 1 and not _MARKER.search(text):
+            told_of = [row for row in rows if id_of(row) not in found and _tells_of(note, text, row)]
+            if told_of:
+                found[id_of(max(told_of, key=lambda row: row["id"]))] = named[0]
+    # PayPal's plugin lists ids in the order of its rows. One that it booked has neither a reason nor items.
+    ids = paypal_refunds(order)
+    its_own = [row for row in rows if id_of(row) not in found and (row["refunded_payment"] or _is_bare(row))]
+    if len(ids) == len(its_own):
+        found |= {id_of(row): reference for row, reference in zip(its_own, ids, strict=True)}
+    return found
+
+
+def plain(note: str) -> str:
+    return html.unescape(strip_tags(note))
+
+
+def units_in(row: Any, order: Any, lines: list[LineData]) -> tuple[Counter[str], bool]:
+    """By line, and whether a part of some price went back beside them. The shop checks neither."""
+    sold = {id_of(each): each for each in (*order["line_items"], *order["fee_lines"])}
+    bought, slack = {line.id: line.quantity for line in lines}, fine_in_a_minor(order["currency"])
+    units, is_partial = Counter[str](), False
+    for line, item in _items_of(row):
+        if line in bought and line in sold:
+            amount, worth = -with_tax(item), with_tax(sold[line])
+            quantity = int(-item["quantity"]) if has_units(sold[line]) else int(amount >= worth - 2 * slack)
+            units[line] = min(bought[line], units[line] + quantity)
+            is_partial |= amount > worth * quantity // bought[line] + (quantity + 1) * slack
+    return +units, is_partial
+
+
+def has_shipping(row: Any) -> bool:
+    return any(map(with_tax, row.get("shipping_lines") or ()))
+
+
+def _operation_of(row: Any) -> UUID | None:
+    typed = _MARKER.search(row["reason"])
+    return uuid_in(str(meta(row, MARKER_KEY) or (typed and typed[1])))
+
+
+def _tells_of(note: Any, text: str, row: Any) -> bool:
+    """No id joins the two, and the words are translated. But the note follows at once, with the amount and reason."""
+    age = moment(note["date_created_gmt"]) - moment(row["date_created_gmt"])
+    reason = plain(row["reason"]).strip()
+    prices = {re.sub("[^0-9]", "", each).strip("0") for each in _PRICE.findall(_STRIPES_ID.sub("", text))}
+    is_the_plugins = row["refunded_payment"] or (reason and not any(_items_of(row)))
+    is_alike = reason in text and str(fine(row["amount"])).strip("0") in prices
+    return bool(is_the_plugins and is_alike and timedelta(0) <= age <= _NOTE_WITHIN)
+
+
+def _is_bare(row: Any) -> bool:
+    return not (text_at(row, "reason") or any(_items_of(row)))
+
+
+def _items_of(row: Any) -> Iterator[tuple[str, Any]]:
+    for item in (*row["line_items"], *(row.get("fee_lines") or ())):
+        yield str(meta(item, "_refunded_item_id")), item

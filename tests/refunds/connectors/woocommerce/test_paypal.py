@@ -1,0 +1,51 @@
+"""Orders that PayPal's plugin took the money for."""
+
+import pytest
+
+from ledger.accounts import configuring
+from ledger.settlement import lookups
+from tests.support.processors import connection_for, payment_reference
+from tests.support.world import SET_UP
+
+CAPTURE = payment_reference("paypal", 1001)
+
+
+@pytest.fixture
+def paypal(shop):
+    paypal = shop.sandbox.speaking("paypal")
+    paypal.reset()
+    paypal.add_payment(CAPTURE, 10000, "usd")
+    configuring.add_account(shop=shop.shop, name="paypal", processor="paypal", actor=SET_UP, **connection_for(paypal))
+    return paypal
+
+
+@pytest.fixture
+def order(shop, paypal):
+    return shop.order(gateway="ppcp-gateway", transaction_id=CAPTURE)
+
+
+def test_a_dashboard_refund_that_overwrites_the_payments_id_counts_once_and_ours_still_finds_the_capture(
+    shop, paypal, order
+):
+    theirs = paypal.refund_elsewhere(CAPTURE, 3000)
+    assert shop.record().order.transaction_id == theirs.id
+    lookups.read_payment(shop.payment(order))
+    assert shop.counted(order) == 3000
+    shop.told(order)
+    assert (paypal.paid(CAPTURE), shop.rows(), shop.counted(order)) == ([3000, 2000], ["30.00", "20.00"], 5000)
+    assert shop.kinds() == []
+
+
+def test_a_plugin_that_books_our_refund_first_is_linked_and_not_doubled(shop, paypal, order):
+    shop.site.set_switches(paypal_plugin_books_all=True)
+    proposal = shop.told(order)
+    assert (shop.rows(), shop.site.requests(), shop.standing(proposal)) == (["20.00"], [], "recorded")
+
+
+def test_a_plugin_that_books_it_after_us_is_a_task(shop, paypal, order):
+    shop.site.set_switches(paypal_plugin_books_all=True, event_seconds=3600)
+    proposal = shop.told(order)
+    shop.site.run_delayed()
+    assert (shop.rows(), shop.counted(order)) == (["20.00", "20.00"], 2000)
+    shop.run_due_work()
+    assert (shop.standing(proposal), shop.kinds()) == ("doubled", ["shop_differs"])
