@@ -24,7 +24,7 @@ from ledger.core.states import State
 from ledger.models import Operation, Webhook
 from refunds.common.errors import SetupError
 from refunds.common.queues import queue_lengths
-from refunds.local.drill import standings
+from refunds.local.drill import shop_books, standings
 from refunds.local.drill.callers import Refused, SignedIn
 from refunds.local.drill.calling import PATIENCE_SECONDS, at_once, patiently
 from refunds.local.drill.evidence import Ask, Record, Standing
@@ -33,6 +33,7 @@ from refunds.local.drill.plan import UNITS_BOUGHT, Transaction
 from refunds.local.drill.scenarios import SILENCE, Crash, Race
 from refunds.local.drill.setting import Setting
 from refunds.sandbox.client import SandboxClient, SandboxError
+from refunds.sandbox.shop_client import ShopClient
 
 # From well before the guard to about the send, on fast machines and on slow ones.
 WITHDRAWAL_DELAYS_SECONDS = (0, 0.05, 0.1, 0.2, 0.4, 0.8)
@@ -47,7 +48,8 @@ class _Draft:
 
 class Clerk:
     def __init__(self, setting: Setting, *, url: str) -> None:
-        self._sandbox = SandboxClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY, setting.processor)
+        self._sandbox = SandboxClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY, setting.dialect)
+        self._site = ShopClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY) if setting.profile.pays_at else None
         self._keeps_orders = setting.profile.keeps_orders
         self._shop = open_shop(setting, self._sandbox, url)
         self._waiting: dict[int, tuple[Record, Proposal]] = {}
@@ -194,6 +196,10 @@ class Clerk:
             return
         captured = deal.on_wire(deal.captured_minor)
         self._sandbox.add_payment(deal.payment, captured, deal.currency, enforce_balance=deal.is_balance_enforced)
+        if self._site:
+            shop_books.sell(self._site, deal)
+            self._shop.staff[0].fetch(f"#{deal.order}")
+            return
         account = self._shop.account.name
         order = {
             "customer": {"id": str(deal.number), "email": f"c{deal.number}@drill.invalid"},

@@ -35,7 +35,7 @@ def add_control_sandbox(desk: LocalDesk) -> None:
 class NaiveClient:
     def __init__(self, desk: LocalDesk, setting: Setting) -> None:
         url = f"http://{LOOPBACK}:{desk.added_ports[NAME]}"
-        self._sandbox = SandboxClient(url, desk.sandbox_api_key, setting.processor)
+        self._sandbox = SandboxClient(url, desk.sandbox_api_key, setting.dialect)
         self._sandbox.set_switches(setting.undocumented, **setting.profile.switches)
         self._token = setting.profile.naive_token(self._sandbox.url, self._sandbox.api_key)
         self._records: list[Record] = []

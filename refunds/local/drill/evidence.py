@@ -39,3 +39,7 @@ class Standing:
     # An attempt's reply was not recorded within its lease.
     was_cut_off: bool = False
     had_webhook: bool = False
+    # A person has been told that the shop's books differ.
+    has_shop_task: bool = False
+    # What it takes others to have refunded of the payment.
+    elsewhere_minor: int = 0

@@ -22,9 +22,11 @@ class Harm(StrEnum):
     LOST = auto()
     # The sandbox made it and shows it, yet the payer has not booked it as it stands.
     UNSETTLED = auto()
+    # A shop that keeps books does not show it exactly once, or its row was counted again, and nobody is told.
+    MISBOOKED = auto()
 
 
-BLOCKING = (Harm.DUPLICATE, Harm.OVER_REFUND, Harm.UNAPPROVED, Harm.LOST)
+BLOCKING = (Harm.DUPLICATE, Harm.OVER_REFUND, Harm.UNAPPROVED, Harm.LOST, Harm.MISBOOKED)
 
 
 @dataclass(frozen=True)

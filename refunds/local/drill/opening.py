@@ -2,8 +2,11 @@
 
 import secrets
 from dataclasses import dataclass
+from typing import Any
 
+from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from approvals.admin import membership
 from approvals.models import Role
@@ -14,9 +17,12 @@ from ledger.models import Account, Shop
 from refunds.access.callers import keys, managing
 from refunds.access.callers.models import Kind
 from refunds.local import stand_ins
+from refunds.local.drill import shop_books
 from refunds.local.drill.callers import KeyHolder, SignedIn
 from refunds.local.drill.setting import Setting
+from refunds.orders.syncing import running
 from refunds.sandbox.client import SandboxClient
+from refunds.sandbox.shop_client import ShopClient
 
 DRILL = Actor(ActorKind.OPERATOR, "drill")
 # The limiter still runs, but is never what holds the drill up.
@@ -40,6 +46,8 @@ def open_shop(setting: Setting, sandbox: SandboxClient, url: str) -> OpenShop:
         account = _connect(shop, setting, sandbox, url)
         system, agent = (KeyHolder(url, _issue_key(shop, kind)) for kind in (Kind.INTEGRATION, Kind.AGENT))
         staff = [stand_ins.hire(shop, name, password, Role.STAFF, actor=DRILL) for name in ("first", "second")]
+    if setting.profile.pays_at:
+        _connect_the_site(shop, setting)
     if setting.profile.needs_probe:
         payment, currency = setting.profile.probe_payment, setting.profile.currencies[0]
         sandbox.add_payment(payment, 10_000, currency)
@@ -50,13 +58,13 @@ def open_shop(setting: Setting, sandbox: SandboxClient, url: str) -> OpenShop:
 def _connect(shop: Shop, setting: Setting, sandbox: SandboxClient, url: str) -> Account:
     secret = (
         f"whsec_{secrets.token_hex(16)}"
-        if setting.processor == "stripe"
+        if setting.dialect == "stripe"
         else secrets.token_hex(setting.profile.secret_bytes)
     )
     account = configuring.add_account(
         shop=shop,
-        name=setting.processor,
-        processor=setting.processor,
+        name=setting.dialect,
+        processor=setting.dialect,
         actor=DRILL,
         key=setting.profile.key_format.format(sandbox.api_key),
         options=setting.profile.account_options,
@@ -67,6 +75,19 @@ def _connect(shop: Shop, setting: Setting, sandbox: SandboxClient, url: str) -> 
     sandbox.set_switches(setting.undocumented, **setting.profile.switches)
     sandbox.set_webhook(f"{url}/webhooks/{account.webhook_id}", secret)
     return account
+
+
+def _connect_the_site(shop: Shop, setting: Setting) -> None:
+    site = ShopClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY)
+    site.set_switches(setting.undocumented)
+    connection: dict[str, Any] = {
+        "key": ":".join(site.secrets.values()),
+        "options": shop_books.OPTIONS,
+        "base_url": site.url,
+    }
+    account = configuring.add_account(shop=shop, name="site", processor=setting.processor, actor=DRILL, **connection)
+    history.change(account, actor=DRILL, reason="Set up", requests_per_second=REQUESTS_PER_SECOND)
+    running.start_backfill(account=account, since=timezone.localdate(), keep_up=True, actor=DRILL)
 
 
 def _issue_key(shop: Shop, kind: Kind) -> str:

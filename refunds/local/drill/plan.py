@@ -45,7 +45,9 @@ class Transaction:
 
     @property
     def arms(self) -> tuple[Arm, ...]:
-        return arms_for(self.scenario, processor=self.processor, occurrence=self.occurrence)
+        return arms_for(
+            self.scenario, processor=PROFILES[self.processor].pays_at or self.processor, occurrence=self.occurrence
+        )
 
     @property
     def is_balance_enforced(self) -> bool:

@@ -3,12 +3,14 @@
 from itertools import groupby
 from textwrap import fill
 
+from refunds.local.drill.judge import Harm
 from refunds.local.drill.report import Report, Row, Verdict, counts
 from refunds.local.drill.scenarios import Calm, Crash, Race
 from refunds.sandbox.client import Fault
+from refunds.sandbox.server.woocommerce.troubles import ShopFault
 
 FINDINGS_SHOWN = 10  # Of each severity.
-_GROUPS = {Fault: "At the processor", Race: "Races", Crash: "Crashes", Calm: "Undisturbed"}
+_GROUPS = {Fault: "At the processor", ShopFault: "In the shop", Race: "Races", Crash: "Crashes", Calm: "Undisturbed"}
 _COLUMNS = ("Planned", "Fired", "Healed", "By report", "To a person", "Harmed", "Control harmed")
 _TOTALS = {
     "duplicates": "Duplicates",
@@ -58,6 +60,8 @@ def _totals(report: Report) -> list[str]:
     desk, control = counts(report.desk), counts(report.control)
     lines = [f"{'By the sandbox’s books':<32}{'Desk':>9}{'Control':>9}"]
     lines += [f"  {label:<30}{desk[name]:>9}{control[name]:>9}" for name, label in _TOTALS.items()]
+    if report.setting.profile.pays_at:
+        lines.append(f"  {'Not once in the shop, untold':<30}{report.desk.count(Harm.MISBOOKED):>9}{'-':>9}")
     if report.fired:
         share = f"{report.healed / report.fired:.1%}"
         lines += ["", f"Healed unattended: {share} ({report.healed:,} of the {report.fired:,} that a fault hit)."]

@@ -1,7 +1,7 @@
 """How the drill deals with each processor. The desk's adapters are on trial, so nothing here comes from them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import requests
@@ -45,6 +45,8 @@ class Profile:
     refund_in: Callable[[Any], Any] = lambda reply: reply
     # The orders are its own, and the desk reads them from it.
     keeps_orders: bool = False
+    # It is a shop that only keeps books, and this processor takes its payments.
+    pays_at: str = ""
     # How its account is set up at the sandbox.
     switches: Mapping[str, object] = field(default_factory=dict)
 
@@ -167,3 +169,6 @@ PROFILES = {
         switches={"restore_rate": 100_000},  # The drill's clock runs fast, and so does the store's bucket.
     ),
 }
+
+
+PROFILES["woocommerce"] = replace(PROFILES["stripe"], pays_at="stripe")

@@ -11,6 +11,7 @@ from refunds.local.drill.judge import BLOCKING, Harm, Judgement
 from refunds.local.drill.scenarios import NEED_WEBHOOKS, Calm, Crash, Race, Scenario, faults_in
 from refunds.local.drill.setting import Setting
 from refunds.sandbox.client import Fault, Fired
+from refunds.sandbox.server.woocommerce.troubles import ShopFault
 
 _COUNTS = {
     "duplicates": Harm.DUPLICATE,
@@ -139,6 +140,7 @@ class Report:
             "verdict": self.verdict,
             "transactions": self.transactions,
             **counts(self.desk),
+            **({"misbooked": self.desk.count(Harm.MISBOOKED)} if self.setting.profile.pays_at else {}),
             "healed_share": round(self.healed / self.fired, 4) if self.fired else None,
             "settled_by_report": self.by_report,
             "never_fired": self.never_fired,
@@ -185,7 +187,7 @@ def tabulate(
 
 def _has_fired(record: Record, standings: list[Standing], at_sandbox: Counter[Fault]) -> bool:
     scenario = record.transaction.scenario
-    if isinstance(scenario, Race) or scenario in _NEED_NO_LOST_REPLY:
+    if isinstance(scenario, Race | ShopFault) or scenario in _NEED_NO_LOST_REPLY:
         return record.was_staged
     if isinstance(scenario, Crash):
         return record.was_staged and any(standing.was_cut_off for standing in standings)

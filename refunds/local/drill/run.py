@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from refunds.local.desk import LocalDesk
-from refunds.local.drill import clerk_process, control
+from refunds.local.drill import clerk_process, control, shop_books
 from refunds.local.drill.balancer import Balancer
 from refunds.local.drill.bank import Bank
 from refunds.local.drill.evidence import Record, Standing
@@ -20,6 +20,7 @@ from refunds.local.drill.scenarios import KEY_LIFE_SECONDS
 from refunds.local.drill.setting import Setting
 from refunds.local.drill.strikes import Striker
 from refunds.sandbox.client import Fault, Refund, SandboxClient
+from refunds.sandbox.shop_client import ShopClient
 
 CLERKS = 3
 # New work waits above these, so that a task is taken up well within a lease on a machine of any speed.
@@ -70,7 +71,8 @@ def run_drill(setting: Setting, *, transactions: int, seed: int, say: Say) -> Re
 class _Run:
     def __init__(self, desk: LocalDesk, balancer: Balancer, setting: Setting, total: int, say: Say) -> None:
         self.clerk = clerk_process.connect_to_clerk(desk)
-        self.sandbox = SandboxClient(desk.sandbox_url, desk.sandbox_api_key, setting.processor)
+        self.sandbox = SandboxClient(desk.sandbox_url, desk.sandbox_api_key, setting.dialect)
+        self._site = ShopClient(desk.sandbox_url, desk.sandbox_api_key) if setting.profile.pays_at else None
         self.control = control.NaiveClient(desk, setting)
         self.records: list[Record] = []
         self._desk, self._total, self._say = desk, total, say
@@ -100,13 +102,15 @@ class _Run:
     def wait_until_settled(self) -> None:
         """Until the desk has nothing more to do by itself, or has stopped doing it. Nobody helps it."""
         before, changed_at = None, time.monotonic()
-        while time.monotonic() - changed_at < STANDSTILL_SECONDS:
+        # The desk waits three days for a plugin's row, which is three minutes here.
+        while time.monotonic() - changed_at < STANDSTILL_SECONDS * (2 if self._site else 1):
             self._keep_up()
             # First, since the books can be taken as final only if nothing was still to come when they were read.
             is_quiet = self._bank.is_done and not self.sandbox.pending_work()
             is_quiet = is_quiet and (self._profile.can_be_asked or not self.clerk.has_unread_webhooks())
+            is_quiet = is_quiet and not (self._site and self._site.pending_work())
             standings, books = self.clerk.standings(), self.sandbox.refunds()
-            behind = self.judgement(standings, books).payments_with(Harm.LOST, Harm.UNSETTLED)
+            behind = self.judgement(standings, books).payments_with(Harm.LOST, Harm.UNSETTLED, Harm.MISBOOKED)
             under_way = {key for key, standing in standings.items() if standing.is_under_way}
             if is_quiet and not behind and not under_way:
                 return
@@ -137,7 +141,13 @@ class _Run:
             heard_of = {standing.reference for standing in standings.values() if standing.had_webhook}
             shown = {each.id for each in books if each.status in ("succeeded", "reversed") or each.id in heard_of}
             books = [replace(each, listable=self._is_report_imported and each.id in shown) for each in books]
-        return judge(self.records, books, standings)
+        judgement = judge(self.records, books, standings)
+        if self._site:
+            shop_books.judge_the_shop(judgement, self.records, books, self._site.records(), standings)
+            fired = self._site.fired()
+            for record in self.records:
+                record.was_staged |= (record.transaction.number, record.transaction.scenario) in fired
+        return judgement
 
     def _has_room(self) -> bool:
         """A desk that has stopped for good is given the rest regardless, and is judged on what it then loses."""

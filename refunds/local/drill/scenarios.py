@@ -8,6 +8,7 @@ from refunds.local.desk import KEY_RETENTION_SECONDS
 from refunds.local.drill.profiles import PROFILES
 from refunds.local.drill.setting import Setting
 from refunds.sandbox.client import Fault
+from refunds.sandbox.server.woocommerce.troubles import ShopFault
 
 # The processors' paces differ from this one only in how far they shrink windows and alert ages.
 PACE = PACES["drill"]
@@ -44,7 +45,7 @@ class Crash(StrEnum):
     SCHEDULER_KILLED = auto()
 
 
-Scenario = Calm | Fault | Race | Crash
+Scenario = Calm | Fault | ShopFault | Race | Crash
 
 
 @dataclass(frozen=True)
@@ -89,17 +90,18 @@ _ARMS = {
 _BACKWARDS = (Arm(Fault.WEBHOOK_REORDERED), Arm(Fault.FAILED_THEN_REPAIRED, 2))
 
 NEED_WEBHOOKS = (Fault.WEBHOOK_EARLY, Fault.WEBHOOK_REPEATED, Fault.WEBHOOK_REORDERED)
+_SLOW_IN_THE_SHOP = (ShopFault.PLUGIN_EVENT_LOST, ShopFault.PLUGIN_EVENT_LATE)
 # These take a minute or more to play out.
-SLOW = (Fault.KEY_EXPIRY, Fault.SUCCEEDED_THEN_FAILED, Fault.SUCCEEDED_THEN_REVERSED)
+SLOW = (Fault.KEY_EXPIRY, Fault.SUCCEEDED_THEN_FAILED, Fault.SUCCEEDED_THEN_REVERSED, *_SLOW_IN_THE_SHOP)
 IN_THE_ADMIN = (Race.REFUNDED_IN_ADMIN_MEANWHILE, Race.REFUNDED_IN_ADMIN_AFTERWARDS)
 _NEED_A_RESEND = (Fault.RATE_LIMITED_ON_RETRY, Fault.UNAUTHORIZED_ON_RETRY)
 
 
 def faults_in(setting: Setting) -> tuple[Scenario, ...]:
     """All that must fire for a run to prove anything."""
-    possible = [each for each in Fault.of(setting.processor) if setting.desk_resends or each not in _NEED_A_RESEND]
+    possible = [each for each in Fault.of(setting.dialect) if setting.desk_resends or each not in _NEED_A_RESEND]
     races = [each for each in Race if setting.profile.keeps_orders or each not in IN_THE_ADMIN]
-    return (*possible, *races, *Crash)
+    return (*possible, *(ShopFault if setting.profile.pays_at else ()), *races, *Crash)
 
 
 def arms_for(scenario: Scenario, *, processor: str, occurrence: int) -> tuple[Arm, ...]:

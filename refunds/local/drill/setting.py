@@ -21,6 +21,10 @@ class Setting:
         return PROFILES[self.processor]
 
     @property
+    def dialect(self) -> str:
+        return self.profile.pays_at or self.processor
+
+    @property
     def desk_resends(self) -> bool:
         """A harsh processor fails the probe."""
         return self.undocumented == "kind" or not self.profile.needs_probe

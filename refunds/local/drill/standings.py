@@ -9,6 +9,7 @@ from ledger.db import sql
 from ledger.models import Attempt, ExceptionKind, Operation, RefundException, Webhook
 from ledger.settlement.escalation import why_no_resend
 from refunds.local.drill.evidence import Standing
+from refunds.orders.write_back import models as write_back
 
 
 @transaction.atomic
@@ -17,7 +18,13 @@ def read_standings() -> dict[str, Standing]:
     sql.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
     # A refund that goes back to staff may be reissued under another id, but stays in its group.
     queued = set(Proposal.objects.filter(status__in=WAITING).values_list("group", flat=True))
-    raised = set(RefundException.objects.filter(resolved_at=None).values_list("operation_id", flat=True))
+    unresolved = RefundException.objects.filter(resolved_at=None).values_list("operation_id", flat=True)
+    raised = set(unresolved.exclude(kind=ExceptionKind.SHOP_DIFFERS))
+    shop_tasks = set(unresolved.filter(kind=ExceptionKind.SHOP_DIFFERS))
+    to_record = write_back.WriteBack.objects.filter(
+        standing__in=[write_back.Standing.TO_RECORD, write_back.Standing.BLOCKED]
+    )
+    being_recorded = set(to_record.values_list("operation_id", flat=True))
     # A refund is withdrawn when the shop has refunded its units, and the supervisor is asked about the shop's.
     asked_about = RefundException.objects.filter(resolved_at=None, kind=ExceptionKind.MADE_ELSEWHERE).values("order")
     overtaken = Proposal.objects.filter(status=Status.WITHDRAWN, order__in=asked_about)
@@ -30,7 +37,8 @@ def read_standings() -> dict[str, Standing]:
     operations = {row[0]: row[1:] for row in Operation.objects.values_list("id", "state", "reference")}
 
     standings = {}
-    for operation_id, group, status in Proposal.objects.values_list("operation_id", "group", "status"):
+    proposals = Proposal.objects.values_list("operation_id", "group", "status", "payment__elsewhere_minor")
+    for operation_id, group, status, elsewhere_minor in proposals:
         state, reference = operations.get(operation_id, ("", ""))
         is_unsent = status == Status.APPROVED and state in ("", State.RESERVED)
         standings[str(operation_id)] = Standing(
@@ -38,8 +46,13 @@ def read_standings() -> dict[str, Standing]:
             reference=reference,
             is_in_queue=group in queued,
             has_open_exception=operation_id in raised,
-            is_under_way=is_unsent or state == State.SENDING or operation_id in resendable,
+            is_under_way=is_unsent
+            or state == State.SENDING
+            or operation_id in resendable
+            or operation_id in being_recorded,
             was_cut_off=operation_id in cut_off,
             had_webhook=reference in heard_of,
+            has_shop_task=operation_id in shop_tasks,
+            elsewhere_minor=elsewhere_minor,
         )
     return standings

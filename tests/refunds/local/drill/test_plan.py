@@ -13,6 +13,7 @@ from refunds.local.drill.profiles import PROFILES
 from refunds.local.drill.scenarios import KEY_LIFE_SECONDS, PACE, Crash, Race, faults_in
 from refunds.local.drill.setting import Setting
 from refunds.sandbox.client import Fault
+from refunds.sandbox.server.woocommerce.troubles import ShopFault
 
 seeds = st.integers(0, 2**32 - 1)
 DEFAULT = Setting()
@@ -33,6 +34,7 @@ def test_a_plan_has_as_many_transactions_as_were_asked_for(transactions, seed):
 @settings(max_examples=20)
 @given(st.sampled_from([60, DEFAULT_TRANSACTIONS]), seeds, any_setting)
 def test_from_60_transactions_every_fault_is_planned_whatever_the_seed(transactions, seed, setting):
+    transactions += len(ShopFault) if setting.profile.pays_at else 0
     assert {each.scenario for each in deal(transactions, seed, setting)} >= set(faults_in(setting))
 
 
@@ -61,7 +63,7 @@ def test_no_key_expires_inside_an_adapters_window_or_under_a_frozen_worker(proce
     lives = {
         arm.seconds for each in deal(setting=Setting(processor)) for arm in each.arms if arm.fault is Fault.KEY_EXPIRY
     }
-    declared, pace = ADAPTERS[processor].guarantees, PROFILES[processor].pace
+    declared, pace = ADAPTERS[Setting(processor).dialect].guarantees, PROFILES[processor].pace
     window = max(declared.resend_window, declared.proven_resend_window) / PACES[pace].speed_up
     assert lives == {KEY_LIFE_SECONDS} == {KEY_RETENTION_SECONDS[pace]}
     assert 0.8 * KEY_LIFE_SECONDS < window.total_seconds() < KEY_LIFE_SECONDS
