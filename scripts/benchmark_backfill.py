@@ -15,6 +15,7 @@ from refunds.sandbox.client import SHOPIFY_CLIENT_ID, SandboxClient
 from scripts.measuring import run_measured
 
 STANDARD_PLAN_POINTS_A_SECOND = 100
+MOST_MEGABYTES = 300
 DAYS = 50
 
 
@@ -62,8 +63,8 @@ def main() -> None:
         since = datetime.now(UTC).date() - timedelta(days=DAYS + 1)
         answer, figures = run_measured(desk, "sync_orders", "--account", "shopify", "--since", str(since))
         print(f"{answer['created']:,} of {orders:,} orders: {figures}. Throttled {store.times_throttled()} times.")
-        if answer["created"] != orders or store.times_throttled():
-            sys.exit("The backfill lost orders, or went over the budget.")
+        if answer["created"] != orders or store.times_throttled() or figures.megabytes >= MOST_MEGABYTES:
+            sys.exit("The backfill lost orders, or went over its budget of points or of memory.")
 
 
 if __name__ == "__main__":

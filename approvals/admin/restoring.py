@@ -105,7 +105,13 @@ def reconcile(*, checked_by_hand: Collection[str], actor: Actor, report: Callabl
 
 
 def cannot_be_asked() -> list[str]:
-    return [name_of(account) for account in _accounts(can_look_up=False)]
+    """Wholly, or about the store credit that a person may have issued against its payments."""
+    with_credit = [
+        account
+        for account in _accounts(can_look_up=True)
+        if account.shop.policy.allows_store_credit is not None and not guarantees_of(account).gives_store_credit
+    ]
+    return [name_of(account) for account in (*_accounts(can_look_up=False), *with_credit)]
 
 
 def name_of(account: Account) -> str:

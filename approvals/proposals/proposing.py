@@ -114,6 +114,7 @@ def propose_as_read(
     if existing and edited:
         raise Conflict("already_proposed", _("Another proposal on this order already asks for exactly that."))
     if not edited and (existing := existing or snapshot.legs(group)):
+        _refuse_another_destination(existing[0], request)
         return _replay(existing)
     legs = _draft(snapshot, request, wanted, old, group, payment_id, deliberate_repeat)
     if refusal := assess(snapshot, legs).first(Answer.REFUSE):
@@ -145,6 +146,16 @@ def _replay(legs: list[Proposal]) -> Proposed:
     tracing.about(group=legs[0].group, operation_id=legs[0].operation_id)
     tracing.note(replayed=True)
     return Proposed(legs, replayed=True)
+
+
+def _refuse_another_destination(existing: Proposal, request: RefundRequest) -> None:
+    """It is the same refund, but replaying it would tell a customer who asked for money that money is coming."""
+    if request.store_credit not in (None, bool(existing.is_store_credit)):
+        as_credit = _("This refund is already proposed as store credit. To give money instead, edit that proposal.")
+        as_money = _("This refund is already proposed as money. To give store credit instead, edit that proposal.")
+        raise Conflict(
+            "other_destination", as_credit if existing.is_store_credit else as_money, proposal_id=str(existing.id)
+        )
 
 
 def _wanted(snapshot: OrderSnapshot, request: RefundRequest, old: list[Proposal]) -> Wanted:

@@ -16,7 +16,7 @@ from ledger.core.money import format_money
 from ledger.core.states import SENT, State
 from ledger.core.terms import Restock, ShopTerms
 from ledger.models import Operation
-from ledger.processors.registry import guarantees_of
+from ledger.processors.registry import arrives_at_once, guarantees_of
 
 MoneyMoved = Literal["yes", "no", "unknown", "partly"]
 
@@ -39,13 +39,17 @@ def money_moved(legs: Sequence[Proposal]) -> MoneyMoved:
 def customer_message(legs: Sequence[Proposal]) -> str:
     """Safe to quote to the customer, in the shop's locale. It promises nothing that the ledger doesn't hold."""
     if len({leg.group for leg in legs}) == 1 and len({leg.payment_id for leg in legs}) == len(legs) > 1:
-        return _for_customer_in_parts(legs)
-    return " ".join(_for_customer(leg) for leg in legs)
+        said = _for_customer_in_parts(legs)
+    else:
+        said = " ".join(_for_customer(leg) for leg in legs)
+    # Only the sentence for a paid refund names its destination.
+    is_credit_to_come = any(leg.is_store_credit and leg.is_live and not leg.is_paid for leg in legs)
+    return f"{said} {_('It will be store credit, and not money.')}" if is_credit_to_come else said
 
 
 def arrival(operation: Operation) -> Arrival | None:
-    """Counted in weekdays from the processor's confirmation. Public holidays may add to it. Credit is there at once."""
-    if operation.state != State.SUCCEEDED or operation.succeeded_at is None or operation.is_store_credit:
+    """Counted in weekdays from the processor's confirmation. Public holidays may add to it."""
+    if operation.state != State.SUCCEEDED or operation.succeeded_at is None or arrives_at_once(operation):
         return None
     zone = operation.shop.zone
     paid_on = operation.succeeded_at.astimezone(zone).date()
@@ -92,7 +96,7 @@ def _for_customer_in_parts(legs: Sequence[Proposal]) -> str:
     def money(amount_minor: int) -> str:
         return format_money(amount_minor, first.currency, first.order.shop.locale)
 
-    part = _("{amount} to {destination}")
+    part = "{amount}" if first.is_store_credit else _("{amount} to {destination}")
     parts = ", ".join(part.format(amount=money(leg.amount_minor), destination=destination(leg)) for leg in legs)
     sentences = [_("This is one refund in parts: {parts}.").format(parts=parts)]
     unsent = [leg for leg in legs if not leg.sent_operation and _moved(leg) == "no"]

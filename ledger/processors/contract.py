@@ -93,6 +93,12 @@ class RefundReport:
     code: str = ""
     # Credit belongs to the whole order, so its references are then of every payment that it may count against.
     is_store_credit: bool = False
+    # Of credit: the payment that it went back to, if that was itself made with credit.
+    spent_credit: str = ""
+
+    def is_of_the_kind(self, *, store_credit: bool, payment_reference: str) -> bool:
+        """Credit never stands for money, nor money for credit. But a refund of spent credit can only be credit."""
+        return self.is_store_credit == store_credit or self.spent_credit == payment_reference
 
 
 @dataclass(frozen=True)
@@ -226,6 +232,11 @@ class Adapter(ABC):
     @classmethod
     def is_on_statements(cls, payment_reference: str) -> bool:
         """False for a tender that a shop passes to another gateway, or keeps itself, such as a gift card."""
+        return True
+
+    @classmethod
+    def passes_through_a_bank(cls, payment_reference: str) -> bool:
+        """False for a tender such as a gift card, where a refund is there at once."""
         return True
 
     @abstractmethod

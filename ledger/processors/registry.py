@@ -90,6 +90,11 @@ def shops_with_books() -> list[str]:
     return [name for name, adapter in ADAPTERS.items() if not adapter.guarantees.takes_payments]
 
 
+def arrives_at_once(operation: Operation) -> bool:
+    adapter, payment = ADAPTERS.get(operation.account.processor), operation.terms["destination"]["payment_reference"]
+    return operation.is_store_credit or bool(adapter and not adapter.passes_through_a_bank(payment))
+
+
 def adapter_for(account: Account) -> Adapter:
     """Raises `ReadFailed` if the adapter's package is gone, or the key that encrypted the account's secrets."""
     # The key and its address are believed together, or not at all.

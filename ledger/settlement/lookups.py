@@ -113,9 +113,13 @@ def read_account(account: Account, *, deep: bool | None = None, since: datetime 
     if deep is None:
         since_deep = started - (account.deep_passed_at or account.created_at)
         deep = since_deep >= timedelta(seconds=pace().deep_pass_seconds)
-    if deep:
-        # Claimed at the start, so that one which is slow or fails is not joined by another at every pass.
-        Account.objects.filter(pk=account.pk).update(deep_passed_at=started)
+
+    def claim() -> None:
+        """At the start and after each batch, so that a deep pass that fails or takes hours is not joined by another."""
+        if deep:
+            Account.objects.filter(pk=account.pk).update(deep_passed_at=timezone.now())
+
+    claim()
     # After a long stop, the last pass lies further back than a deep one reaches.
     recent = (since or last or account.created_at) - _PASS_OVERLAP
     lag = guarantees_of(account).account_list_lag
@@ -128,8 +132,10 @@ def read_account(account: Account, *, deep: bool | None = None, since: datetime 
             _book_lagging_refunds(account, refunds[::-1])
         else:
             _book_refunds(account, refunds[::-1], Source.LOOK_UP, WORKER, asked_at)
+        claim()
     for disputes in _paced(account, adapter.disputes(since=disputes_since)):
         _book_disputes(account, disputes, Source.LOOK_UP, WORKER, asked_at)
+        claim()
     note_skipped_rows(account, adapter.skipped)
     Account.objects.filter(pk=account.pk).update(passed_at=started)
 

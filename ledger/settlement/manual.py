@@ -209,7 +209,7 @@ def _refuse_unless_it_could_be_ours(report: RefundReport, operation: Operation) 
     )
     if bears_another_id or report.made_at < operation.created_at - _CLOCK_SKEW:
         raise Conflict("reference_in_use", _("That is an earlier or different refund on this payment."))
-    if report.is_store_credit != operation.is_store_credit:
+    if not report.is_of_the_kind(store_credit=operation.is_store_credit, payment_reference=operation.payment.reference):
         sentence = _(
             "One of the two is store credit and the other is not, so that is not the refund that was approved."
         )

@@ -111,7 +111,9 @@ def _is_on_its_payment(report: RefundReport, operation: Operation, account: Acco
         and report.mode == destination["mode"]
         and destination["payment_reference"] in report.payment_references
         and report.currency == operation.currency
-        and report.is_store_credit == operation.is_store_credit
+        and report.is_of_the_kind(
+            store_credit=operation.is_store_credit, payment_reference=destination["payment_reference"]
+        )
     )
 
 

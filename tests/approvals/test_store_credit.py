@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from approvals import execution
+from approvals.admin import restoring
 from approvals.manual import hand_offs
 from approvals.models import Status
 from approvals.proposals import wording
@@ -72,6 +73,21 @@ def test_whoever_changes_the_destination_may_not_approve_it(world, order):
     first = world.propose(order, 3000)
     edited = world.propose(order, 2000, store_credit=True, supersedes=first.id, by=world.staff)
     assert (edited.is_store_credit, edited.writers) == (True, [world.staff.user_id])
+
+
+@pytest.mark.parametrize("is_credit", [True, False])
+def test_asking_for_the_other_kind_is_no_replay(world, order, is_credit):
+    first = world.propose(order, store_credit=is_credit)
+    with refused("other_destination"):
+        world.propose(order, store_credit=not is_credit)
+    assert world.propose(order) == world.propose(order, store_credit=is_credit) == first
+    assert ("store credit" in wording.customer_message([first])) == is_credit
+
+
+def test_a_restore_asks_a_person_for_the_credit_that_no_processor_knows(world):
+    assert "shop/stripe" not in restoring.cannot_be_asked()
+    world.set_policy(allows_store_credit=True)
+    assert "shop/stripe" in restoring.cannot_be_asked()
 
 
 def test_a_robot_is_never_handed_it(world, order):

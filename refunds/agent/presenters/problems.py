@@ -29,6 +29,7 @@ _STATUS_BY_CODE = {
     "database_unavailable": 503,
     "provider_unavailable": 503,
     "account_unavailable": 503,
+    "shop_unavailable": 503,
     "busy": 503,
 }
 

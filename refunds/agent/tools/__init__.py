@@ -40,7 +40,8 @@ _ALL = [
     Tool(
         name="propose_refund",
         description="Put a refund before staff for approval. It moves no money. Give lines with quantities, and the "
-        "desk computes the amount and sends it to the original payment; use a bare amount only for goodwill. "
+        "desk computes the amount and sends it to the original payment, unless you ask for store_credit. "
+        "Use a bare amount only for goodwill. "
         "Asking for the same refund again returns the first proposal with replayed true or, once that is paid, "
         "is refused as already_refunded with the receipt. To change an unsent proposal, name it in supersedes.",
         arguments=arguments.ProposalRequest,

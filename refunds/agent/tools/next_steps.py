@@ -15,6 +15,7 @@ _BY_CODE = {
     "already_refunded": "If they mean further units than those paid, call hand_over: only staff can add them.",
     "already_sent": f"It is too late to change this refund. {_QUOTE_IT} If they object, call hand_over.",
     "stale_proposal": "Call again with the id in proposal.superseded_by.",
+    "other_destination": "If the customer wants this changed, call again with proposal_id as supersedes.",
     "not_refunded": f"There is no receipt until the refund is paid. {_QUOTE_IT}",
     "no_address": f"No receipt can be emailed. {_QUOTE_IT} It holds the same details.",
     "too_many_receipts": f"Do not send it again. {_QUOTE_IT} It holds the same details.",

@@ -54,6 +54,11 @@ class Shopify(contract.Adapter):
         parent = Parent.named(payment_reference)
         return parent is None or parent.gateway == money.OWN_GATEWAY
 
+    @classmethod
+    def passes_through_a_bank(cls, payment_reference: str) -> bool:
+        parent = Parent.named(payment_reference)
+        return parent is None or not (parent.gateway == "gift_card" or money.is_store_credit(parent.gateway))
+
     def is_short_of_budget(self) -> bool:
         return self.api.is_short()
 
@@ -92,7 +97,7 @@ class Shopify(contract.Adapter):
             return money.largest(tenders, order["presentmentCurrencyCode"]) if order and tenders else named
 
     def probe_further(self, paid: Terms) -> list[contract.Check]:
-        return Probe(self, paid).checks()
+        return Probe(self, self.api, paid).checks()
 
     def read_webhook(self, body: bytes, headers: Mapping[str, str]) -> list[contract.Hint]:
         return events.hints_in(body, headers, self.credentials.webhook_secrets, self.mode())

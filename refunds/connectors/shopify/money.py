@@ -98,35 +98,43 @@ def tenders_of(order: Any) -> dict[str, Any]:
 def refunds_in(refund: Any, tenders: dict[str, Any], currency: str, mode: str) -> list[RefundReport]:
     """One for each transaction that gave something back, under that transaction's id."""
     by_id = {each["id"]: reference for reference, each in tenders.items()}
+    through_shopify = {reference: each for reference, each in tenders.items() if not each.get("manualPaymentGateway")}
     note, reports = text_at(refund, "note"), []
+    operation_id = uuid_in(note.removeprefix(NOTE_PREFIX)) if note.startswith(NOTE_PREFIX) else None
     for each in whole(refund["transactions"]):
         if each["kind"] != "REFUND" or not (amount_minor := minor(each["amountSet"], currency)):
             continue
-        payment = by_id.get(text_at(each, "parentTransaction", "id")) or largest(tenders, currency)
-        is_credit = _is_credit(each)
-        is_shared = is_credit and not tenders[payment].get("manualPaymentGateway")
+        parent, is_credit = (
+            by_id.get(text_at(each, "parentTransaction", "id"), ""),
+            is_store_credit(text_at(each, "gateway")),
+        )
+        payments = [parent or largest(through_shopify or tenders, currency)]
+        # A person's credit on a manual tender may be a hand-off's, and stays there. Ours never is.
+        if is_credit and through_shopify and (operation_id or payments[0] in through_shopify):
+            payments = sorted(through_shopify, key=lambda reference: reference != payments[0])
         status = _STATUSES.get(each["status"], Status.PENDING)
         reports.append(
             RefundReport(
                 reference=id_of(each),
-                payment_references=tuple(dict.fromkeys([payment, *tenders])) if is_shared else (payment,),
+                payment_references=tuple(payments),
                 amount_minor=amount_minor,
                 currency=currency,
                 status=status,
                 mode=mode,
                 made_at=moment(each["createdAt"]),
-                operation_id=uuid_in(note.removeprefix(NOTE_PREFIX)) if note.startswith(NOTE_PREFIX) else None,
+                operation_id=operation_id,
                 code=text_at(each, "errorCode").lower()[:100] if status != Status.SUCCEEDED else "",
                 is_store_credit=is_credit,
+                spent_credit=parent
+                if is_credit and is_store_credit(text_at(each, "parentTransaction", "gateway"))
+                else "",
             )
         )
-    return _as_one(reports) if len(reports) > 1 and reports[0].operation_id else reports
+    return _as_one(reports) if len(reports) > 1 and operation_id else reports
 
 
-def _is_credit(transaction: Any) -> bool:
-    """Credit that the customer spent, and now gets back, has gone to its original payment like any other."""
-    own, parents = text_at(transaction, "gateway"), text_at(transaction, "parentTransaction", "gateway")
-    return bool(_CREDIT_GATEWAY.search(own)) and not _CREDIT_GATEWAY.search(parents)
+def is_store_credit(gateway: str) -> bool:
+    return bool(_CREDIT_GATEWAY.search(gateway))
 
 
 def _as_one(reports: list[RefundReport]) -> list[RefundReport]:

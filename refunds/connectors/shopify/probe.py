@@ -1,26 +1,24 @@
 """Seeing on a test order what Shopify's documents leave open. Each check quotes Shopify's own words."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
 from django.utils.translation import gettext as _
 
 from ledger.core.terms import Restock, ShopLine, ShopTerms, Terms
 from ledger.processors import http
-from ledger.processors.contract import Check, ReadFailed
+from ledger.processors.contract import Adapter, Check, ReadFailed
 from ledger.processors.parsing import text_at, value_at
 from ledger.processors.shops import ShopOrder
-from refunds.connectors.shopify.money import Parent
+from refunds.connectors.shopify.api import AdminApi
+from refunds.connectors.shopify.money import Parent, is_store_credit
 from refunds.connectors.shopify.orders import Orders
-
-if TYPE_CHECKING:
-    from refunds.connectors.shopify.adapter import Shopify
 
 
 class Probe:
-    def __init__(self, shopify: "Shopify", paid: Terms) -> None:
-        self._shopify, self._paid = shopify, paid
+    def __init__(self, shopify: Adapter, api: AdminApi, paid: Terms) -> None:
+        self._shopify, self._api, self._paid = shopify, api, paid
 
     def checks(self) -> list[Check]:
         parent = Parent.named(self._paid.destination.payment_reference)
@@ -29,7 +27,7 @@ class Probe:
             order = Orders(self._shopify, lambda: None).order(parent.order)
             assert order is not None
             units = [line.id for line in order.facts.lines.values() for _unit in range(min(line.refundable, 2))]
-            about_money = [self._changed_request(), self._excessive_amount(order)]
+            about_money = [self._changed_request(), self._excessive_amount(order), self._store_credit()]
             about_units = (
                 [self._without_money(units[0]), self._deduction(units[1])] if len(units) > 1 else [_few_units()]
             )
@@ -50,6 +48,17 @@ class Probe:
         if refund:
             return Check("excess", False, _("Shopify refunded more than was paid. Only the desk’s own limit holds."))
         return Check("excess", True, _("More than was paid was refused: “{words}”").format(words=words))
+
+    def _store_credit(self) -> Check:
+        as_credit = replace(self._paid.destination, is_store_credit=True)
+        refund, words = self._ask(replace(self._paid, destination=as_credit, operation_id=uuid4()))
+        if not refund:
+            return Check("credit", None, _("Store credit was refused: “{words}”").format(words=words))
+        gateways = [text_at(each, "gateway") for each in value_at(refund, "transactions", "nodes") or ()]
+        if gateways and all(map(is_store_credit, gateways)):
+            return Check("credit", True, _("Store credit was given, and the desk can tell it from money."))
+        sentence = _("The desk cannot tell store credit from money here (gateway “{names}”). Do not allow it.")
+        return Check("credit", False, sentence.format(names=", ".join(gateways)[:100]))
 
     def _without_money(self, line_id: str) -> Check:
         refund, words = self._ask(self._for_a_unit(line_id), transactions=[], discrepancyReason="OTHER")
@@ -76,7 +85,7 @@ class Probe:
 
     def _ask(self, terms: Terms, **changes: Any) -> tuple[Any, str]:
         """The refund, if one was made, and the words of any error. `send` keeps none, as they may name a customer."""
-        api, request = self._shopify.api, self._shopify.build_request(terms)
+        api, request = self._api, self._shopify.build_request(terms)
         api.leave_room_for_refunds()
         variables = {"input": request["input"] | changes, "key": str(terms.operation_id)}
         reply = api.post({"query": request["query"], "variables": variables}, api.held_token).json()

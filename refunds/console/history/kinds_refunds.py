@@ -53,6 +53,7 @@ KINDS = [
             "reason": Column(_("Reason"), values.choice(Reason)),
             "goods_json": Column(_("For"), values.goods),
             "payment": Column(_("To payment"), via="payment__reference"),
+            "is_store_credit": Column(_("As store credit")),
             "deduction_minor": _money(_("Deduction")),
             "deduction_note": Column(_("Reason for the deduction"), via="deduction_note__text"),
             "justification": Column(_("Author’s note (unverified)"), via="justification__text"),

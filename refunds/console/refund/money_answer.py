@@ -98,6 +98,10 @@ def answer_for_linked(legs: Sequence[Proposal], answers: Sequence[MoneyAnswer]) 
     )
     most_pressing: tuple[Look, ...] = ("failed", "uncertain", "waiting", "closed", "paid")
     look = next(each for each in most_pressing if each in looks)
+    if legs[0].is_store_credit:
+        return MoneyAnswer(
+            look, headline, _("This store credit counts against several payments, so it is given in parts.")
+        )
     return MoneyAnswer(look, headline, _("This refund goes back to several payments. Each part is paid separately."))
 
 

@@ -62,7 +62,7 @@ def timeline(versions: Sequence[Proposal]) -> list[Step]:
 
 
 def _part(proposal: Proposal) -> str:
-    return proposal.payment.label or proposal.payment.reference
+    return format_money(proposal.amount_minor, proposal.currency) if proposal.is_store_credit else proposal.goes_to
 
 
 def _without_echoes(decisions: list[tuple[int, Step]]) -> Iterator[Step]:

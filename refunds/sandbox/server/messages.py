@@ -16,6 +16,7 @@ class RefundRequest:
     key: str | None
     fingerprint: str  # Equal for requests with equal parameters.
     reference: str | None = None  # The merchant's own name for the refund.
+    is_bound_by_its_payment: bool = True  # Otherwise the dialect has checked it against something wider.
 
 
 class Verdict(StrEnum):

@@ -63,7 +63,7 @@ class Processor:
             return Verdict.AMOUNT_NEEDED if request.amount is None else None
         if payment.enforce_balance and self.books.is_disputed(payment.reference):
             return Verdict.DISPUTED
-        if payment.enforce_balance or request.amount is None:
+        if (payment.enforce_balance and request.is_bound_by_its_payment) or request.amount is None:
             left = self._left(payment)
             if left <= 0:
                 return Verdict.ALREADY_REFUNDED if payment.captured else Verdict.DECLINED

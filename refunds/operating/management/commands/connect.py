@@ -112,8 +112,8 @@ def _report(account: Account, given: dict[str, Any], key_advice: str) -> dict[st
     if given["probe"]:
         currency = (given["currency"] or account.shop.currency).upper()
         checks = probing.probe(account, payment=given["probe"], currency=currency, actor=operator())
-    # An event that is merely slow is no failure.
-    is_ok = all(each.passed or (each.passed is None and each.name in ("found", "heard")) for each in checks)
+    # Resends rest on these two. Of the rest, what was not shown, such as a slow event, is no failure.
+    is_ok = all(each.passed or (each.passed is None and each.name not in ("repeat", "together")) for each in checks)
     report = {"ok": is_ok, "account": account.name, "processor": account.processor, "mode": account.mode}
     if account.is_manual:
         return report

@@ -117,6 +117,8 @@ class Roots:
                 return _problem(["refundMethods"], "Store credit needs a customer, and no transaction")
             amount = objects.minor_units(credit["amount"]["amount"], order.currency)
             parent, metadata["gateway"] = self._tender_for_credit(standing, amount), CREDIT_GATEWAY
+            if parent is None:
+                return _problem(["refundMethods"], "That is more than is left on the order")
         else:
             (paying,) = input["transactions"]
             amount, named = (
@@ -133,6 +135,7 @@ class Roots:
             currency_hint=order.currency.lower(),
             reason=input.get("discrepancyReason"),
             metadata=metadata,
+            is_bound_by_its_payment=not input.get("refundMethods"),
             key=self.key,
             fingerprint=fingerprint("", input),
             reference=note.rpartition(" ")[2] or None,
@@ -154,16 +157,10 @@ class Roots:
         return {"refund": self._view(standing).refund(made), "userErrors": []}
 
     def _tender_for_credit(self, standing: Standing, amount: int) -> Tender | None:
-        """The request names none. This is the first that had room for it before any refund with this key."""
+        """The request names none, so this takes the first. None if the order as a whole has too little left."""
         others = [each for each in standing.refunds if each.idempotency_key != self.key and each.status != "failed"]
-        order = standing.order
-        for tender in order.tenders:
-            if (
-                tender.amount - sum(each.amount for each in others if each.payment == order.payment_of(tender))
-                >= amount
-            ):
-                return tender
-        return None
+        left = sum(each.amount for each in standing.order.tenders) - sum(each.amount for each in others)
+        return standing.order.tenders[0] if amount <= left else None
 
     def _objection(self, standing: Standing, asked: Json, request: RefundRequest) -> str:
         lines = asked.get("refundLineItems") or []

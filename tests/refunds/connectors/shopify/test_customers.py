@@ -7,6 +7,7 @@ import pytest
 from ledger.models import Customer, Order
 from refunds.compliance.privacy.erasing import erase_customer
 from refunds.compliance.privacy.exporting import export_customers
+from refunds.connectors.shopify.api import AdminApi
 from tests.refunds.connectors.shopify.store import card
 from tests.support.api import refusal
 from tests.support.console import check_page
@@ -46,7 +47,14 @@ def test_a_shop_that_is_down_holds_up_only_a_customer_whom_nobody_else_knows(sho
     shop.switch(is_frozen=True)
     assert write(api, customer_id="7").status_code == 201
     unknown = write(api, customer_id="8")
-    assert (refusal(unknown), "frozen" in unknown.json()["detail"]) == ((409, "processor_unreachable"), True)
+    assert (refusal(unknown), "frozen" in unknown.json()["detail"]) == ((503, "shop_unavailable"), True)
+
+
+def test_tickets_leave_the_last_of_the_budget_to_refunds(shop, api, monkeypatch):
+    shop.order()
+    shop.sell(1002)
+    monkeypatch.setattr(AdminApi, "is_short", lambda self: True)
+    assert (write(api, customer_id="7").status_code, Order.objects.count()) == (201, 1)
 
 
 def test_the_review_shows_tracking_risk_and_language(shop, page_for):

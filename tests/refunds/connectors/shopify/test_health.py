@@ -1,11 +1,17 @@
 """What the probe and the doctor find out about a store."""
 
+from datetime import timedelta
+from io import StringIO
+
 import pytest
+from django.core.management import call_command
+from django.utils import timezone
 
 from ledger.accounts import probing
-from ledger.models import Webhook
-from ledger.settlement import webhooks
+from ledger.models import Account, Webhook
+from ledger.settlement import lookups, webhooks
 from refunds.connectors.shopify import api
+from refunds.connectors.shopify.adapter import Shopify
 from refunds.operating import doctor_outside
 from refunds.orders.syncing import running
 from tests.refunds.connectors.shopify.store import card
@@ -30,12 +36,12 @@ def test_the_probe_tells_the_stand_ins_switches_apart(shop, is_kind):
     checks = probe(shop)
 
     assert {name: each.passed for name, each in checks.items()} == {
-        **dict.fromkeys(["repeat", "together", "found", "changed", "excess", "no_money"], True),
+        **dict.fromkeys(["repeat", "together", "found", "changed", "excess", "no_money", "credit"], True),
         **dict.fromkeys(["older_orders", "email"], is_kind or None),
         **{"deduction": is_kind, "failed_units": None},
     }
     assert "cannot be refunded from this transaction" in checks["excess"].sentence
-    assert sum(shop.sandbox.paid(card())) == (300 if is_kind else 200)
+    assert sum(shop.sandbox.paid(card())) == (400 if is_kind else 300)
 
 
 def test_the_probe_fails_a_store_that_refunds_more_than_was_paid(shop):
@@ -51,6 +57,13 @@ def test_the_probe_leaves_real_orders_and_those_with_our_refunds_alone(shop):
     with refused("probe_payment"):
         probing.probe(shop.account, payment="#1002", currency="", actor=SET_UP)
     assert shop.sandbox.paid(None) == [2000]
+
+
+def test_what_the_probe_cannot_show_does_not_fail_the_command(shop):
+    shop.sell(enforce_balance=True)
+    call_command("connect", "shopify", "--probe=#1001", stdout=(written := StringIO()))
+    assert "cannot be made to fail" in written.getvalue()
+    shop.sandbox.set_webhook(None)
 
 
 def test_the_probes_page(shop, page_for):
@@ -84,3 +97,18 @@ def test_a_webhooks_read_waits_while_the_budget_is_needed_for_refunds(shop, monk
     assert (shop.payment(order).elsewhere_minor, Webhook.objects.get().due_at is not None) == (0, True)
     shop.execute(proposal)
     assert shop.payment(order).elsewhere_minor == 1500
+
+
+def test_a_deep_pass_that_takes_hours_is_not_followed_by_another_at_once(shop, time_machine, monkeypatch):
+    time_machine.move_to(timezone.now())
+    asked_since = []
+
+    def slowly(self, *, payment="", since=None):
+        asked_since.append(timezone.now() - since)
+        time_machine.shift(timedelta(hours=7))
+        return iter(())
+
+    monkeypatch.setattr(Shopify, "refunds", slowly)
+    lookups.read_account(shop.account, deep=True)
+    lookups.read_account(Account.objects.get(pk=shop.account.pk))
+    assert [each.days for each in asked_since] == [45, 0]

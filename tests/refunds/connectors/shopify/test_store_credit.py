@@ -4,6 +4,7 @@ import pytest
 
 from approvals import execution
 from approvals.manual import hand_offs
+from approvals.proposals import wording
 from ledger.accounts import caps
 from ledger.core.states import State
 from ledger.models import OutsideRefund
@@ -54,6 +55,43 @@ def test_a_lost_reply_is_found_on_whichever_tender_shopify_chose(shop, has_a_par
     assert shop.execute(proposal).state == State.SUCCEEDED
     assert (given(shop), len(shop.inputs())) == ([(2000, "shopify_store_credit")], 1)
     assert (left(shop.read_again(order)), OutsideRefund.objects.count(), shop.kinds()) == (8000, 0, [])
+
+
+@pytest.mark.parametrize("has_a_parent", [True, False])
+@pytest.mark.parametrize("is_credit", [True, False])
+@pytest.mark.parametrize(
+    "tenders",
+    [
+        [{"id": 1, "amount": 10000, "gateway": "shopify_store_credit"}],
+        [
+            {"id": 1, "amount": 4000, "gateway": "gift_card"},
+            {"id": 2, "amount": 6000, "gateway": "cash", "is_manual": True},
+        ],
+        [
+            {"id": 2, "amount": 6000, "gateway": "cash", "is_manual": True},
+            {"id": 1, "amount": 4000, "gateway": "gift_card"},
+        ],
+    ],
+    ids=["spent credit", "cash last", "cash first"],
+)
+def test_it_counts_once_whatever_the_order_was_paid_with(shop, tenders, is_credit, has_a_parent):
+    shop.switch(credit_has_a_parent=has_a_parent)
+    order = shop.order(tenders=tenders)
+    through_shopify = {"payment_id": order.payments.get(account=shop.account).id, "by": shop.staff2}
+    proposal = shop.refunded(order, store_credit=is_credit, **through_shopify)
+
+    assert (shop.operation(proposal).state, shop.sandbox.paid(None)) == (State.SUCCEEDED, [2000])
+    assert (left(shop.read_again(order)), shop.kinds()) == (8000, [])
+    assert "arrive" not in wording.customer_message([proposal])
+
+
+def test_a_whole_split_order_is_given_in_parts(shop):
+    order = shop.order(tenders=GIFT_CARD_AND_CARD, enforce_balance=True)
+    legs = shop.try_proposing(order, lines={"1": 3, "2": 1}, store_credit=True).legs
+    assert wording.customer_message(legs).endswith("parts: $40.00, $60.00. It will be store credit, and not money.")
+    shop.approve(legs[0])
+    assert [shop.execute(leg).state for leg in reversed(legs)] == [State.SUCCEEDED] * 2
+    assert (sum(shop.sandbox.paid(None)), left(shop.read_again(order)), shop.kinds()) == (10000, 0, [])
 
 
 def test_a_guest_cannot_be_given_any(shop):
