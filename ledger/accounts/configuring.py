@@ -121,7 +121,10 @@ def set_credentials(
 def refuse_moved_options(account: Account, options: Mapping[str, str]) -> None:
     """A fixed option says where the key goes, so ask this before trying a saved key with new ones."""
     for option in adapter_class(account.processor).setup.options:
-        if option.is_fixed and account.options.get(option.name) not in (None, options.get(option.name)):
+        saved = account.options.get(option.name)
+        # A choice that was left to its default may still be stated. An address that was not given may not.
+        is_open = saved is None and (option.choices or not account.encrypted_key)
+        if option.is_fixed and not is_open and saved != options.get(option.name):
             raise Invalid("invalid_option", _("“{name}” cannot change. Add a new account."), name=str(option.label))
 
 

@@ -63,12 +63,18 @@ class BookedRefund(BaseModel):
     amount_minor: int
     # The processor's id for the refund, or our operation's.
     reference: str = ""
+    # That id is its own only by its place in a list, which goes on naming refunds whose rows were deleted.
+    is_guessed: bool = False
 
 
 class Books(BaseModel):
     keeper: Bookkeeper
     # As they stand, where the ledger keeps all that were ever reported.
     rows: list[BookedRefund]
+
+    # The desk's own notes, which outlast a row: each one's amount, and which first had each guessed reference.
+    amounts_seen: dict[str, int] = {}
+    guesses: dict[str, str] = {}
 
 
 @dataclass(frozen=True)

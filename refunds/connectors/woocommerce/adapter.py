@@ -44,7 +44,7 @@ class WooCommerce(ShopWithBooks):
         return RestApi(self.credentials, self.timeout_seconds)
 
     def mode(self) -> str:
-        """A key does not show it. Unless it is given, only a shop on this machine is taken for a test."""
+        """A key does not show it. A staging copy has the real shop's payment ids, so live is never assumed."""
         SETUP.split_key(self.credentials.key)
         is_local = re.fullmatch(ON_THIS_MACHINE, self.api.site)
         if not self.api.site:
@@ -53,7 +53,11 @@ class WooCommerce(ShopWithBooks):
             )
         if not (is_local or self.api.site.startswith("https://")):
             raise Invalid("invalid_option", "{problem}", problem=str(NEEDS_HTTPS), field="site")
-        return SETUP.clean_options(self.credentials.options).get("mode", "test" if is_local else "live")
+        if mode := SETUP.clean_options(self.credentials.options).get("mode", "test" if is_local else ""):
+            return mode
+        raise Invalid(
+            "invalid_option", _("Say whether this is the real shop or a copy: mode=live or mode=test."), field="mode"
+        )
 
     def own_webhook_secret(self) -> str:
         return hmac.new(self.credentials.key.encode(), b"webhooks", "sha256").hexdigest()

@@ -74,7 +74,10 @@ class RestApi:
 
     def _read(self, path: str, query: dict[str, object]) -> http.Response:
         with self._one_at_a_time_while_silent():
-            return self._request("GET", f"{path}?{urlencode(query)}")
+            reply = self._request("GET", f"{path}?{urlencode(query)}")
+            if reply.status >= 500:
+                raise ReadFailed(_cause_of(reply))  # A proxy may have taken as long to say so as silence would.
+            return reply
 
     @contextmanager
     def _one_at_a_time_while_silent(self) -> Iterator[None]:
@@ -85,7 +88,7 @@ class RestApi:
             raise ReadFailed("shop_unreachable")
         try:
             yield
-        except Silence:
+        except ReadFailed:
             cache.set(silent, True, 24 * 3600)
             raise
         else:

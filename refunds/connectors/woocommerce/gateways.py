@@ -16,11 +16,16 @@ _REFERENCE = re.compile(r"[!-~]{1,200}")
 
 
 def gateway_of(order: Any, options: Mapping[str, str]) -> Gateway:
-    # PayPal's plugin puts a refund's id in the place of the payment's.
-    ids = [text_at(order, "transaction_id"), meta(order, "_stripe_intent_id")]
+    gateway = gateway_named(text_at(order, "payment_method"), options)
+    # A card that was declined leaves its intent on an order that was then paid another way.
+    ids = [
+        text_at(order, "transaction_id"),
+        meta(order, "_stripe_intent_id") if gateway.processor == "stripe" else None,
+    ]
     usable = [each for each in ids if isinstance(each, str) and _REFERENCE.fullmatch(each)]
+    # PayPal's plugin puts a refund's id in the place of the payment's.
     references = dict.fromkeys(each for each in usable if each not in paypal_refunds(order))
-    return replace(gateway_named(text_at(order, "payment_method"), options), references=tuple(references))
+    return replace(gateway, references=tuple(references))
 
 
 def gateway_named(name: str, options: Mapping[str, str]) -> Gateway:

@@ -72,10 +72,18 @@ def _tells_of(note: Any, text: str, row: Any) -> bool:
     """No id joins the two, and the words are translated. But the note follows at once, with the amount and reason."""
     age = moment(note["date_created_gmt"]) - moment(row["date_created_gmt"])
     reason = plain(row["reason"]).strip()
-    prices = {re.sub("[^0-9]", "", each).strip("0") for each in _PRICE.findall(_STRIPES_ID.sub("", text))}
+    prices = {price for each in _PRICE.findall(_STRIPES_ID.sub("", text)) for price in _readings_of(each)}
     is_the_plugins = row["refunded_payment"] or (reason and not any(_items_of(row)))
-    is_alike = reason in text and str(fine(row["amount"])).strip("0") in prices
+    is_alike = reason in text and fine(row["amount"]) in prices
     return bool(is_the_plugins and is_alike and timedelta(0) <= age <= _NOTE_WITHIN)
+
+
+def _readings_of(price: str) -> set[int]:
+    """The shop chooses its separators, so three digits after the last may be thousands or a fraction."""
+    *whole, last = re.split("[^0-9]+", price)
+    digits = "".join(whole)
+    figures = [*([digits + last] if not whole or len(last) == 3 else []), *([f"{digits}.{last}"] if whole else [])]
+    return {fine(each) for each in figures if len(each) <= 16}
 
 
 def _is_bare(row: Any) -> bool:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from approvals.manual.linking import link
 from ledger.accounts.connecting import usable_adapter
+from ledger.books.counting.matching import count
 from ledger.books.locking import LockedOrder
 from ledger.core.actors import WORKER, Actor
 from ledger.core.inputs import PaymentData, RefundData
@@ -15,9 +16,10 @@ from ledger.core.states import State
 from ledger.errors import Refusal
 from ledger.models import MANUAL, Account, Feed, Operation, Order, Payment, PaymentCheck, ShopReport, Source
 from ledger.orders import corrections
+from ledger.orders.sources import facts_of
 from ledger.processors.contract import ReadFailed
 from ledger.processors.registry import paying_accounts
-from ledger.processors.shop_books import Bookkeeper, Gateway, ShopWithBooks
+from ledger.processors.shop_books import BookedRefund, Bookkeeper, Books, Gateway, ShopWithBooks
 from ledger.processors.shops import BY_HAND, ShopOrder
 from ledger.settlement import lookups
 
@@ -55,6 +57,34 @@ def payments_named(shop_id: int, gateway: Gateway) -> QuerySet[Payment]:
     return named.filter(reference_is_unique=True, captured_minor__gt=0)
 
 
+def in_view_of_earlier_rows(stored: Order | None, theirs: ShopOrder) -> ShopOrder:
+    """G9: a row that was deleted must not hide a later refund, by handing on its id or its share of a total."""
+    if (books := theirs.facts.books) is None:
+        return theirs
+    before = facts.books if stored and (facts := facts_of(stored)) and facts.books else books
+    guesses = {row.reference: row.id for row in books.rows if row.is_guessed} | before.guesses
+    known = count(stored).seen_first_hand if stored and guesses else []
+    paid = {reference: refund.amount_minor for refund in known for reference in refund.references}
+    wrong = {
+        row.id
+        for row in books.rows
+        if row.is_guessed
+        and (row.id, row.amount_minor) != (guesses[row.reference], paid.get(row.reference, row.amount_minor))
+    }
+    rows = [BookedRefund(id=row.id, amount_minor=row.amount_minor) if row.id in wrong else row for row in books.rows]
+    guesses = {row.reference: row.id for row in rows if row.is_guessed} | before.guesses
+    seen = before.amounts_seen | {row.id: row.amount_minor for row in rows}
+    payments = [
+        payment.model_copy(
+            update={"refunds": [_unnamed(each) if each.id in wrong else each for each in payment.refunds or ()]}
+        )
+        for payment in theirs.data.payments
+    ]
+    books = Books(keeper=books.keeper, rows=rows, amounts_seen=seen, guesses=guesses)
+    data, now = theirs.data.model_copy(update={"payments": payments}), theirs.facts.model_copy(update={"books": books})
+    return replace(theirs, data=data, facts=now)
+
+
 def route(account: Account, stored: LockedOrder | None, theirs: ShopOrder, actor: Actor) -> ShopOrder:
     """G10: a payment keeps the account and id that it first had, whatever the shop or the settings say later.
 
@@ -74,7 +104,8 @@ def route(account: Account, stored: LockedOrder | None, theirs: ShopOrder, actor
         is_by_hand = kept.account.is_manual and not kept.parts.exists()
     listed = given.refunds or []
     # A hand-off has no id in common with its record in the shop, and a total is read for both.
-    total = {"refunds": None, "refunded_minor": min(sum(each.amount_minor for each in listed), given.captured_minor)}
+    seen_minor = sum(theirs.facts.books.amounts_seen.values()) if theirs.facts.books else 0
+    total = {"refunds": None, "refunded_minor": min(seen_minor, given.captured_minor)}
     payment = given.model_copy(update=named | (total if is_by_hand else {"refunds": _once_each(stored, listed)}))
     return replace(theirs, data=theirs.data.model_copy(update={"payments": [payment]}))
 
@@ -91,6 +122,10 @@ def confirm_early_rows(account: Account, theirs: ShopOrder) -> None:
         with suppress(ReadFailed):
             for reference in sorted(set(named) - known):
                 lookups.read_refund(waiting.account, reference, source=Source.LOOK_UP, actor=WORKER)
+
+
+def _unnamed(refund: RefundData) -> RefundData:
+    return refund.model_copy(update={"reference": None})
 
 
 def _kept_payment(order: LockedOrder, target: Account | None, given: PaymentData, actor: Actor) -> Payment | None:

@@ -153,7 +153,7 @@ def _first_sight(account: Account, theirs: ShopOrder, observation: int, actor: A
         taking_over.refuse_if_paid_on_another(account, filed, theirs)
     locked = locking.lock_order(filed.id) if filed else None
     refs = taking_over.take_over(account, locked, theirs, actor) if locked else {}
-    theirs = routing.route(account, locked, theirs, actor)
+    theirs = routing.route(account, locked, routing.in_view_of_earlier_rows(locked, theirs), actor)
     order = _put(account, filed, _as_ours(account, filed, theirs, refs, actor), theirs.number, actor)
     Order.objects.filter(pk=order.pk).update(source=account, source_reference=theirs.id)
     _book(account, theirs, observation, actor, is_opening=True)
@@ -167,6 +167,7 @@ def _update(account: Account, seen: Order, theirs: ShopOrder, observation: int, 
     assert before is not None
     if before.observation > observation:
         return  # A later read has been stored.
+    theirs = routing.in_view_of_earlier_rows(order, theirs)
     for watch in WATCHERS:
         watch(order, theirs.facts)
     theirs = routing.route(account, order, theirs, actor)
@@ -211,6 +212,10 @@ def _customer(account: Account, stored: Order | None, data: OrderData) -> Custom
     known = account.shop.customers.filter(external_id=given.id).first() if given.id else None
     if stored and stored.customer != known:
         return CustomerData()
+    # Every WordPress site numbers its users from one, so another source's id alone names nobody.
+    is_same_address = bool(known and given.email and given.email.lower() == known.email.lower())
+    if known and not (stored or is_same_address or known.orders.filter(source=account).exists()):
+        return given.model_copy(update={"id": None})
     return CustomerData(id=given.id) if known and known.orders.filter(placed_at__gt=data.placed_at).exists() else given
 
 

@@ -43,7 +43,10 @@ def judge(write_back: WriteBack, order: Order) -> Judgement:
         return verdict(Standing.STALE if rows else Standing.ABSENT)
     if len(rows) > 1:
         return verdict(Standing.DOUBLED)
-    if rows or (refund and _is_in_a_total(refund)):
+    named = [each for each in facts.books.rows if refund and each.reference in refund.references]
+    if any(each.amount_minor != operation.paid_minor for each in named):
+        return verdict(Standing.WRONG)
+    if rows or (refund and _is_in_a_total(refund, facts.books)):
         return verdict(Standing.RECORDED)
     if refund is None or operation.state != State.SUCCEEDED:
         return verdict(Standing.ABSENT)
@@ -87,9 +90,11 @@ def _rows_of(refund: Refund, books: Books) -> list[str]:
     return [each.id for each in books.rows if each.reference in refund.references or each.id in linked]
 
 
-def _is_in_a_total(refund: Refund) -> bool:
-    """A manual payment's rows are read as their sum."""
-    return any(each.kind == ShopReport.Kind.TOTAL for each in _shops_reports(refund))
+def _is_in_a_total(refund: Refund, books: Books) -> bool:
+    """A manual payment's rows are read as their sum, which keeps those that were deleted."""
+    amounts = [each.amount_minor for each in books.rows]
+    is_still_there = refund.amount_minor in amounts or sum(amounts) >= sum(books.amounts_seen.values())
+    return is_still_there and any(each.kind == ShopReport.Kind.TOTAL for each in _shops_reports(refund))
 
 
 def _shops_reports(refund: Refund) -> list[ShopReport]:

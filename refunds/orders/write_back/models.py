@@ -16,12 +16,13 @@ class Standing(models.TextChoices):
     ABSENT = "absent", _("Not recorded")
     MISSING = "missing", _("Missing")
     DOUBLED = "doubled", _("There twice")
+    WRONG = "wrong", _("At another amount")
     UNSURE = "unsure", _("Not certain")
     STALE = "stale", _("Still shown")
     BLOCKED = "blocked", _("Cannot be recorded")
 
 
-NEEDS_A_PERSON = (Standing.MISSING, Standing.DOUBLED, Standing.UNSURE, Standing.STALE, Standing.BLOCKED)
+NEEDS_A_PERSON = (Standing.MISSING, Standing.DOUBLED, Standing.WRONG, Standing.UNSURE, Standing.STALE, Standing.BLOCKED)
 
 
 class WriteBack(models.Model):

@@ -57,6 +57,7 @@ def what_stands(standing: str, rows: list[str]) -> str:
         Standing.ABSENT: _("The shop does not show it, as is right for a refund that is not paid."),
         Standing.MISSING: _("The shop does not show this refund."),
         Standing.DOUBLED: _("The shop shows this one refund more than once, as {rows}."),
+        Standing.WRONG: _("The shop shows this refund at another amount, as {rows}."),
         Standing.UNSURE: _("The shop has refund {rows} for the same amount, and nothing says whether it is this one."),
         Standing.STALE: _("This refund did not reach the customer, and the shop still shows it as {rows}."),
         Standing.BLOCKED: _("The desk has not been able to bring the shop’s books up to date."),
@@ -84,6 +85,7 @@ def steps(standing: str, rows: list[str], operation: Operation, order: Order) ->
             closes,
         ],
         Standing.DOUBLED: [delete, _("Keep refund {first}."), closes],
+        Standing.WRONG: [delete, _("Then come back here for how to record {amount}.")],
         Standing.STALE: [delete, _("If the order’s status is Refunded, set it back."), closes],
         Standing.UNSURE: [
             _("Open order {order} in the shop, and find out who made refund {rows}, and why."),

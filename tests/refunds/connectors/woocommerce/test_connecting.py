@@ -174,3 +174,15 @@ def test_only_one_read_at_a_time_waits_for_a_shop_that_has_fallen_silent(databas
         assert (len(neighbour.asked), hanging.done()) == (2, False)
         neighbour.let_go.set()
         hanging.result()
+
+
+def test_a_shop_elsewhere_is_never_assumed_to_be_the_real_one():
+    with refused("invalid_option"):
+        WooCommerce(Credentials("ck_1:cs_12345678", options={"site": "https://staging.invalid"})).mode()
+
+
+def test_a_saved_key_gets_no_address_afterwards(shop, neighbour, settings):
+    settings.PRIVATE_DESTINATIONS = ["127.0.0.1"]
+    with pytest.raises(CommandError, match="cannot change"):
+        call_command("connect", "site", "--url=", f"--option=site={neighbour.url}")
+    assert neighbour.asked == []

@@ -4,6 +4,7 @@ import pytest
 
 from ledger.accounts import configuring
 from ledger.settlement import lookups
+from refunds.connectors.woocommerce.gateways import gateway_of
 from tests.support.processors import connection_for, payment_reference
 from tests.support.world import SET_UP
 
@@ -49,3 +50,19 @@ def test_a_plugin_that_books_it_after_us_is_a_task(shop, paypal, order):
     assert (shop.rows(), shop.counted(order)) == (["20.00", "20.00"], 2000)
     shop.run_due_work()
     assert (shop.standing(proposal), shop.kinds()) == ("doubled", ["shop_differs"])
+
+
+@pytest.mark.parametrize("amount", [20, 30])
+def test_a_deleted_rows_id_is_not_handed_on_to_a_refund_made_by_hand(shop, paypal, order, amount):
+    paypal.refund_elsewhere(CAPTURE, 2000)
+    (row,) = shop.record().rows
+    lookups.read_payment(shop.payment(order))
+    assert shop.counted(order) == 2000
+    shop.site.delete_row(1001, row.id)
+    shop.site.refund_in_admin(1001, f"{amount}.00")
+    assert shop.counted(order) == 2000 + amount * 100
+
+
+def test_a_declined_cards_intent_is_never_taken_for_paypals_payment():
+    meta = [{"key": "_stripe_intent_id", "value": "pi_declined"}]
+    assert gateway_of({"payment_method": "ppcp-gateway", "transaction_id": "", "meta_data": meta}, {}).references == ()
