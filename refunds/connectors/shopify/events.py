@@ -22,7 +22,7 @@ def hints_in(body: bytes, headers: Mapping[str, str], secrets: Iterable[str], mo
     said = {name.lower(): value for name, value in headers.items()}
     signatures = (b64encode(hmac.digest(each.encode(), body, "sha256")).decode() for each in secrets)
     if not any(is_same_signature(each, said.get("x-shopify-hmac-sha256", "")) for each in signatures):
-        raise Invalid("bad_signature", _("The signature does not match."))
+        raise Invalid("invalid_signature", _("The signature does not match."))
     try:
         event = json.loads(body)
     except (ValueError, RecursionError):

@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from ledger.accounts import probing
+from ledger.accounts import connecting, probing
 from ledger.models import Account, Webhook
 from ledger.settlement import lookups, webhooks
 from refunds.connectors.shopify import api
@@ -112,3 +112,11 @@ def test_a_deep_pass_that_takes_hours_is_not_followed_by_another_at_once(shop, t
     lookups.read_account(shop.account, deep=True)
     lookups.read_account(Account.objects.get(pk=shop.account.pk))
     assert [each.days for each in asked_since] == [45, 0]
+
+
+def test_a_wrong_signing_secret_is_shown(shop, client):
+    shop.sandbox.refund_in_admin(shop.payment(order := shop.order()).reference, 1500)
+    body, headers = shop.sandbox.sealed(shop.events(order)[0], "another")
+    sent = {"content_type": "application/json", "headers": headers, "SERVER_NAME": "localhost"}
+    assert client.post(f"/webhooks/{shop.account.webhook_id}", body, **sent).status_code >= 400
+    assert "did not match" in connecting.problem_with_events(shop.account)
