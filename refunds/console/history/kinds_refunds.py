@@ -220,6 +220,7 @@ KINDS = [
             "amount_minor": _AMOUNT,
             "reference": _REFERENCE,
             "is_live": Column(_("Counts against the payment")),
+            "is_store_credit": Column(_("As store credit")),
             "made_at": Column(_("Made")),
         },
         **{**_of_order("payment__order"), "currency": "currency"},
