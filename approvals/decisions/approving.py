@@ -12,7 +12,8 @@ from django.utils.translation import gettext as _
 from approvals.decisions import step_up
 from approvals.models import APPROVERS, WAITING, Approval, Member, Policy, Proposal, Role, Status
 from approvals.policy import authority, signatures
-from approvals.policy.rules import Answer, Assessment, assess
+from approvals.policy.answers import Answer
+from approvals.policy.rules import Assessment, assess
 from approvals.proposals import lifecycle, shipments
 from approvals.proposals.review import digest_of, last_entry_id, refresh_flags
 from approvals.snapshots import LockedSnapshot, OrderSnapshot, lock_proposal

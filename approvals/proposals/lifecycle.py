@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from approvals.models import WAITING, Proposal, Status
 from approvals.policy import in_shop, signatures
-from approvals.policy.rules import Answer, assess
+from approvals.policy.answers import Answer
+from approvals.policy.rules import assess
 from approvals.proposals import shipments
 from approvals.snapshots import LockedSnapshot, OrderSnapshot
 from ledger.accounts.restores import new_operation_id

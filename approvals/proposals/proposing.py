@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 
 from approvals.models import APPROVERS, WAITING, Proposal, Status
 from approvals.policy import in_shop
+from approvals.policy.answers import Answer
 from approvals.policy.authority import require_of_person
-from approvals.policy.rules import Answer, assess
+from approvals.policy.rules import assess
 from approvals.proposals import lifecycle, repeats, shop_quotes
 from approvals.proposals.review import Review, refresh_flags, review
 from approvals.snapshots import LockedSnapshot, OrderSnapshot, load_snapshot, lock_snapshot

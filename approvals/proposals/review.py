@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.db.models import Max
 
 from approvals.models import WAITING, Flag, Proposal, Status
-from approvals.policy.rules import Answer, Assessment, assess
+from approvals.policy.answers import Answer
+from approvals.policy.rules import Assessment, assess
 from approvals.snapshots import LockedSnapshot, OrderSnapshot
 from ledger.core import signing
 from ledger.models import Entry, Order

@@ -6,7 +6,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from approvals.models import Status
-from approvals.policy.rules import Answer
+from approvals.policy.answers import Answer
 from approvals.proposals.wording import MoneyMoved
 from ledger.core.inputs import LineQuantity
 from ledger.core.states import State

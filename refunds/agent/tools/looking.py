@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from approvals.policy.rules import Answer
+from approvals.policy.answers import Answer
 from approvals.proposals import proposing, wording
 from ledger.core.money import format_money
 from ledger.orders.storing import find_order

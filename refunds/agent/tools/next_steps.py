@@ -1,7 +1,7 @@
 """What an agent should do next. These are prompts, so they stay in English whatever the shop's language."""
 
 from approvals.models import Status
-from approvals.policy.rules import Answer
+from approvals.policy.answers import Answer
 from approvals.proposals import state_words
 from ledger.core.states import State
 from refunds.agent.presenters import outputs

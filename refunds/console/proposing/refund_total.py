@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from approvals.decisions import approving
 from approvals.models import Member, Proposal, Role
-from approvals.policy.rules import Answer
+from approvals.policy.answers import Answer
 from approvals.proposals import proposing
 from approvals.proposals.repeats import AlreadyRefunded
 from approvals.proposals.review import Review

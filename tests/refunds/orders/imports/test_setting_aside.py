@@ -8,7 +8,8 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from approvals.models import Flag
-from approvals.policy.rules import Answer, assess
+from approvals.policy.answers import Answer
+from approvals.policy.rules import assess
 from approvals.snapshots import load_snapshot
 from ledger.errors import Refusal
 from ledger.models import Order
