@@ -97,8 +97,8 @@ def test_a_whole_name_is_found_among_many_that_are_like_it(world, client_for, mo
 def test_a_search_does_not_read_every_customer(world):
     with connection.cursor() as cursor:
         cursor.execute(
-            """INSERT INTO ledger_customer (shop_id, external_id, email, name, created_at)
-               SELECT %s, n, md5(n::text) || '@example.com', 'Pat ' || md5(n::text), now()
+            """INSERT INTO ledger_customer (shop_id, external_id, email, name, locale, created_at)
+               SELECT %s, n, md5(n::text) || '@example.com', 'Pat ' || md5(n::text), '', now()
                FROM generate_series(1, 10000) n""",
             [world.shop.id],
         )
