@@ -1,10 +1,15 @@
 """Taking values out of what a processor sent, whatever shape it turns out to have."""
 
 import hmac
+from base64 import b64encode
+from collections.abc import Iterable
 from typing import Annotated, Any
 from uuid import UUID
 
+from django.utils.translation import gettext as _
 from pydantic import Field
+
+from ledger.errors import Invalid
 
 Reference = Annotated[str, Field(pattern=r"^[!-~]{1,200}$")]
 UnixTime = Annotated[int, Field(ge=0, lt=2**35)]
@@ -31,3 +36,10 @@ def uuid_in(text: str) -> UUID | None:
 
 def is_same_signature(expected: str, given: str) -> bool:
     return given.isascii() and hmac.compare_digest(expected, given)
+
+
+def require_signed_body(body: bytes, signature: str, secrets: Iterable[str]) -> None:
+    """As shops sign their webhooks: Base64 of the body's HMAC-SHA256, under any of the secrets."""
+    expected = (b64encode(hmac.digest(each.encode(), body, "sha256")).decode() for each in secrets)
+    if not any(is_same_signature(each, signature) for each in expected):
+        raise Invalid("invalid_signature", _("The signature does not match."))

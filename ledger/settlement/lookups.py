@@ -65,9 +65,14 @@ def read_order_since(account: Account, reference: str, *, since: datetime) -> No
     """One change brings several webhooks, and one read answers all that had come by then."""
     known = Order.objects.filter(source=account, source_reference=reference).first()
     if not (known and (facts := sources.facts_of(known)) and facts.asked_at > since):
-        if _asking(account).is_short_of_budget():
-            raise RateLimited("rate_limited")
+        take_spare_turn(account)
         sources.refresh(account, reference)
+
+
+def take_spare_turn(account: Account) -> None:
+    """For a read that no refund is waiting for, and that must leave them the last of the budget."""
+    if _asking(account).is_short_of_budget():
+        raise RateLimited("rate_limited")
 
 
 def fetch_quote(order: Order, terms: ShopTerms) -> int:

@@ -80,6 +80,16 @@ def check_page(page, name):
     assert not problems, "\n".join([f"On {name}:", *problems])
 
 
+def import_a_statement(page, account, path):
+    """From the close."""
+    page.get_by_role("link", name="Import a statement").click()
+    page.get_by_label("Account", exact=True).select_option(label=account)
+    page.get_by_label("File", exact=True).set_input_files(path)
+    page.get_by_role("button", name="Check the file").click()
+    page.get_by_role("button", name="Import the statement").click()
+    page.get_by_text("Imported. New rows").wait_for()
+
+
 def text_of(response):
     """A page's words, with no tags and single spaces."""
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.content.decode())).split())

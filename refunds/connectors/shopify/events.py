@@ -1,17 +1,12 @@
 """Shopify's webhooks. Only the body is signed, and it is used only to say which order to read."""
 
 import hashlib
-import hmac
 import json
-from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from django.utils.translation import gettext as _
-
-from ledger.errors import Invalid
 from ledger.processors.contract import Hint
-from ledger.processors.parsing import is_same_signature, text_at, value_at
+from ledger.processors.parsing import require_signed_body, text_at, value_at
 from refunds.connectors.shopify.money import Parent
 
 # Orders' own webhooks would carry the customer's details.
@@ -20,9 +15,7 @@ FIELDS_OF_AN_ORDER = ["id", "admin_graphql_api_id", "updated_at"]
 
 def hints_in(body: bytes, headers: Mapping[str, str], secrets: Iterable[str], mode: str) -> list[Hint]:
     said = {name.lower(): value for name, value in headers.items()}
-    signatures = (b64encode(hmac.digest(each.encode(), body, "sha256")).decode() for each in secrets)
-    if not any(is_same_signature(each, said.get("x-shopify-hmac-sha256", "")) for each in signatures):
-        raise Invalid("invalid_signature", _("The signature does not match."))
+    require_signed_body(body, said.get("x-shopify-hmac-sha256", ""), secrets)
     try:
         event = json.loads(body)
     except (ValueError, RecursionError):

@@ -104,10 +104,9 @@ def refunds_in(refund: Any, tenders: dict[str, Any], currency: str, mode: str) -
     for each in whole(refund["transactions"]):
         if each["kind"] != "REFUND" or not (amount_minor := minor(each["amountSet"], currency)):
             continue
-        parent, is_credit = (
-            by_id.get(text_at(each, "parentTransaction", "id"), ""),
-            is_store_credit(text_at(each, "gateway")),
-        )
+        parent = by_id.get(text_at(each, "parentTransaction", "id"), "")
+        is_credit = is_store_credit(text_at(each, "gateway"))
+        was_paid_with_credit = is_store_credit(text_at(each, "parentTransaction", "gateway"))
         payments = [parent or largest(through_shopify or tenders, currency)]
         # A person's credit on a manual tender may be a hand-off's, and stays there. Ours never is.
         if is_credit and through_shopify and (operation_id or payments[0] in through_shopify):
@@ -125,9 +124,7 @@ def refunds_in(refund: Any, tenders: dict[str, Any], currency: str, mode: str) -
                 operation_id=operation_id,
                 code=text_at(each, "errorCode").lower()[:100] if status != Status.SUCCEEDED else "",
                 is_store_credit=is_credit,
-                spent_credit=parent
-                if is_credit and is_store_credit(text_at(each, "parentTransaction", "gateway"))
-                else "",
+                spent_credit=parent if is_credit and was_paid_with_credit else "",
             )
         )
     return _as_one(reports) if len(reports) > 1 and operation_id else reports

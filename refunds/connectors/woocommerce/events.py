@@ -1,17 +1,12 @@
 """WooCommerce's webhooks. Only the body is signed, and it is used only to say which order to read."""
 
 import hashlib
-import hmac
 import json
 import re
-from base64 import b64encode
 from collections.abc import Iterable, Mapping
 
-from django.utils.translation import gettext as _
-
-from ledger.errors import Invalid
 from ledger.processors.contract import Hint
-from ledger.processors.parsing import is_same_signature, text_at
+from ledger.processors.parsing import require_signed_body, text_at
 from refunds.connectors.woocommerce.values import id_of
 
 
@@ -20,9 +15,7 @@ def hints_in(body: bytes, headers: Mapping[str, str], secrets: Iterable[str], mo
     if re.fullmatch(rb"webhook_id=[0-9]{1,20}", body):
         return []
     said = {name.lower(): value for name, value in headers.items()}
-    signatures = (b64encode(hmac.digest(each.encode(), body, "sha256")).decode() for each in secrets)
-    if not any(is_same_signature(each, said.get("x-wc-webhook-signature", "")) for each in signatures):
-        raise Invalid("invalid_signature", _("The signature does not match."))
+    require_signed_body(body, said.get("x-wc-webhook-signature", ""), secrets)
     try:
         order = id_of(json.loads(body))
     except (ValueError, LookupError, TypeError, RecursionError):

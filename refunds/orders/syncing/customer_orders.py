@@ -2,11 +2,11 @@
 
 import time
 
-from ledger.accounts.configuring import wait_for_slot
 from ledger.errors import NotFound, Refusal
 from ledger.models import Account, Shop
 from ledger.orders.customers import find_customer
-from ledger.processors.contract import Adapter, ReadFailed
+from ledger.processors.contract import ReadFailed
+from ledger.settlement import lookups
 from refunds.orders.syncing import shop_orders
 from refunds.orders.syncing.fates import Fate
 from refunds.orders.syncing.source import explain, keeps_orders
@@ -35,15 +35,10 @@ def _read(account: Account, customer_id: str, email: str) -> None:
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
     reader = shop_orders.reader_for(account)
     reader.adapter.timeout_seconds = min(reader.adapter.timeout_seconds, _PATIENCE_SECONDS / 2)
-    _take_turn(account, reader.adapter)
+    lookups.take_spare_turn(account)
     latest = reader.of_customer(customer_id=customer_id, email=email)[:MOST_ORDERS]
     changed = shop_orders.changed_among(account, latest)
     for sale, fate in zip(latest, shop_orders.fates_of(account, latest), strict=True):
         if (fate in (Fate.NEW, Fate.LINKED) or sale.reference in changed) and time.monotonic() < give_up_at:
-            _take_turn(account, reader.adapter)
+            lookups.take_spare_turn(account)
             shop_orders.refresh(account, sale.reference, is_wanted=True)
-
-
-def _take_turn(account: Account, adapter: Adapter) -> None:
-    if adapter.is_short_of_budget() or not wait_for_slot(account):
-        raise ReadFailed("rate_limited")

@@ -8,7 +8,7 @@ from approvals.admin import membership
 from refunds.finance.closing.models import SignOff
 from refunds.sandbox.client import SHOPIFY_CLIENT_ID
 from tests.refunds.connectors.shopify.store import LAMP, MUGS, card
-from tests.support.console import check_page
+from tests.support.console import check_page, import_a_statement
 from tests.support.waiting import wait_for
 from tests.support.world import SET_UP, World
 
@@ -69,12 +69,7 @@ def test_from_an_empty_desk_to_a_restocked_refund_and_a_close(database, sandbox,
 
     (tmp_path / "payouts.csv").write_bytes(store.settlement_report())
     page.get_by_role("link", name="Books", exact=True).click()
-    page.get_by_role("link", name="Import a statement").click()
-    page.get_by_label("Account", exact=True).select_option(label="shopify")
-    page.get_by_label("File", exact=True).set_input_files(tmp_path / "payouts.csv")
-    page.get_by_role("button", name="Check the file").click()
-    page.get_by_role("button", name="Import the statement").click()
-    page.get_by_text("Imported. New rows").wait_for()
+    import_a_statement(page, "shopify", tmp_path / "payouts.csv")
 
     page.get_by_role("link", name="Books", exact=True).click()
     page.get_by_role("link", name="Day", exact=True).click()

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from approvals.admin import membership
 from refunds.finance.closing.models import SignOff
-from tests.support.console import check_page
+from tests.support.console import check_page, import_a_statement
 from tests.support.waiting import wait_for
 from tests.support.world import SET_UP, World
 
@@ -65,12 +65,7 @@ def test_from_an_empty_shop_to_a_signed_off_close_with_no_difference(database, s
     download.value.save_as(tmp_path / "report.csv")
     page.get_by_role("link", name="Books", exact=True).click()
     expect(page.locator("main")).to_contain_text("No statement covers this period", timeout=SLOW)
-    page.get_by_role("link", name="Import a statement").click()
-    page.get_by_label("Account", exact=True).select_option(label="stripe")
-    page.get_by_label("File", exact=True).set_input_files(tmp_path / "report.csv")
-    page.get_by_role("button", name="Check the file").click()
-    page.get_by_role("button", name="Import the statement").click()
-    page.get_by_text("Imported. New rows").wait_for()
+    import_a_statement(page, "stripe", tmp_path / "report.csv")
 
     page.get_by_role("link", name="Books", exact=True).click()
     page.get_by_role("link", name="Day", exact=True).click()
