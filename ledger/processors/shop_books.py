@@ -16,6 +16,8 @@ from ledger.core.terms import Terms, Units
 from ledger.processors.contract import Adapter, Outcome
 
 FAILED_HALFWAY = "failed_halfway"
+# In any shop, the desk marks what it made with this and the operation's id.
+NOTE_PREFIX = "Refund Desk "
 
 # What to do about each code with which a read of such a shop can fail.
 SHOP_PROBLEMS = {
@@ -63,8 +65,6 @@ class BookedRefund(BaseModel):
     amount_minor: int
     # The processor's id for the refund, or our operation's.
     reference: str = ""
-    # That id is its own only by its place in a list, which goes on naming refunds whose rows were deleted.
-    is_guessed: bool = False
 
 
 class Books(BaseModel):
@@ -72,9 +72,8 @@ class Books(BaseModel):
     # As they stand, where the ledger keeps all that were ever reported.
     rows: list[BookedRefund]
 
-    # The desk's own notes, which outlast a row: each one's amount, and which first had each guessed reference.
+    # The amount of each row that the desk has ever seen.
     amounts_seen: dict[str, int] = {}
-    guesses: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ class PaidRefund:
 
 def marker(operation_id: UUID) -> str:
     """What a note bears, and what a person gives as the reason when recording a refund by hand."""
-    return f"Refund Desk {operation_id}"
+    return f"{NOTE_PREFIX}{operation_id}"
 
 
 class ShopWithBooks(Adapter):

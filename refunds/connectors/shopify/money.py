@@ -14,8 +14,8 @@ from ledger.core.states import DisputeStatus
 from ledger.models import Mode
 from ledger.processors.contract import RefundReport, Status
 from ledger.processors.parsing import text_at, uuid_in
+from ledger.processors.shop_books import NOTE_PREFIX
 
-NOTE_PREFIX = "Refund Desk "
 OWN_GATEWAY = "shopify_payments"
 # Its name is not documented. Examples have "shopify_store_credit".
 _CREDIT_GATEWAY = re.compile("store.?credit", re.IGNORECASE)

@@ -4,7 +4,8 @@ from typing import Any
 
 from ledger.core.money import plain_amount
 from ledger.core.terms import Reason, Restock, ShopTerms, Terms
-from refunds.connectors.shopify.money import NOTE_PREFIX, Parent, gid
+from ledger.processors.shop_books import NOTE_PREFIX
+from refunds.connectors.shopify.money import Parent, gid
 
 _RESTOCK_TYPES: dict[str, str] = {Restock.NONE: "NO_RESTOCK", Restock.CANCEL: "CANCEL", Restock.RETURN: "RETURN"}
 

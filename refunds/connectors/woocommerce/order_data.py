@@ -63,15 +63,8 @@ def shop_order(
             "payments": [payment] if is_paid(order) and payment.captured_minor else [],
         }
     )
-    by_place = gateways.paypal_refunds(order)
     booked = [
-        BookedRefund(
-            id=each.id,
-            amount_minor=each.amount_minor,
-            reference=each.reference or "",
-            is_guessed=each.reference in by_place,
-        )
-        for each in refunds
+        BookedRefund(id=each.id, amount_minor=each.amount_minor, reference=each.reference or "") for each in refunds
     ]
     facts = OrderFacts(
         updated_at=min(moment(order["date_modified_gmt"]), asked_at - _SETTLES_IN),

@@ -20,24 +20,28 @@ MARKER_KEY = "refund_desk_operation"
 _MARKER = re.compile(r"Refund Desk ([0-9a-f-]{36})")
 _STRIPES_ID = re.compile(r"\b(?:re|pyr)_[A-Za-z0-9]{8,100}\b")
 _PRICE = re.compile(r"[0-9](?:[0-9.,'’\s]*[0-9])?")
-# The plugin writes its note after the row, and may wait 70 seconds for Stripe in between.
-_NOTE_WITHIN = timedelta(seconds=120)
+# Each plugin writes its note after the row. In between, one may wait 70 seconds for Stripe, and the other sends a mail.
+_STRIPES_NOTE_WITHIN = timedelta(seconds=120)
+_PAYPALS_NOTE_WITHIN = timedelta(seconds=30)
 
 
 def references_of(order: Any, rows: list[Any], notes: list[Any]) -> dict[str, str]:
     """By row id. A row that has none counts as a refund of its own, so none is given on its amount alone."""
     found = {id_of(row): str(marked) for row in rows if (marked := _operation_of(row))}
+    at_paypal = paypal_refunds(order)
     for note in sorted(notes, key=lambda each: -each["id"]):
         text = plain(note["note"])
-        if len(named := _STRIPES_ID.findall(text)) == 1 and not _MARKER.search(text):
-            told_of = [row for row in rows if id_of(row) not in found and _tells_of(note, text, row)]
-            if told_of:
+        named = [*_STRIPES_ID.findall(text), *(each for each in at_paypal if each in text)]
+        if len(named) == 1 and not _MARKER.search(text):
+            tells_of = _paypal_tells_of if named[0] in at_paypal else _stripe_tells_of
+            if told_of := [row for row in rows if id_of(row) not in found and tells_of(note, text, row)]:
                 found[id_of(max(told_of, key=lambda row: row["id"]))] = named[0]
-    # PayPal's plugin lists ids in the order of its rows. One that it booked has neither a reason nor items.
-    ids = paypal_refunds(order)
-    its_own = [row for row in rows if id_of(row) not in found and (row["refunded_payment"] or _is_bare(row))]
-    if len(ids) == len(its_own):
-        found |= {id_of(row): reference for row, reference in zip(its_own, ids, strict=True)}
+    # Those that PayPal's plugin paid itself have no note, and are listed in the order of their rows. The list keeps
+    # the id of a row that was deleted, and is then too long to say anything.
+    ids = [each for each in at_paypal if not any(each in note["note"] for note in notes)]
+    paid = [row for row in rows if id_of(row) not in found and row["refunded_payment"]]
+    if len(ids) == len(paid):
+        found |= {id_of(row): reference for row, reference in zip(paid, ids, strict=True)}
     return found
 
 
@@ -68,14 +72,23 @@ def _operation_of(row: Any) -> UUID | None:
     return uuid_in(str(meta(row, MARKER_KEY) or (typed and typed[1])))
 
 
-def _tells_of(note: Any, text: str, row: Any) -> bool:
+def _stripe_tells_of(note: Any, text: str, row: Any) -> bool:
     """No id joins the two, and the words are translated. But the note follows at once, with the amount and reason."""
-    age = moment(note["date_created_gmt"]) - moment(row["date_created_gmt"])
     reason = plain(row["reason"]).strip()
     prices = {price for each in _PRICE.findall(_STRIPES_ID.sub("", text)) for price in _readings_of(each)}
     is_the_plugins = row["refunded_payment"] or (reason and not any(_items_of(row)))
     is_alike = reason in text and fine(row["amount"]) in prices
-    return bool(is_the_plugins and is_alike and timedelta(0) <= age <= _NOTE_WITHIN)
+    return bool(is_the_plugins and is_alike and _follows(note, row, _STRIPES_NOTE_WITHIN))
+
+
+def _paypal_tells_of(note: Any, _text: str, row: Any) -> bool:
+    """Its note gives only the id, and the row that it books has neither a reason nor items."""
+    is_bare = not (row["refunded_payment"] or text_at(row, "reason") or any(_items_of(row)))
+    return is_bare and _follows(note, row, _PAYPALS_NOTE_WITHIN)
+
+
+def _follows(note: Any, row: Any, within: timedelta) -> bool:
+    return timedelta(0) <= moment(note["date_created_gmt"]) - moment(row["date_created_gmt"]) <= within
 
 
 def _readings_of(price: str) -> set[int]:
@@ -84,10 +97,6 @@ def _readings_of(price: str) -> set[int]:
     digits = "".join(whole)
     figures = [*([digits + last] if not whole or len(last) == 3 else []), *([f"{digits}.{last}"] if whole else [])]
     return {fine(each) for each in figures if len(each) <= 16}
-
-
-def _is_bare(row: Any) -> bool:
-    return not (text_at(row, "reason") or any(_items_of(row)))
 
 
 def _items_of(row: Any) -> Iterator[tuple[str, Any]]:

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 
 from approvals.manual.linking import link
 from ledger.accounts.connecting import usable_adapter
-from ledger.books.counting.matching import count
 from ledger.books.locking import LockedOrder
 from ledger.core.actors import WORKER, Actor
 from ledger.core.inputs import PaymentData, RefundData
@@ -19,7 +18,7 @@ from ledger.orders import corrections
 from ledger.orders.sources import facts_of
 from ledger.processors.contract import ReadFailed
 from ledger.processors.registry import paying_accounts
-from ledger.processors.shop_books import BookedRefund, Bookkeeper, Books, Gateway, ShopWithBooks
+from ledger.processors.shop_books import Bookkeeper, Gateway, ShopWithBooks
 from ledger.processors.shops import BY_HAND, ShopOrder
 from ledger.settlement import lookups
 
@@ -58,31 +57,12 @@ def payments_named(shop_id: int, gateway: Gateway) -> QuerySet[Payment]:
 
 
 def in_view_of_earlier_rows(stored: Order | None, theirs: ShopOrder) -> ShopOrder:
-    """G9: a row that was deleted must not hide a later refund, by handing on its id or its share of a total."""
+    """G9: a row that was deleted must not hide a later refund by handing on its share of a total."""
     if (books := theirs.facts.books) is None:
         return theirs
-    before = facts.books if stored and (facts := facts_of(stored)) and facts.books else books
-    guesses = {row.reference: row.id for row in books.rows if row.is_guessed} | before.guesses
-    known = count(stored).seen_first_hand if stored and guesses else []
-    paid = {reference: refund.amount_minor for refund in known for reference in refund.references}
-    wrong = {
-        row.id
-        for row in books.rows
-        if row.is_guessed
-        and (row.id, row.amount_minor) != (guesses[row.reference], paid.get(row.reference, row.amount_minor))
-    }
-    rows = [BookedRefund(id=row.id, amount_minor=row.amount_minor) if row.id in wrong else row for row in books.rows]
-    guesses = {row.reference: row.id for row in rows if row.is_guessed} | before.guesses
-    seen = before.amounts_seen | {row.id: row.amount_minor for row in rows}
-    payments = [
-        payment.model_copy(
-            update={"refunds": [_unnamed(each) if each.id in wrong else each for each in payment.refunds or ()]}
-        )
-        for payment in theirs.data.payments
-    ]
-    books = Books(keeper=books.keeper, rows=rows, amounts_seen=seen, guesses=guesses)
-    data, now = theirs.data.model_copy(update={"payments": payments}), theirs.facts.model_copy(update={"books": books})
-    return replace(theirs, data=data, facts=now)
+    before = facts.books.amounts_seen if stored and (facts := facts_of(stored)) and facts.books else {}
+    books = books.model_copy(update={"amounts_seen": before | {row.id: row.amount_minor for row in books.rows}})
+    return replace(theirs, facts=theirs.facts.model_copy(update={"books": books}))
 
 
 def route(account: Account, stored: LockedOrder | None, theirs: ShopOrder, actor: Actor) -> ShopOrder:
@@ -122,10 +102,6 @@ def confirm_early_rows(account: Account, theirs: ShopOrder) -> None:
         with suppress(ReadFailed):
             for reference in sorted(set(named) - known):
                 lookups.read_refund(waiting.account, reference, source=Source.LOOK_UP, actor=WORKER)
-
-
-def _unnamed(refund: RefundData) -> RefundData:
-    return refund.model_copy(update={"reference": None})
 
 
 def _kept_payment(order: LockedOrder, target: Account | None, given: PaymentData, actor: Actor) -> Payment | None:

@@ -117,7 +117,7 @@ class Plugins:
         with suppress(NotMade):
             self._book(record, refund, refund.token, "")
             record.order.transaction_id, record.order.meta["_ppcp_refunds"] = refund.token, [*known, refund.token]
-            self._shop.save(record)
+            self._shop.add_note(record, f"PayPal transaction ID: {refund.token}")
 
     def _book(self, record: Record, refund: Refund, refund_id: str, reason: str) -> Row:
         asked = Asked(amount=_amount(record, refund), reason=reason, api_refund=False, api_restock=False)

@@ -28,11 +28,14 @@ def neighbour():
         def do_GET(self):
             server.asked.append(self.path)
             server.let_go.wait(30)
+            if server.status:
+                self.send_error(server.status)
 
         do_POST = do_GET
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.let_go, server.url = [], threading.Event(), f"http://127.0.0.1:{server.server_port}"
+        server.status = None
         server.let_go.set()
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -157,10 +160,13 @@ def test_the_ping_is_answered_and_a_wrong_signature_is_refused_and_shown(shop, c
     assert "did not match" in connecting.problem_with_events(shop.account)
 
 
-def test_only_one_read_at_a_time_waits_for_a_shop_that_has_fallen_silent(database, neighbour):
+@pytest.mark.parametrize("status", [None, 504])
+def test_only_one_read_at_a_time_waits_for_a_shop_that_has_fallen_silent(database, neighbour, status):
+    neighbour.status = status
+
     def read():
         try:
-            with pytest.raises(ReadFailed, match="shop_unreachable"):
+            with pytest.raises(ReadFailed, match=r"shop_unreachable|shop_down"):
                 WooCommerce(Credentials("ck_1:cs_12345678", neighbour.url)).check_key()
         finally:
             connection.close()

@@ -1,5 +1,7 @@
 """Orders that PayPal's plugin took the money for."""
 
+import time
+
 import pytest
 
 from ledger.accounts import configuring
@@ -52,15 +54,25 @@ def test_a_plugin_that_books_it_after_us_is_a_task(shop, paypal, order):
     assert (shop.standing(proposal), shop.kinds()) == ("doubled", ["shop_differs"])
 
 
-@pytest.mark.parametrize("amount", [20, 30])
-def test_a_deleted_rows_id_is_not_handed_on_to_a_refund_made_by_hand(shop, paypal, order, amount):
+@pytest.mark.parametrize(("amount", "was_read"), [(20, True), (30, True), (20, False)])
+def test_a_deleted_rows_id_is_not_handed_on_to_a_refund_made_by_hand(shop, paypal, order, amount, was_read):
     paypal.refund_elsewhere(CAPTURE, 2000)
     (row,) = shop.record().rows
     lookups.read_payment(shop.payment(order))
-    assert shop.counted(order) == 2000
+    if was_read:
+        assert shop.counted(order) == 2000
     shop.site.delete_row(1001, row.id)
+    time.sleep(1)  # The shop's times are in whole seconds.
     shop.site.refund_in_admin(1001, f"{amount}.00")
     assert shop.counted(order) == 2000 + amount * 100
+
+
+def test_refunds_that_the_plugin_paid_and_one_that_it_only_booked_each_count_once(shop, paypal, order):
+    shop.site.refund_in_admin(1001, "10.00", pays=True)
+    paypal.refund_elsewhere(CAPTURE, 2000)
+    shop.site.refund_in_admin(1001, "30.00", pays=True)
+    lookups.read_payment(shop.payment(order))
+    assert (shop.rows(), shop.counted(order)) == (["10.00", "20.00", "30.00"], 6000)
 
 
 def test_a_declined_cards_intent_is_never_taken_for_paypals_payment():
