@@ -32,7 +32,7 @@ def references_of(order: Any, rows: list[Any], notes: list[Any]) -> dict[str, st
     for note in sorted(notes, key=lambda each: -each["id"]):
         text = plain(note["note"])
         named = [*_STRIPES_ID.findall(text), *(each for each in at_paypal if each in text)]
-        if len(named) == 1 and not _MARKER.search(text):
+        if len(named) == 1:
             tells_of = _paypal_tells_of if named[0] in at_paypal else _stripe_tells_of
             if told_of := [row for row in rows if id_of(row) not in found and tells_of(note, text, row)]:
                 found[id_of(max(told_of, key=lambda row: row["id"]))] = named[0]
@@ -68,7 +68,8 @@ def has_shipping(row: Any) -> bool:
 
 
 def _operation_of(row: Any) -> UUID | None:
-    typed = _MARKER.search(row["reason"])
+    """A row that the gateway paid is a payment of its own, whichever refund its reason names."""
+    typed = None if row["refunded_payment"] else _MARKER.search(row["reason"])
     return uuid_in(str(meta(row, MARKER_KEY) or (typed and typed[1])))
 
 
@@ -77,14 +78,15 @@ def _stripe_tells_of(note: Any, text: str, row: Any) -> bool:
     reason = plain(row["reason"]).strip()
     prices = {price for each in _PRICE.findall(_STRIPES_ID.sub("", text)) for price in _readings_of(each)}
     is_the_plugins = row["refunded_payment"] or (reason and not any(_items_of(row)))
-    is_alike = reason in text and fine(row["amount"]) in prices
+    # The desk's own note has an amount too, and a marker that is not the row's reason.
+    is_alike = reason in text and fine(row["amount"]) in prices and _MARKER.findall(text) == _MARKER.findall(reason)
     return bool(is_the_plugins and is_alike and _follows(note, row, _STRIPES_NOTE_WITHIN))
 
 
-def _paypal_tells_of(note: Any, _text: str, row: Any) -> bool:
+def _paypal_tells_of(note: Any, text: str, row: Any) -> bool:
     """Its note gives only the id, and the row that it books has neither a reason nor items."""
     is_bare = not (row["refunded_payment"] or text_at(row, "reason") or any(_items_of(row)))
-    return is_bare and _follows(note, row, _PAYPALS_NOTE_WITHIN)
+    return is_bare and not _MARKER.search(text) and _follows(note, row, _PAYPALS_NOTE_WITHIN)
 
 
 def _follows(note: Any, row: Any, within: timedelta) -> bool:

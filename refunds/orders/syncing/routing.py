@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from approvals.manual.linking import link
 from ledger.accounts.connecting import usable_adapter
+from ledger.books.counting.matching import count
 from ledger.books.locking import LockedOrder
 from ledger.core.actors import WORKER, Actor
 from ledger.core.inputs import PaymentData, RefundData
@@ -18,7 +19,7 @@ from ledger.orders import corrections
 from ledger.orders.sources import facts_of
 from ledger.processors.contract import ReadFailed
 from ledger.processors.registry import paying_accounts
-from ledger.processors.shop_books import Bookkeeper, Gateway, ShopWithBooks
+from ledger.processors.shop_books import BookedRefund, Bookkeeper, Gateway, ShopWithBooks
 from ledger.processors.shops import BY_HAND, ShopOrder
 from ledger.settlement import lookups
 
@@ -61,7 +62,7 @@ def in_view_of_earlier_rows(stored: Order | None, theirs: ShopOrder) -> ShopOrde
     if (books := theirs.facts.books) is None:
         return theirs
     before = facts.books.amounts_seen if stored and (facts := facts_of(stored)) and facts.books else {}
-    books = books.model_copy(update={"amounts_seen": before | {row.id: row.amount_minor for row in books.rows}})
+    books = books.model_copy(update={"amounts_seen": _amounts_seen(stored, before, books.rows)})
     return replace(theirs, facts=theirs.facts.model_copy(update={"books": books}))
 
 
@@ -104,6 +105,30 @@ def confirm_early_rows(account: Account, theirs: ShopOrder) -> None:
                 lookups.read_refund(waiting.account, reference, source=Source.LOOK_UP, actor=WORKER)
 
 
+def _amounts_seen(order: Order | None, before: dict[str, int], rows: list[BookedRefund]) -> dict[str, int]:
+    """By row id, but those that bear one refund's marker share an entry, of at least what it paid.
+
+    Staff mistype such a row, double it, or make it in place of one that was deleted, and no money moves.
+    """
+    ours = {str(each.id): each for each in order.operations.all()} if order else {}
+    seen = before | {row.id: row.amount_minor for row in rows if row.reference not in ours}
+    standing = {row.id for row in rows}
+    for row in rows:
+        if operation := ours.get(row.reference):
+            alike = [key for key, amount in seen.items() if amount == operation.paid_minor]
+            deleted = [key for key in alike if key not in standing and key not in ours]
+            if deleted and row.reference not in seen and _is_in_the_total(operation):
+                del seen[deleted[0]]
+            seen[row.reference] = max(seen.get(row.reference, 0), row.amount_minor, operation.paid_minor)
+    return seen
+
+
+def _is_in_the_total(operation: Operation) -> bool:
+    refund = count(operation.payment.order).reported_in(operation)
+    reports = [each.row for each in refund.reports] if refund else []
+    return any(isinstance(each, ShopReport) and each.kind == ShopReport.Kind.TOTAL for each in reports)
+
+
 def _kept_payment(order: LockedOrder, target: Account | None, given: PaymentData, actor: Actor) -> Payment | None:
     roots = order.payments.filter(carved_from=None).select_related("account")
     kept = next((each for each in roots if each.captured_minor or each.parts.exists()), None)
@@ -127,19 +152,20 @@ def _link(manual: Payment, target: Account, given: PaymentData, gateway: Gateway
 def _once_each(order: Order | None, listed: list[RefundData]) -> list[RefundData]:
     """G9: rows that name one refund are one report of it, under the id of the first that was ever seen.
 
-    A plugin may book a refund twice, or delete its row, and staff then make another.
+    A plugin may book a refund twice, or delete its row, and staff then make another, perhaps at the wrong amount.
     """
-    operations = order.operations.exclude(reference="").values_list("id", "reference") if order else ()
-    aliases = {str(operation_id): reference for operation_id, reference in operations}
+    operations = order.operations.exclude(reference="").values_list("id", "reference", "paid_minor") if order else ()
+    marked = {str(operation_id): (reference, paid_minor) for operation_id, reference, paid_minor in operations}
     earlier = (
         order.shop_reports.filter(kind=ShopReport.Kind.REFUND, feed=Feed.API).exclude(reference="") if order else ()
     )
     ids: dict[tuple[str, int], str] = {}
     for report in earlier:
-        ids.setdefault((aliases.get(report.reference, report.reference), report.amount), report.ref)
+        ids.setdefault(marked.get(report.reference, (report.reference, report.amount)), report.ref)
     once: dict[str, RefundData] = {}
     for each in listed:
-        refund = aliases.get(each.reference or "", each.reference)
-        first = ids.setdefault((refund, each.amount_minor), each.id) if refund else each.id
-        once.setdefault(first, each.model_copy(update={"id": first}))
+        named = each.reference or ""
+        first = ids.setdefault(marked.get(named, (named, each.amount_minor)), each.id) if named else each.id
+        if first not in once or each.amount_minor > once[first].amount_minor:
+            once[first] = each.model_copy(update={"id": first})
     return list(once.values())

@@ -42,7 +42,9 @@ def judge(write_back: WriteBack, order: Order) -> Judgement:
     if operation.state in RELEASED and not operation.was_paid_anyway:
         return verdict(Standing.STALE if rows else Standing.ABSENT)
     if len(rows) > 1:
-        return verdict(Standing.DOUBLED)
+        # The task keeps the first.
+        mistyped = {each.id for each in facts.books.rows if each.amount_minor != operation.paid_minor}
+        return verdict(Standing.DOUBLED, sorted(rows, key=lambda each: each in mistyped))
     named = [each for each in facts.books.rows if refund and each.reference in refund.references]
     if any(each.amount_minor != operation.paid_minor for each in named):
         return verdict(Standing.WRONG)

@@ -43,7 +43,7 @@ def in_the_shop(operation: Operation, order: Order) -> InTheShop | None:
         return InTheShop(shop, standing, _sentences(write_back), write_back.checked_at, is_under_way)
     is_coming = bool(write_back) or Event.objects.filter(subject_id=str(operation.id), due_at__isnull=False).exists()
     judgement = judging.judge(WriteBack(operation=operation), order)
-    standing, sentence = judgement.standing, what_stands(judgement.standing, judgement.rows)
+    standing, sentence = judgement.standing, _on_its_page(operation, judgement.standing, judgement.rows)
     if not (judgement.rows or is_coming or standing in (Standing.RECORDED, Standing.ABSENT)):
         standing, sentence = Standing.ABSENT, _("The desk knows of no row for it, and has not told the shop of it.")
     return InTheShop(shop, standing, [sentence], judgement.as_of, is_coming)
@@ -75,18 +75,25 @@ def why_stopped(problem: str) -> str:
 def steps(standing: str, rows: list[str], operation: Operation, order: Order) -> list[str]:
     """For the task. None of them can pay."""
     delete = _("On order {order} in the shop, point at refund {rows} and press its ×. That recalls no money.")
+    set_back = _("If the order’s status is Refunded and some of it is not, set the status back.")
     closes = _("This closes by itself once the shop is right.")
+    record = [
+        _("Open order {order} in the shop, and press Refund."),
+        *([_("Enter these: {items}.")] if _items(operation, order) else []),
+        *([_about_the_stock(operation)] if operation.goods.quantities() else []),
+        _("Make the refund amount {amount}, and give this as the reason: {marker}"),
+        _("Press “Refund manually”. The other button, which names the gateway, would pay the customer again."),
+        closes,
+    ]
+    wait = _(
+        "Don’t record it again yet, since the desk or the shop’s plugin may. "
+        "If neither does, a task says how to record {amount}."
+    )
     said: dict[str, list[str]] = {
-        Standing.MISSING: [
-            _("Open order {order} in the shop, and press Refund."),
-            *([_("Enter these: {items}.")] if _items(operation, order) else []),
-            _("Make the refund amount {amount}, and give this as the reason: {marker}"),
-            _("Press “Refund manually”. The other button, which names the gateway, would pay the customer again."),
-            closes,
-        ],
-        Standing.DOUBLED: [delete, _("Keep refund {first}."), closes],
-        Standing.WRONG: [delete, _("Then come back here for how to record {amount}.")],
-        Standing.STALE: [delete, _("If the order’s status is Refunded, set it back."), closes],
+        Standing.MISSING: record,
+        Standing.DOUBLED: [delete, _("Keep refund {first}."), set_back, closes],
+        Standing.WRONG: [delete, set_back, *(record if operation.account.is_manual else [wait])],
+        Standing.STALE: [delete, set_back, closes],
         Standing.UNSURE: [
             _("Open order {order} in the shop, and find out who made refund {rows}, and why."),
             _("If it records this refund, choose “Same refund” on the order’s page here."),
@@ -119,12 +126,34 @@ def note(operation: Operation, order: Order) -> str:
 
 
 def _sentences(write_back: WriteBack) -> list[str]:
-    sentences = [what_stands(write_back.standing, write_back.rows), why_stopped(write_back.problem)]
+    sentences = [
+        _on_its_page(write_back.operation, write_back.standing, write_back.rows),
+        why_stopped(write_back.problem),
+    ]
     if write_back.may_have_restocked and write_back.operation.terms["in_shop"]["restocks"]:
         sentences.append(_("A try failed halfway, and may or may not have restocked the items. Check the stock."))
     if write_back.has_note:
         sentences.append(_("A private note on the order says what it is for. The stock is not changed."))
     return [each for each in sentences if each]
+
+
+def _on_its_page(operation: Operation, standing: str, rows: list[str]) -> str:
+    if standing != Standing.AWAITED or not operation.account.is_manual:
+        return what_stands(standing, rows)
+    # No plugin hears of a refund that was paid by hand.
+    sentence = _(
+        "The shop does not show it yet. Unless someone has just done so, record it there with “Refund manually”, "
+        "and give “{marker}” as the reason."
+    )
+    return sentence.format(marker=marker(operation.id))
+
+
+def _about_the_stock(operation: Operation) -> str:
+    """Neither deleting a row nor failing halfway takes back what was restocked."""
+    was_posted = WriteBack.objects.filter(operation=operation, row_posts__gt=0).exists()
+    if was_posted and operation.terms["in_shop"]["restocks"]:
+        return _("Untick “Restock refunded items”, and check the stock: the desk may have put them back already.")
+    return _("Tick “Restock refunded items” only if they go back on sale, and nobody has put them back yet.")
 
 
 def _items(operation: Operation, order: Order) -> str:
