@@ -22,7 +22,7 @@ NOTE_PREFIX = "Refund Desk "
 # What to do about each code with which a read of such a shop can fail.
 SHOP_PROBLEMS = {
     "shop_unreachable": _("The shop does not answer. Check its address, and that the site is up."),
-    "shop_down": _("The shop answers with a server error. It may be in maintenance."),
+    "shop_down": _("The shop answers with a server error. It may be in maintenance. If that lasts, ask its host."),
     "shop_private": _(
         "The shop’s address is on a private network. Whoever runs this desk can allow it in "
         "REFUND_DESK_PRIVATE_DESTINATIONS."
@@ -72,7 +72,7 @@ class Books(BaseModel):
     # As they stand, where the ledger keeps all that were ever reported.
     rows: list[BookedRefund]
 
-    # The amount of each row that the desk has ever seen.
+    # The amount of each row that the desk has ever seen. Those with one refund's marker share an entry.
     amounts_seen: dict[str, int] = {}
 
 

@@ -15,6 +15,9 @@ class Explanation:
     # Each step is something that the desk does, or that a person can do without an engineer.
     steps: list[str]
     customer: str
+    # For steps that are taken in the shop: where, and what they say to type there.
+    shop_url: str = ""
+    to_type: str = ""
 
 
 def where_the_refund_is(at: Situation) -> str:
