@@ -25,7 +25,7 @@ demo: python
 test: python
 	@"$(PYTHON)" scripts/install.py test
 	@$(BIN)/python -m tests.support.chromium
-	@$(BIN)/python -m tests.support.pgbouncer
+	@$(BIN)/python -m tests.support.debian
 	@exec $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # The checks load the settings. An unused data folder keeps them away from your own desk.

@@ -1,5 +1,6 @@
 """A person says yes to exactly the terms that they were shown."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -34,6 +35,17 @@ class Approved:
     shipment_to_stop: RefundException | None
 
 
+@dataclass(frozen=True)
+class Place:
+    """Somewhere to decide other than the console. Its limits, by currency, count over the whole order."""
+
+    name: str
+    limits_minor: Mapping[str, int]
+
+    def admits(self, assessment: Assessment, currency: str) -> bool:
+        return assessment.order_minor <= self.limits_minor.get(currency, 0)
+
+
 @tracing.step("approve")
 @transaction.atomic
 def approve(
@@ -44,6 +56,7 @@ def approve(
     seen_entry_id: int,
     signed_in_at: datetime | None = None,
     proof: step_up.Proof | None = None,
+    place: Place | None = None,
 ) -> Approved:
     """Approve a proposal with those linked to it. `seen_entry_id` is `last_entry_id` as of the page they saw."""
     member = authority.require(member, *APPROVERS)
@@ -55,6 +68,8 @@ def approve(
     assessment = assess(snapshot, legs)
     if refusal := why_not(member, snapshot, legs, assessment):
         raise refusal
+    if place and not place.admits(assessment, proposal.currency):
+        raise Forbidden("console_needed", _("This is above what may be approved in {place}."), place=place.name)
     # Nobody saw an entry beyond the last, and naming one would hide them all.
     last_id = last_entry_id(snapshot.order)
     if seen_entry_id > last_id or signatures.left_outside_since(snapshot.order.id, seen_entry_id):
@@ -71,9 +86,10 @@ def approve(
     elif unsigned and (solo or assessment.needs_fresh_sign_in):
         authority.require_fresh(signed_in_at)
     facts |= {"had_fresh_sign_in": authority.is_fresh(signed_in_at), "seen_entry_id": last_id}
+    how = f"Approved: in {place.name}" if place else "Approved"
     for leg in unsigned:
-        standing[leg.id].append(signatures.sign_approval(leg, member, **facts))
-    lacking = [_conclude(snapshot, leg, standing[leg.id], assessment, member) for leg in legs]
+        standing[leg.id].append(signatures.sign_approval(leg, member, how=how, **facts))
+    lacking = [_conclude(snapshot, leg, standing[leg.id], assessment, member, how) for leg in legs]
     if not unsigned and all(lacking):
         raise Conflict("already_approved", _("You have approved this already. {lacking}"), lacking=lacking[0])
     task = None if all(lacking) else shipments.follow_approval(snapshot, legs[0], actor=member.actor)
@@ -140,7 +156,7 @@ def _still_standing(
 
 
 def _conclude(
-    snapshot: LockedSnapshot, leg: Proposal, approvals: list[Approval], assessment: Assessment, member: Member
+    snapshot: LockedSnapshot, leg: Proposal, approvals: list[Approval], assessment: Assessment, member: Member, how: str
 ) -> str:
     if lacking := signatures.shortfall(approvals, leg, assessment, snapshot.policy):
         return lacking
@@ -154,7 +170,7 @@ def _conclude(
         leg,
         Status.APPROVED,
         actor=member.actor,
-        reason="Approved in solo mode" if any(each.solo for each in approvals) else "Approved",
+        reason="Approved in solo mode" if any(each.solo for each in approvals) else how,
         decided_at=now,
         approval_expires_at=min(each.expires_at for each in approvals),
         explanation="",

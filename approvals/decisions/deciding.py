@@ -21,13 +21,18 @@ from ledger.models import Shop
 
 
 @transaction.atomic
-def reject(*, proposal_id: UUID, member: Member, reason: str) -> list[Proposal]:
+def reject(
+    *, proposal_id: UUID, member: Member, reason: str, for_customer: str = "", place: str = ""
+) -> list[Proposal]:
+    """`reason` is for colleagues. `place` names where it was decided, unless that was the console."""
     snapshot, legs = _open(proposal_id, member)
-    note = write_note(reason, customer_id=snapshot.order.customer_id)
+    words = {
+        "note": write_note(reason, customer_id=snapshot.order.customer_id),
+        "customer_reason": optional_note(for_customer, customer_id=snapshot.order.customer_id),
+    }
+    how = f"Rejected: in {place}" if place else "Rejected"
     for leg in legs:
-        lifecycle.end(
-            snapshot.order, leg, Status.REJECTED, actor=member.actor, reason="Rejected", note=note, explanation=""
-        )
+        lifecycle.end(snapshot.order, leg, Status.REJECTED, actor=member.actor, reason=how, explanation="", **words)
     refresh_flags(snapshot)
     return legs
 

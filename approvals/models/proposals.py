@@ -90,6 +90,8 @@ class Proposal(models.Model):
     is_escalated = models.BooleanField(default=False)
     # A person's words on rejecting, withdrawing or escalating.
     note = models.ForeignKey(Note, models.PROTECT, null=True, related_name="+", db_index=False)
+    # Why it was rejected, in words that are meant for the customer.
+    customer_reason = models.ForeignKey(Note, models.PROTECT, null=True, related_name="+", db_index=False)
     # The desk's own words on why this came back, is held up or was voided.
     explanation = models.TextField(blank=True)
     decided_at = models.DateTimeField(null=True)

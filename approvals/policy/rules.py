@@ -28,6 +28,8 @@ from ledger.processors.registry import guarantees_of
 @dataclass(frozen=True)
 class Assessment:
     results: list[Result]
+    # With what else has been refunded or approved on the order. Limits apply to this.
+    order_minor: int
     needs_two: bool
     needs_fresh_sign_in: bool
     needs_second_factor: bool
@@ -78,6 +80,7 @@ def assess(snapshot: OrderSnapshot, legs: Sequence[Proposal], *, approved_at: da
     ]
     return Assessment(
         results,
+        order_minor,
         needs_two=order_minor > limits.get(Limit.SECOND_PERSON, order_minor),
         needs_fresh_sign_in=order_minor > limits.get(Limit.FRESH_SIGN_IN, order_minor),
         needs_second_factor=order_minor > limits.get(Limit.SECOND_FACTOR, order_minor),

@@ -20,14 +20,16 @@ from ledger.models import Entry, EntryKind
 _PURPOSE = "approval"
 
 
-def sign_approval(proposal: Proposal, member: Member, *, expires_at: datetime, **facts: Any) -> Approval:
+def sign_approval(
+    proposal: Proposal, member: Member, *, expires_at: datetime, how: str = "Approved", **facts: Any
+) -> Approval:
     """`facts` are the other fields of `Approval` that its signature covers."""
     approval = Approval(
         proposal=proposal, member=member, terms_digest=proposal.terms_digest, expires_at=expires_at, **facts
     )
     approval.digest = approval_digest(proposal, member.user_id, expires_at)
     approval.signature = signing.sign(_PURPOSE, signed_facts(approval))
-    return history.save(approval, actor=member.actor, reason="Approved in solo mode" if approval.solo else "Approved")
+    return history.save(approval, actor=member.actor, reason="Approved in solo mode" if approval.solo else how)
 
 
 def expiry_from_now(policy: Policy) -> datetime:

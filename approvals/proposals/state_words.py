@@ -9,6 +9,7 @@ from typing import Literal
 
 from django.utils.translation import gettext as _
 
+from approvals.language.speaking import phrase
 from approvals.models import Proposal, Status
 from ledger.core.states import State
 from ledger.models import Operation, Source
@@ -26,7 +27,7 @@ class StateWords:
     look: Look
     headline: str
     detail: str
-    # Safe to quote. It promises nothing that the ledger doesn't hold.
+    # In English, to be said in the customer's language. It promises nothing that the ledger doesn't hold.
     customer: str
     # A prompt, so it stays in English whatever the shop's language.
     agent: str
@@ -62,7 +63,7 @@ def of_operation(operation: Operation) -> StateWords:
         step = _("Gave up the claim. It may have been paid, so {amount} stays reserved.")
         return replace(words, detail=detail, step=step if by_a_person else words.step)
     if operation.state == State.PENDING and operation.failure_code == AWAITS_CUSTOMER:
-        sentence = _(
+        sentence = phrase(
             "Your refund of {amount} for order {order} is waiting for your bank details. Our payment provider asks "
             "for them by email. If you have no such message, tell us."
         )
@@ -88,7 +89,7 @@ def _of_status(status: Status) -> StateWords:
                 "waiting",
                 not_yet,
                 detail=_("{amount} can be approved once the parcel is back."),
-                customer=_(
+                customer=phrase(
                     "We will review a refund of {amount} for order {order} once your parcel reaches us. "
                     "No money has been sent yet."
                 ),
@@ -100,7 +101,7 @@ def _of_status(status: Status) -> StateWords:
                 "waiting",
                 not_yet,
                 detail=_("{amount} to {destination} is waiting for approval."),
-                customer=_(
+                customer=phrase(
                     "A refund of {amount} for order {order} is waiting for our team’s approval. "
                     "No money has been sent yet."
                 ),
@@ -112,7 +113,7 @@ def _of_status(status: Status) -> StateWords:
                 "waiting",
                 not_yet,
                 detail=_("{amount} is approved, and is about to be sent to {destination}."),
-                customer=_("Your refund of {amount} for order {order} is approved. No money has been sent yet."),
+                customer=phrase("Your refund of {amount} for order {order} is approved. No money has been sent yet."),
                 agent="It is approved and will be sent without you. Do not say that it is paid yet.",
             )
         case Status.REJECTED:
@@ -121,7 +122,7 @@ def _of_status(status: Status) -> StateWords:
                 "closed",
                 no,
                 detail=_("The proposal to refund {amount} was rejected."),
-                customer=_("We could not approve the refund of {amount} for order {order}. No money was sent."),
+                customer=phrase("We could not approve the refund of {amount} for order {order}. No money was sent."),
                 agent="Staff rejected this. Do not propose it again; if the customer objects, hand_over.",
             )
         case Status.WITHDRAWN:
@@ -130,7 +131,7 @@ def _of_status(status: Status) -> StateWords:
                 "closed",
                 no,
                 detail=_("The proposal to refund {amount} was withdrawn."),
-                customer=_("The request to refund {amount} for order {order} was withdrawn. No money was sent."),
+                customer=phrase("The request to refund {amount} for order {order} was withdrawn. No money was sent."),
                 agent="This will not be paid. Propose a new refund only if the customer still wants one.",
             )
         case Status.SUPERSEDED:
@@ -139,7 +140,7 @@ def _of_status(status: Status) -> StateWords:
                 "closed",
                 _("Not under this version"),
                 detail=_("The proposal to refund {amount} was replaced before anything was sent."),
-                customer=_("The request to refund {amount} for order {order} was replaced by a newer one."),
+                customer=phrase("The request to refund {amount} for order {order} was replaced by a newer one."),
                 agent="This was replaced. Use the id in superseded_by; money_moved and customer_message are about it.",
             )
 
@@ -150,7 +151,7 @@ def _of_money(state: State) -> StateWords:
         "uncertain",
         _("Not confirmed yet"),
         detail=_("The request is on its way to the processor."),
-        customer=_("Your refund of {amount} for order {order} is being processed. It is not confirmed yet."),
+        customer=phrase("Your refund of {amount} for order {order} is being processed. It is not confirmed yet."),
         agent="The refund is under way but not confirmed. Do not say that it is paid or propose it again.",
         money=_("{amount} may or may not have left. It stays reserved, so it cannot be refunded a second time."),
     )
@@ -159,7 +160,7 @@ def _of_money(state: State) -> StateWords:
         "failed",
         _("No. The refund failed"),
         detail=_("The customer did not get this {amount}."),
-        customer=_("Your refund of {amount} for order {order} did not go through. Our team has been told."),
+        customer=phrase("Your refund of {amount} for order {order} did not go through. Our team has been told."),
         agent="The refund did not reach the customer, and staff have been told. Do not propose it again.",
         money=_("Nothing left the shop. {amount} is no longer reserved."),
         step=_("The refund failed, according to {source}."),
@@ -184,7 +185,7 @@ def _of_money(state: State) -> StateWords:
             return replace(
                 sending,
                 detail=_("The processor has this refund, and has not finished paying it."),
-                customer=_(
+                customer=phrase(
                     "Your refund of {amount} for order {order} is with our payment provider, and is not complete yet."
                 ),
                 money=_("{amount} is with the processor, which has not paid it yet. It stays reserved."),
@@ -198,7 +199,9 @@ def _of_money(state: State) -> StateWords:
                 detail=_(
                     "The refund failed at the bank, but the processor may yet pay it. Don’t refund it another way."
                 ),
-                customer=_("Your refund of {amount} for order {order} is delayed at the bank. We are following it up."),
+                customer=phrase(
+                    "Your refund of {amount} for order {order} is delayed at the bank. We are following it up."
+                ),
                 money=_("{amount} is with the processor, which may still pay it. It stays reserved."),
                 step=_("The refund failed but may still be paid, according to {source}."),
             )
@@ -208,7 +211,7 @@ def _of_money(state: State) -> StateWords:
                 "paid",
                 _("Yes. {amount} was refunded"),
                 detail=_("The processor confirmed the payment to {destination}."),
-                customer=_(
+                customer=phrase(
                     "We have refunded {amount} for order {order} to {destination}. The reference is {reference}."
                 ),
                 agent="This is paid. Never propose it again. If the customer lacks the receipt, call resend_receipt.",

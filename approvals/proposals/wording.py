@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
-from babel.dates import format_date
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.models import Proposal
+from approvals.language.speaking import day, money, phrase, say, speaking_to
+from approvals.models import Proposal, Status
 from approvals.proposals import state_words
 from ledger.books import claims, mismatches
-from ledger.core.money import format_money
 from ledger.core.states import SENT, State
 from ledger.core.terms import Restock, ShopTerms
 from ledger.models import Operation
@@ -37,14 +36,23 @@ def money_moved(legs: Sequence[Proposal]) -> MoneyMoved:
 
 
 def customer_message(legs: Sequence[Proposal]) -> str:
-    """Safe to quote to the customer, in the shop's locale. It promises nothing that the ledger doesn't hold."""
-    if len({leg.group for leg in legs}) == 1 and len({leg.payment_id for leg in legs}) == len(legs) > 1:
-        said = _for_customer_in_parts(legs)
-    else:
-        said = " ".join(_for_customer(leg) for leg in legs)
-    # Only the sentence for a paid refund names its destination.
-    is_credit_to_come = any(leg.is_store_credit and leg.is_live and not leg.is_paid for leg in legs)
-    return f"{said} {_('It will be store credit, and not money.')}" if is_credit_to_come else said
+    """Safe to quote to the customer, in their language. It promises nothing that the ledger doesn't hold."""
+    if not legs:
+        return ""
+    with speaking_to(legs[0].order.customer, legs[0].order.shop):
+        if len({leg.group for leg in legs}) == 1 and len({leg.payment_id for leg in legs}) == len(legs) > 1:
+            said = [_for_customer_in_parts(legs)]
+        else:
+            said = [_for_customer(leg) for leg in legs]
+        # Only the sentence for a paid refund names its destination.
+        if any(leg.is_store_credit and leg.is_live and not leg.is_paid for leg in legs):
+            said.append(say("It will be store credit, and not money."))
+    return " ".join([*said, *dict.fromkeys(filter(None, map(rejection_reason, legs)))])
+
+
+def rejection_reason(proposal: Proposal) -> str:
+    """What staff wrote for the customer. Their note for colleagues is another."""
+    return proposal.customer_reason.text if proposal.status == Status.REJECTED and proposal.customer_reason else ""
 
 
 def arrival(operation: Operation) -> Arrival | None:
@@ -72,8 +80,8 @@ def in_the_shop(terms: ShopTerms) -> str:
 
 def destination(proposal: Proposal) -> str:
     if proposal.is_store_credit:
-        return _("your store credit")
-    return proposal.payment.label or _("your original payment method")
+        return say("your store credit")
+    return proposal.payment.label or say("your original payment method")
 
 
 def _moved(proposal: Proposal) -> MoneyMoved:
@@ -92,56 +100,55 @@ def _paid_by_an_earlier_try(proposal: Proposal) -> bool:
 def _for_customer_in_parts(legs: Sequence[Proposal]) -> str:
     """A sentence for each part alone would read as several refunds, and "no money was sent" as true of them all."""
     first = legs[0]
-
-    def money(amount_minor: int) -> str:
-        return format_money(amount_minor, first.currency, first.order.shop.locale)
-
-    part = "{amount}" if first.is_store_credit else _("{amount} to {destination}")
-    parts = ", ".join(part.format(amount=money(leg.amount_minor), destination=destination(leg)) for leg in legs)
-    sentences = [_("This is one refund in parts: {parts}.").format(parts=parts)]
+    amounts = {leg: money(leg.amount_minor, leg.currency) for leg in legs}
+    parts = [
+        amount if leg.is_store_credit else say("{amount} to {destination}", amount=amount, destination=destination(leg))
+        for leg, amount in amounts.items()
+    ]
+    sentences = [say("This is one refund in parts: {parts}.", parts=", ".join(parts))]
     unsent = [leg for leg in legs if not leg.sent_operation and _moved(leg) == "no"]
     if len(unsent) == len(legs) and len({leg.status for leg in legs}) == 1:
-        total = money(sum(leg.amount_minor for leg in legs))
+        total = money(sum(leg.amount_minor for leg in legs), first.currency)
         return " ".join(
-            [state_words.of_refund(first).customer.format(amount=total, order=first.order.number), *sentences]
+            [say(state_words.of_refund(first).customer, amount=total, order=first.order.number), *sentences]
         )
-    for leg in legs:
-        ahead = (
-            _("The part of {amount} has not been sent yet.")
-            if leg.is_live
-            else _("The part of {amount} will not be sent.")
-        )
-        sentences.append(ahead.format(amount=money(leg.amount_minor)) if leg in unsent else _for_customer(leg))
+    for leg, amount in amounts.items():
+        if leg not in unsent:
+            sentences.append(_for_customer(leg))
+        elif leg.is_live:
+            sentences.append(say("The part of {amount} has not been sent yet.", amount=amount))
+        else:
+            sentences.append(say("The part of {amount} will not be sent.", amount=amount))
     return " ".join(sentences)
 
 
 def _for_customer(proposal: Proposal) -> str:
-    operation, locale = proposal.operation_or_none, proposal.order.shop.locale
+    operation, order = proposal.operation_or_none, proposal.order.number
     paid = mismatches.settled_amount(operation) if operation else None
     if operation and operation.state == State.SUCCEEDED and paid is None:
-        sentence = _("We are checking the amount of your refund for order {order}, and will confirm it shortly.")
-        return sentence.format(order=proposal.order.number)
+        return say(
+            "We are checking the amount of your refund for order {order}, and will confirm it shortly.", order=order
+        )
     paid = paid or mismatches.Paid(proposal.amount_minor, proposal.currency)
     values = {
-        "amount": format_money(paid.amount_minor, paid.currency, locale),
-        "order": proposal.order.number,
+        "amount": money(paid.amount_minor, paid.currency),
+        "order": order,
         "destination": destination(proposal),
         "reference": operation.reference if operation else "",
     }
     if operation and (window := arrival(operation)):
-        earliest, latest = (format_date(day, "long", locale) for day in (window.earliest, window.latest))
-        values |= {"earliest": earliest, "latest": latest, "bank_reference": operation.bank_reference}
+        values |= {"earliest": day(window.earliest), "latest": day(window.latest)}
         sentences = [
             state_words.of_operation(operation).customer,
-            _("It should have arrived by {latest}. If it has not, tell us and we will trace it.")
+            phrase("It should have arrived by {latest}. If it has not, tell us and we will trace it.")
             if window.is_overdue
-            else _("It should arrive between {earliest} and {latest}."),
-            _("Your bank can find it under {bank_reference}.") if operation.bank_reference else "",
+            else phrase("It should arrive between {earliest} and {latest}."),
+            phrase("Your bank can find it under {bank_reference}.") if operation.bank_reference else "",
         ]
-        return " ".join(filter(None, sentences)).format(**values)
+        return " ".join(say(each, bank_reference=operation.bank_reference, **values) for each in sentences if each)
     if proposal.was_paid_anyway or _paid_by_an_earlier_try(proposal):
-        return _("Your refund of {amount} for order {order} was delayed, and has since been paid.").format(**values)
-    return state_words.of_refund(proposal).customer.format(**values)
+        return say("Your refund of {amount} for order {order} was delayed, and has since been paid.", **values)
+    return say(state_words.of_refund(proposal).customer, **values)
 
 
 def _weekdays_after(day: date, count: int) -> date:

@@ -1,7 +1,7 @@
 """What connecting an account asks for. The settings page and `refund-desk connect` are both drawn from this."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -75,16 +75,21 @@ class Setup:
         return values
 
     def clean_options(self, options: Mapping[str, str]) -> dict[str, str]:
-        names = [each.name for each in self.options]
-        if unknown := sorted(set(options) - set(names)):
-            sentence = _("This processor has no option “{name}”. Its options are: {names}.")
-            raise Invalid("invalid_option", sentence, name=unknown[0][:50], names=", ".join(names) or _("none"))
-        for each in self.options:
-            _require(each, options.get(each.name, ""), "invalid_option")
-        return {name: options[name] for name in names if options.get(name)}
+        return clean_values(self.options, options, code="invalid_option")
 
     def check_webhook_secret(self, secret: str) -> None:
         _require(self.webhook_secret, secret, "invalid_webhook_secret")
+
+
+def clean_values(fields: Sequence[Field], values: Mapping[str, str], *, code: str) -> dict[str, str]:
+    """Those that are not empty. Raises `Invalid` for one that is unknown, missing or of the wrong form."""
+    names = [each.name for each in fields]
+    if unknown := sorted(set(values) - set(names)):
+        sentence = _("It has no option “{name}”. Its options are: {names}.")
+        raise Invalid(code, sentence, name=unknown[0][:50], names=", ".join(names) or _("none"))
+    for each in fields:
+        _require(each, values.get(each.name, ""), code)
+    return {name: values[name] for name in names if values.get(name)}
 
 
 def _require(field: Field, value: str, code: str) -> None:

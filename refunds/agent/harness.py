@@ -16,6 +16,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
+from approvals.language.speaking import speaking_to
 from approvals.models import Proposal
 from approvals.proposals.repeats import AlreadyRefunded
 from ledger.core import tracing
@@ -68,7 +69,7 @@ def _call(agent: Caller, name: str, arguments: dict[str, Any], message: Message 
     if isinstance(request, _Valid) and request.tool.prepare and not call.run.ended_because:
         with suppress(Refusal):  # The tool itself will meet it again, and answer for it.
             request.tool.prepare(case, request.given)
-    with transaction.atomic():
+    with transaction.atomic(), speaking_to(case.customer, case.shop):
         context = Context(lookup.lock_case(case), call.message, agent.actor, redactor.text)
         result, is_repeat = _guarded(context, call, request)
         runs.record_result(call, result, is_repeat=is_repeat, redactor=redactor)

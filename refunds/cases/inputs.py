@@ -30,8 +30,11 @@ Link = Annotated[str, Field(max_length=2000, examples=["https://help.example/t/1
 
 
 class Attachment(Input):
-    url: Link = Field(description="Shown to staff as a link. The desk never fetches it.")
+    url: Link = Field(description="Shown to staff as a link.")
     name: Annotated[str, Field(max_length=300), Storable]
+    is_photo: Annotated[bool, Field(strict=True)] | None = Field(
+        default=False, description="Only then does the desk fetch it, with no credentials, to show it on the review."
+    )
 
 
 class NewMessage(Input):
@@ -47,9 +50,12 @@ class NewCase(NewMessage):
     )
     customer_email: Email | None = None
     ticket_url: Link | None = None
+    keep_unmatched: Annotated[bool, Field(strict=True)] | None = Field(
+        default=False, description="Open a case even if no one customer fits. Staff can then attach it to one."
+    )
 
     @model_validator(mode="after")
     def _names_a_customer(self) -> Self:
-        if not self.customer_id and not self.customer_email:
+        if not (self.customer_id or self.customer_email or self.keep_unmatched):
             raise ValueError("give customer_id or customer_email")
         return self

@@ -1,13 +1,16 @@
 """Finding a case, and what belongs to it."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.conf import settings
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.models import Proposal
 from approvals.snapshots import no_such_proposal
+from ledger.books.outbox import announce
 from ledger.errors import Conflict, NotFound
 from ledger.models import Customer, Shop
 from refunds.cases import replies
@@ -31,6 +34,14 @@ def no_such_case() -> NotFound:
 def lock_case(case: Case) -> Case:
     """The case as it is now. Take this lock before any of the ledger's, never after."""
     return Case.objects.select_for_update(no_key=True, of=["self"]).select_related("shop", "customer").get(pk=case.pk)
+
+
+def tell_of(case: Case, change: str) -> None:
+    announce(f"case.{change}", shop_id=case.shop_id, subject_id=case.id)
+
+
+def case_url(case: Case) -> str:
+    return f"{settings.PUBLIC_URL}/cases/{case.id}/"
 
 
 def refuse_if_erased(customer: Customer) -> None:
@@ -59,9 +70,21 @@ def proposals_of(case: Case) -> list[list[Proposal]]:
     return replies.present_versions(list(case.proposals.order_by("requested_at").values_list("group", flat=True)))
 
 
+def groups_of(case: Case) -> list[UUID]:
+    """The refunds that were asked for in the case, and any others that its reply speaks of."""
+    asked_for = case.proposals.order_by("requested_at").values_list("group", flat=True)
+    return list(dict.fromkeys([*asked_for, *case.reply_groups]))
+
+
 def refunds_in_question(case: Case) -> list[Proposal]:
     """Every part of the refunds that the reply speaks of or, if it speaks of none, of those asked for in the case."""
     return [leg for legs in replies.present_versions(case.reply_groups) or proposals_of(case) for leg in legs]
+
+
+def cases_about(groups: Collection[UUID]) -> QuerySet[Case]:
+    asked_in = Case.proposals.through.objects.filter(proposal__group__in=groups).values("case_id")
+    customers = Proposal.objects.filter(group__in=groups).values("order__customer_id")
+    return Case.objects.filter(Q(id__in=asked_in) | Q(reply_groups__overlap=list(groups)), customer__in=customers)
 
 
 def cases_of(proposal: Proposal) -> QuerySet[Case]:

@@ -2,12 +2,15 @@
 
 from uuid import uuid4
 
+import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Upper
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from approvals.language.speaking import speaking_to
 from approvals.models import Proposal
 from ledger.core.actors import Actor, ActorKind
 from ledger.db import triggers
@@ -31,6 +34,10 @@ class Case(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid4)
     shop = models.ForeignKey(Shop, models.PROTECT, related_name="cases", db_index=False)
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="cases")
+    # Until staff attach such a case, its customer stands for the sender alone, and can never have an order.
+    is_unmatched = models.BooleanField(null=True)
+    # The address that the first message claims to be from, where the desk was told one.
+    sender = models.CharField(max_length=254, blank=True)
     external_id = models.CharField(max_length=200, blank=True)
     ticket_url = models.URLField(max_length=2000, blank=True)
     # A link stands for the proposal's whole group, so it follows edits and reissues.
@@ -51,7 +58,7 @@ class Case(models.Model):
     # Set until a built-in drafter has finished with the latest message.
     due_at = models.DateTimeField(null=True)
 
-    history = History(excluded_fields=["external_id", "ticket_url", "due_at"])
+    history = History(excluded_fields=["external_id", "sender", "ticket_url", "due_at"])
 
     class Meta:
         indexes = [
@@ -60,13 +67,25 @@ class Case(models.Model):
                 fields=["shop", "waiting_since", "id"], condition=Q(waiting_since__isnull=False), name="case_inbox"
             ),
             models.Index(fields=["shop", "created_at", "id"], name="case_by_age"),
+            models.Index("shop", Upper("sender"), condition=~Q(sender=""), name="case_by_sender"),
         ]
         constraints = [
             models.UniqueConstraint(
                 fields=["shop", "external_id"], condition=~Q(external_id=""), name="case_external_id_is_unique"
             )
         ]
-        triggers = [triggers.fixed("shop_id", "customer_id")]
+        triggers = [
+            triggers.fixed("shop_id"),
+            pgtrigger.Trigger(
+                name="keeps_its_customer",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Condition(
+                    "OLD.is_unmatched IS NOT TRUE AND (OLD.customer_id <> NEW.customer_id OR NEW.is_unmatched)"
+                ),
+                func=triggers.refuse("keeps_its_customer: a case never goes from one customer to another"),
+            ),
+        ]
 
     @property
     def is_drafting(self) -> bool:
@@ -75,11 +94,25 @@ class Case(models.Model):
     @property
     def reply(self) -> str:
         """What to tell the customer, or "" if there is nothing yet. It reads the ledger each time."""
-        return replies.render(
-            groups=self.reply_groups,
-            question=self.question.text if self.question else "",
-            is_handed_over=self.outcome == CaseOutcome.HANDED_OVER,
-        )
+        with speaking_to(self.customer, self.shop):
+            return replies.render(
+                groups=self.reply_groups,
+                question=self.question.text if self.question else "",
+                is_handed_over=self.outcome == CaseOutcome.HANDED_OVER,
+            )
+
+
+class Doubt(models.TextChoices):
+    """Why a message may not be the customer's, or not the whole of what they sent."""
+
+    NOT_CONFIRMED = "not_confirmed", _("The mail server did not confirm the sender")
+    DOUBTFUL = "doubtful", _("The helpdesk doubts that it is from this person")
+    NOT_IN_CONVERSATION = "not_in_conversation", _("Its author was not part of the conversation")
+    NOT_SIGNED_IN = "not_signed_in", _("Its author was not signed in")
+    ON_BEHALF = "on_behalf", _("Someone wrote it on the customer’s behalf")
+    OTHER_REPLY_TO = "other_reply_to", _("It asks for replies to go to another address")
+    ADDRESS_UNCONFIRMED = "address_unconfirmed", _("The address has not been confirmed")
+    CUT = "cut", _("It was too long, and its end is missing")
 
 
 class Message(models.Model):
@@ -88,8 +121,11 @@ class Message(models.Model):
     case = models.ForeignKey(Case, models.PROTECT, related_name="messages")
     external_id = models.CharField(max_length=200, blank=True)
     text = models.TextField()
-    # Each has a `url` and a `name`. The desk never fetches one.
+    # Each has a `name`, and a `url` unless it came inside a mail.
     attachments = models.JSONField(default=list)
+    # The mail server vouched for the sender's domain. Without this, having no doubts proves nothing.
+    is_confirmed = models.BooleanField(default=False)
+    doubts = ArrayField(models.CharField(max_length=20, choices=Doubt.choices), default=list)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -99,6 +135,59 @@ class Message(models.Model):
                 fields=["case", "external_id"], condition=~Q(external_id=""), name="message_external_id_is_unique"
             )
         ]
+
+    @property
+    def doubt_labels(self) -> list[str]:
+        return [str(Doubt(each).label) for each in self.doubts]
+
+
+class Remark(models.Model):
+    """What anyone but the customer wrote in a case. No drafter reads it."""
+
+    class Kind(models.TextChoices):
+        REPLY = "reply", _("Reply to the customer")
+        THIRD_PARTY = "third_party", _("From someone else on the ticket")
+
+    # A reply's is made with its form, so that sending that twice stores one.
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    case = models.ForeignKey(Case, models.PROTECT, related_name="remarks")
+    kind = models.CharField(max_length=12, choices=Kind.choices)
+    author_kind = models.CharField(max_length=16, choices=ActorKind.choices)
+    author_id = models.CharField(max_length=64)
+    # A third party's address.
+    sender = models.CharField(max_length=254, blank=True)
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["created_at"]
+
+    @property
+    def author(self) -> Actor:
+        return Actor(self.author_kind, self.author_id)
+
+
+class Photo(models.Model):
+    """A picture that came with a message, drawn again by the desk. Erasing deletes it."""
+
+    class Problem(models.TextChoices):
+        NOT_ALLOWED = "not_allowed", _("Its address is not one that the desk may call")
+        UNAVAILABLE = "unavailable", _("It could not be fetched")
+        TOO_LARGE = "too_large", _("It is too large")
+        UNREADABLE = "unreadable", _("It is not a JPEG, PNG, WebP or GIF picture")
+
+    message = models.ForeignKey(Message, models.PROTECT, related_name="photos")
+    name = models.CharField(max_length=300)
+    # Where to fetch it, until `due_at` is cleared.
+    url = models.URLField(max_length=2000, blank=True)
+    due_at = models.DateTimeField(null=True)
+    attempt_count = models.PositiveIntegerField(default=0)
+    problem = models.CharField(max_length=12, choices=Problem.choices, blank=True)
+    jpeg = models.BinaryField(default=bytes)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="photo_due")]
 
 
 class Run(models.Model):

@@ -15,7 +15,7 @@ from ledger.core.timings import pace
 from ledger.db import history
 from ledger.db.due_work import enqueue
 from ledger.errors import Invalid
-from refunds.cases.lookup import customers_proposal, latest_message, lock_case
+from refunds.cases.lookup import customers_proposal, latest_message, lock_case, tell_of
 from refunds.cases.models import Case, CaseOutcome, Message, ToolCall
 
 
@@ -55,6 +55,7 @@ def hand_over(*, case: Case, why: str, actor: Actor) -> Case:
         handed_over_at=case.handed_over_at or now,
         hand_over_note=optional_note(why, customer_id=case.customer_id) or case.hand_over_note,
     )
+    _tell_of_outcome(case)
     return case
 
 
@@ -66,6 +67,8 @@ def finish_drafting(*, case: Case, message: Message) -> None:
     Case.objects.filter(pk=case.pk).update(due_at=timezone.now() + pace().lost_task if again else None)
     if again:
         enqueue("agent.draft", str(case.id))
+    elif case.outcome:
+        tell_of(case, case.outcome)
 
 
 def _conclude(
@@ -75,7 +78,7 @@ def _conclude(
         return  # The customer has written since, and that message still awaits its answer.
     if case.outcome:
         outcome = max(outcome, CaseOutcome(case.outcome), key=list(CaseOutcome).index)
-    history.change(
+    is_news = history.change(
         case,
         actor=actor,
         reason="Outcome set",
@@ -84,6 +87,14 @@ def _conclude(
         waiting_since=case.waiting_since if case.handed_over_at else None,
         **values,
     )
+    if is_news:
+        _tell_of_outcome(case)
+
+
+def _tell_of_outcome(case: Case) -> None:
+    """A built-in draft may take several steps, and is told of once it is finished."""
+    if not case.is_drafting:
+        tell_of(case, case.outcome)
 
 
 def _read_only_earlier_messages(agent: Actor, message: Message) -> bool:

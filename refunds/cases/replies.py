@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.utils.translation import gettext as _
-
+from approvals.language.speaking import say
 from approvals.models import Proposal, Status
 from approvals.proposals import wording
 
@@ -16,13 +15,15 @@ def render(*, groups: Sequence[UUID], question: str, is_handed_over: bool) -> st
 
 
 def hand_over_sentence() -> str:
-    return _("I have passed this to a colleague, who will get back to you.")
+    return say("I have passed this to a colleague, who will get back to you.")
 
 
 def present_versions(groups: Sequence[UUID]) -> list[list[Proposal]]:
     """For each group, in the order given, the linked proposals that stand after any edits and reissues."""
     legs: dict[UUID, list[Proposal]] = {group: [] for group in groups}
     standing = Proposal.objects.filter(group__in=legs).exclude(status=Status.SUPERSEDED).order_by("leg")
-    for proposal in standing.select_related("order__shop", "payment", "operation__shop", "operation__account"):
+    for proposal in standing.select_related(
+        "order__shop", "order__customer", "payment", "operation__shop", "operation__account"
+    ):
         legs[proposal.group].append(proposal)
     return list(legs.values())

@@ -6,7 +6,7 @@ from celery import current_app
 QUEUES = {
     "refunds": ["approvals.*"],
     "processors": ["ledger.*", "syncing.*", "write_back.*", "closing.*", "statements.*"],
-    "notices": ["notices.*", "audit.*", "privacy.*"],
+    "notices": ["notices.*", "channels.*", "cases.*", "audit.*", "privacy.*"],
     "drafting": ["agent.*"],
     "imports": ["imports.*"],
     "sweep": ["desk.*"],

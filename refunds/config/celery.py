@@ -30,6 +30,7 @@ _SECONDS = {
     "privacy.apply_retention": 1800,
     "imports.catch_up": 30,
     "notices.tidy": 600,
+    "channels.tidy": 3600,
 }
 
 app = Celery("refund_desk")

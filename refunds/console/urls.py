@@ -9,6 +9,7 @@ from refunds.console.exceptions import dispute_page, listing
 from refunds.console.exceptions import pages as exceptions
 from refunds.console.hand_offs import pages as hand_offs
 from refunds.console.importing import pages as importing
+from refunds.console.inbox import answering
 from refunds.console.inbox import pages as inbox
 from refunds.console.lists import pages as lists
 from refunds.console.orders import pages as orders
@@ -55,6 +56,10 @@ urlpatterns = [
     path("inbox/", inbox.inbox, name="inbox"),
     path("cases/<uuid:case_id>/", inbox.case, name="case"),
     path("cases/<uuid:case_id>/dealt-with/", inbox.mark_dealt_with, name="case_dealt_with"),
+    path("cases/<uuid:case_id>/reply/", answering.reply, name="case_reply"),
+    path("cases/<uuid:case_id>/attach/", answering.attach, name="case_attach"),
+    path("cases/<uuid:case_id>/language/", answering.set_language, name="case_language"),
+    path("cases/<uuid:case_id>/photos/<int:photo_id>/", inbox.photo, name="case_photo"),
     path("search/", lists.search, name="search"),
     path("refunds/", lists.refunds, name="refunds"),
     path("orders/", lists.orders, name="orders"),

@@ -22,8 +22,9 @@ from ledger.db import locks
 from ledger.db.due_work import drain, enqueue, retry_at
 from ledger.db.revisions import is_believed
 from ledger.models import Event, Operation, RefundException
+from refunds.cases.models import Case, Remark
 from refunds.notices.endpoints import PING, turn_off
-from refunds.notices.models import Delivery, DeliveryAttempt, DeliveryState, Endpoint, Problem, Topic
+from refunds.notices.models import Delivery, DeliveryAttempt, DeliveryState, Endpoint, Problem
 from refunds.notices.payloads import payload_of
 from refunds.notices.posting import post_json
 from refunds.notices.trying import SendResult
@@ -45,12 +46,12 @@ def queue_deliveries(events: Sequence[Event]) -> None:
         for endpoint in endpoints
         if endpoint.shop_id == event.shop_id and event.name.partition(".")[0] in endpoint.topics
     ]
-    order_ids, now = _order_ids([event for event, _ in wanted]), timezone.now()
+    subjects, now = _subjects([event for event, _ in wanted]), timezone.now()
     Delivery.objects.bulk_create(
         Delivery(
             endpoint=endpoint,
             event_id=event.id,
-            order_id=order_ids[event.subject_id],
+            **subjects[event.subject_id],
             name=event.name,
             subject_id=event.subject_id,
             happened_at=event.created_at,
@@ -73,12 +74,19 @@ def deliver_webhooks(endpoint_id: UUID) -> None:
             drain("webhooks", lambda: _next_for(endpoint_id), _deliver, workers=SENDERS)
 
 
-def _order_ids(events: Sequence[Event]) -> dict[str, int]:
-    models: dict[str, Any] = {Topic.PROPOSAL: Proposal, Topic.REFUND: Operation, Topic.EXCEPTION: RefundException}
-    found: dict[str, int] = {}
-    for topic, model in models.items():
-        ids = {event.subject_id for event in events if event.name.startswith(f"{topic}.")}
-        found |= {str(pk): order for pk, order in model.objects.filter(id__in=ids).values_list("id", "order_id")}
+def _subjects(events: Sequence[Event]) -> dict[str, dict[str, Any]]:
+    """By an event's subject, the order or the case that it belongs to."""
+    homes: list[tuple[str, Any, str, str]] = [
+        ("proposal.", Proposal, "order_id", "order_id"),
+        ("refund.", Operation, "order_id", "order_id"),
+        ("exception.", RefundException, "order_id", "order_id"),
+        ("case.", Case, "id", "case_id"),
+        ("case.replied", Remark, "case_id", "case_id"),
+    ]
+    found: dict[str, dict[str, Any]] = {}
+    for prefix, model, source, column in homes:
+        rows = model.objects.filter(id__in={event.subject_id for event in events if event.name.startswith(prefix)})
+        found |= {str(pk): {column: home} for pk, home in rows.values_list("pk", source)}
     return found
 
 
@@ -87,8 +95,9 @@ def _awake() -> QuerySet[Endpoint]:
 
 
 def _line_of(delivery: Delivery) -> QuerySet[Delivery]:
-    """All that waits for this endpoint about this order."""
-    return Delivery.objects.filter(endpoint=delivery.endpoint_id, order_id=delivery.order_id, due_at__isnull=False)
+    """All that waits for this endpoint about this order or case."""
+    about = {"order_id": delivery.order_id, "case_id": delivery.case_id}
+    return Delivery.objects.filter(endpoint=delivery.endpoint_id, due_at__isnull=False, **about)
 
 
 def _next_for(endpoint_id: UUID) -> Delivery | None:
@@ -97,8 +106,8 @@ def _next_for(endpoint_id: UUID) -> Delivery | None:
         return None
     due = Delivery.due().filter(endpoint=endpoint).order_by("due_at")
     # Someone is watching a ping, so it goes before any backlog.
-    delivery = due.filter(order_id=None).first() or due.first()
-    if delivery and delivery.order_id:
+    delivery = due.filter(order_id=None, case_id=None).first() or due.first()
+    if delivery and delivery.event_id:
         delivery = _line_of(delivery).order_by("id").first()
     if delivery:
         delivery.endpoint = endpoint

@@ -137,7 +137,7 @@ def _checked(url: str, name: str, topics: Iterable[str]) -> dict[str, Any]:
     if len(name) > MAX_NAME_LENGTH:
         raise Invalid("too_long", _("Keep the name under {limit} characters."), limit=MAX_NAME_LENGTH)
     if not chosen or not chosen <= set(Topic.values):
-        raise Invalid("invalid_topics", _("Choose at least one of proposals, refunds and exceptions."))
+        raise Invalid("invalid_topics", _("Choose at least one of proposals, refunds, exceptions and cases."))
     in_order = [topic for topic in Topic.values if topic in chosen]
     return {"host": host, "name": name or host[:MAX_NAME_LENGTH], "topics": in_order}
 

@@ -9,11 +9,11 @@ from django.db import OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ledger.db.due_work import drain, enqueue
-from ledger.models import Event, Operation
+from ledger.db.due_work import drain
+from ledger.models import Event
 from refunds.notices.alerts import queue_alerts
 from refunds.notices.deliveries import queue_deliveries
-from refunds.notices.receipts import queue_receipt
+from refunds.notices.receipts import queue_receipts
 
 log = logging.getLogger(__name__)
 
@@ -51,11 +51,8 @@ def _read_or_set_aside(ids: Sequence[int]) -> None:
 @transaction.atomic
 def _read(ids: Sequence[int]) -> None:
     events = list(due_events().filter(id__in=ids).select_for_update().order_by("id"))
-    if succeeded := sorted({UUID(event.subject_id) for event in events if event.name == "refund.succeeded"}):
-        told = Operation.objects.filter(id__in=succeeded, is_hand_off=False, terms__in_shop__notifies=True)
-        for operation_id in sorted(set(succeeded) - set(told.values_list("id", flat=True))):
-            queue_receipt(operation_id)
-        enqueue("notices.send_receipts")
+    if succeeded := {UUID(event.subject_id) for event in events if event.name == "refund.succeeded"}:
+        queue_receipts(succeeded)
     queue_deliveries(events)
     queue_alerts(events)
     for subscriber in SUBSCRIBERS:

@@ -12,7 +12,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.mail import EmailMultiAlternatives, get_connection
+from django.core.mail import EmailMessage, EmailMultiAlternatives, get_connection
+from django.core.mail.backends.base import BaseEmailBackend
 from django.template.loader import render_to_string
 from django.utils import translation
 
@@ -40,13 +41,17 @@ def write(template: str, *, shop: Shop, subject: str, **words: Any) -> Letter:
 def send(
     letter: Letter, *, shop: Shop, to: list[str], key: str, on_connect: Callable[[], bool] = lambda: True
 ) -> SendResult:
-    """Tries with the same `key` share a Message-ID, by which most mailboxes drop a repeat.
+    """Tries with the same `key` share a Message-ID, by which most mailboxes drop a repeat."""
+    return hand_over(get_connection(), lambda: _message(letter, shop, to, key), on_connect)
 
-    `on_connect` runs at the last moment when the server surely has nothing, and can call the message off.
-    """
-    server, may_have_left = get_connection(), False
+
+def hand_over(
+    server: BaseEmailBackend, compose: Callable[[], EmailMessage], on_connect: Callable[[], bool] = lambda: True
+) -> SendResult:
+    """`on_connect` runs at the last moment when the server surely has nothing, and can call the message off."""
+    may_have_left = False
     try:
-        message = _message(letter, shop, to, key)
+        message = compose()
         server.open()
         may_have_left = on_connect()
         return SendResult() if may_have_left and server.send_messages([message]) else SendResult(Problem.UNREACHABLE)
@@ -79,9 +84,9 @@ def one_line(text: str) -> str:
 def _message(letter: Letter, shop: Shop, to: list[str], key: str) -> EmailMultiAlternatives:
     sender = parseaddr(settings.DEFAULT_FROM_EMAIL)[1]
     message = EmailMultiAlternatives(
-        subject=_header_text(letter.subject),
+        subject=header_text(letter.subject),
         body=letter.text,
-        from_email=formataddr((_header_text(shop.name), sender)),
+        from_email=formataddr((header_text(shop.name), sender)),
         to=to,
         reply_to=[shop.support_email] if shop.support_email else [],
         headers={
@@ -94,6 +99,6 @@ def _message(letter: Letter, shop: Shop, to: list[str], key: str) -> EmailMultiA
     return message
 
 
-def _header_text(text: str) -> str:
+def header_text(text: str) -> str:
     # "=?" opens an encoded word, which a mail reader would decode into anything at all.
     return one_line(text).replace("=?", "= ?")

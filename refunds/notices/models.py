@@ -59,6 +59,7 @@ class ReceiptState(models.TextChoices):
     NO_ADDRESS = "no_address", _("No email address")
     FAILED = "failed", _("Could not be sent")
     WITHHELD = "withheld", _("Withheld")
+    NOT_NEEDED = "not_needed", _("Left to the shop")
 
 
 class Receipt(Notice):
@@ -79,12 +80,25 @@ class Receipt(Notice):
         indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="receipt_due")]
 
 
+class CustomerWording(models.Model):
+    """A shop with no row sends receipts, in the desk's own words."""
+
+    shop = models.OneToOneField(Shop, models.PROTECT, related_name="+")
+    sends_receipts = models.BooleanField(default=True)
+    # By language.
+    openings = models.JSONField(default=dict)
+    closings = models.JSONField(default=dict)
+
+    history = History()
+
+
 class Topic(models.TextChoices):
     """What an endpoint can subscribe to. Each is the first word of its events' names."""
 
     PROPOSAL = "proposal", _("Proposals")
     REFUND = "refund", _("Refunds")
     EXCEPTION = "exception", _("Exceptions")
+    CASE = "case", _("Cases")
 
 
 class Endpoint(Authority):
@@ -133,9 +147,10 @@ class Delivery(Notice):
     endpoint = models.ForeignKey(Endpoint, models.CASCADE, related_name="deliveries", db_index=False)
     # The `webhook-id` header. It stays the same on every try, so that the receiver can drop repeats.
     message_id = models.UUIDField(default=uuid4)
-    # A ping has neither an event nor an order.
+    # An event is about an order or a case. A ping has none of the three.
     event_id = models.BigIntegerField(null=True)
     order_id = models.BigIntegerField(null=True)
+    case_id = models.UUIDField(null=True)
     name = models.CharField(max_length=40)
     subject_id = models.CharField(max_length=64, blank=True)
     happened_at = models.DateTimeField(default=timezone.now)
@@ -150,6 +165,7 @@ class Delivery(Notice):
             models.Index(
                 fields=["endpoint", "order_id", "id"], condition=Q(due_at__isnull=False), name="delivery_in_line"
             ),
+            models.Index(fields=["case_id"], condition=Q(case_id__isnull=False), name="delivery_of_case"),
         ]
         constraints = [models.UniqueConstraint(fields=["endpoint", "event_id"], name="event_has_one_delivery")]
 

@@ -3,22 +3,41 @@
 from typing import Any
 
 from django.conf import settings
-from django.utils import translation
 
 from approvals.models import WAITING, Proposal
 from approvals.proposals import wording
 from approvals.snapshots import load_snapshot
 from ledger.models import Operation, Order, RefundException
-from refunds.cases.lookup import cases_of
+from refunds.cases.lookup import case_url, cases_of
+from refunds.cases.models import Case
 from refunds.common.addresses import review_url
 from refunds.notices.models import Delivery, Topic
 
 
 def payload_of(delivery: Delivery) -> dict[str, Any]:
     shop = delivery.endpoint.shop
-    with translation.override(translation.to_language(shop.locale)):
-        data = _about_the_order(delivery) if delivery.order_id else {}
+    data = _about_the_order(delivery) if delivery.order_id else _about_the_case(delivery) if delivery.case_id else {}
     return {"type": delivery.name, "timestamp": delivery.happened_at.isoformat(), "data": {"shop": shop.slug, **data}}
+
+
+def _about_the_case(delivery: Delivery) -> dict[str, Any]:
+    case = Case.objects.select_related("shop", "customer").get(pk=str(delivery.case_id))
+    change, outcome = delivery.name.partition(".")[2], "" if case.is_drafting else case.outcome
+    holds = dict.fromkeys(("opened", "message", "attached"), not outcome)
+    holds |= {"replied": True, "dealt_with": case.waiting_since is None}
+    return {
+        "is_current": holds.get(change, change == outcome),
+        "customer_id": case.customer.external_id or None,
+        "external_id": case.external_id or None,
+        "case": {
+            "id": str(case.id),
+            "is_unmatched": bool(case.is_unmatched),
+            "outcome": outcome or None,
+            "reply": (outcome and case.reply) or None,
+            "url": case_url(case),
+        },
+        "staff_reply": case.remarks.get(pk=delivery.subject_id).text if change == "replied" else None,
+    }
 
 
 def _about_the_order(delivery: Delivery) -> dict[str, Any]:
@@ -89,6 +108,7 @@ def _proposal(proposal: Proposal, legs: list[Proposal]) -> dict[str, Any]:
         "store_credit": bool(proposal.is_store_credit),
         "linked": [str(leg.id) for leg in legs if leg != proposal] if proposal in legs else [],
         "review_url": review_url(proposal),
+        "rejection_reason": wording.rejection_reason(proposal) or None,
     }
 
 

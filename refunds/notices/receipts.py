@@ -1,11 +1,13 @@
 """Asking for a customer's receipt, and saying where it stands. `receipt_sending` does the sending."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -19,7 +21,7 @@ from ledger.db.due_work import enqueue
 from ledger.db.rate_limits import take_slot
 from ledger.errors import Conflict
 from ledger.models import Operation
-from refunds.notices.models import Receipt, ReceiptState
+from refunds.notices.models import CustomerWording, Receipt, ReceiptState
 from refunds.notices.receipt_letter import needs_correcting, write_receipt
 
 RESENDS_AT_ONCE = 3
@@ -103,11 +105,20 @@ def resend_receipt(*, operation: Operation, actor: Actor) -> Receipt:
     return receipt
 
 
-def queue_receipt(operation_id: UUID) -> None:
+def queue_receipts(operation_ids: Collection[UUID]) -> None:
     """On a success, inside the caller's transaction. A refund that wavers and succeeds again gets no second one."""
-    receipt = _locked(operation_id)
-    if receipt.state != ReceiptState.WAITING and (not receipt.sent_count or _gave_another_amount(receipt)):
-        history.change(receipt, actor=WORKER, reason="Queued", **_queued())
+    by_the_shop = Q(is_hand_off=False, terms__in_shop__notifies=True)
+    by_the_shop |= Q(shop__in=CustomerWording.objects.filter(sends_receipts=False).values("shop"))
+    told = set(Operation.objects.filter(by_the_shop, id__in=operation_ids).values_list("id", flat=True))
+    for operation_id in sorted(operation_ids):
+        receipt = _locked(operation_id)
+        if operation_id in told and not receipt.state:
+            history.change(receipt, actor=WORKER, reason="Left to the shop", state=ReceiptState.NOT_NEEDED)
+        elif receipt.state not in (ReceiptState.WAITING, ReceiptState.NOT_NEEDED) and (
+            not receipt.sent_count or _gave_another_amount(receipt)
+        ):
+            history.change(receipt, actor=WORKER, reason="Queued", **_queued())
+    enqueue("notices.send_receipts")
 
 
 def _gave_another_amount(receipt: Receipt) -> bool:
@@ -148,6 +159,8 @@ def _sentence(receipt: Receipt, state: ReceiptState, *, is_paid: bool, has_addre
     problem = receipt.get_problem_display() + (f" ({receipt.status})" if receipt.status else "")
     if state == ReceiptState.WITHHELD:
         return _("It was not sent, because the refund was no longer confirmed as paid.")
+    if state == ReceiptState.NOT_NEEDED:
+        return _("The shop’s own system tells the customer, so the desk sent none.")
     if state == ReceiptState.SENT and not is_paid:
         return _("It was sent while the refund stood as paid. The customer has not been told of the change.")
     if state == ReceiptState.SENT:

@@ -41,6 +41,7 @@ def examine() -> Iterator[tuple[str, Finding]]:
         keys=doctor_outside.processor_keys,
         webhooks=doctor_outside.webhooks,
         orders=doctor_outside.syncs,
+        channels=doctor_outside.channels,
     )
 
 

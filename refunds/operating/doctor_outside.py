@@ -1,4 +1,4 @@
-"""The doctor's checks of what lies beyond the desk: its proxy, the mail server and the processors."""
+"""The doctor's checks of what lies beyond the desk: its proxy, the mail server, processors and channels."""
 
 import smtplib
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ from ledger.models import MANUAL, Account
 from ledger.processors import http
 from ledger.processors.contract import ReadFailed
 from ledger.processors.registry import guarantees_of
+from refunds.channels import receiving
+from refunds.channels.connecting import connections, connector_for
 from refunds.common.addresses import webhook_url
 from refunds.operating.findings import Finding, fail, ok, warn
 from refunds.orders.syncing import routing
@@ -133,6 +135,19 @@ def syncs() -> Iterator[Finding]:
             yield warn(f"{name}: its orders are not kept up to date.", f"Run `{sync} --since YYYY-MM-DD --keep-up`.")
         if count := health.set_aside.count():
             yield warn(f"{name}: {count} set aside, and cannot be refunded.", "See why under Books, in Sync orders.")
+
+
+def channels() -> Iterator[Finding]:
+    for connection in connections():
+        name = f"{connection.shop.slug}/{connection.name}"
+        again = f"refund-desk connect {connection.name} --shop {connection.shop.slug}"
+        try:
+            yield ok(f"{name}: {connector_for(connection).check()}")
+        except Refusal as refusal:
+            yield fail(f"{name}: {refusal.message}", f"If a secret is at fault, run `{again} --new-key`.")
+            continue
+        for problem in filter(None, [*connection.problems, receiving.problem_with_webhooks(connection)]):
+            yield warn(f"{name}: {problem}", "Nothing is lost. The desk tries again by itself.")
 
 
 def _why_stopped(account: Account) -> str:

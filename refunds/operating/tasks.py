@@ -8,6 +8,8 @@ from celery import shared_task
 import approvals.tasks
 import ledger.tasks
 import refunds.agent.tasks
+import refunds.cases.tasks
+import refunds.channels.tasks
 import refunds.compliance.audit.tasks
 import refunds.notices.tasks
 import refunds.orders.syncing.tasks
@@ -26,7 +28,12 @@ SOURCES: dict[str, Callable[[], Iterator[tuple[str, str | int]]]] = {
         ledger.tasks.due(), refunds.orders.syncing.tasks.due(), refunds.orders.write_back.tasks.due()
     ),
     "drafting": refunds.agent.tasks.due,
-    "notices": lambda: chain(refunds.notices.tasks.due(), refunds.compliance.audit.tasks.due()),
+    "notices": lambda: chain(
+        refunds.notices.tasks.due(),
+        refunds.channels.tasks.due(),
+        refunds.cases.tasks.due(),
+        refunds.compliance.audit.tasks.due(),
+    ),
 }
 
 

@@ -67,7 +67,7 @@ def _ask(asked: Question, named: list[Purchase], orders: list[Order]) -> Ask:
         case "how_many":
             return questions.how_many(named[0], named[0].available)
         case "want_refund":
-            return questions.confirm(f"the {each.line.name} from order {each.order.number}" for each in named)
+            return questions.confirm(map(questions.item, named))
         case "which_return":
             if returns := [(order, parcel) for order in orders for parcel in order.returns]:
                 return questions.which_return(returns)

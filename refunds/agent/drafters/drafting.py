@@ -11,6 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals.language.speaking import speaking_to
 from ledger.core.actors import WORKER
 from ledger.core.timings import pace
 from ledger.db import locks
@@ -50,7 +51,7 @@ def draft_case(case_id: UUID, *, rules_only: bool = False) -> None:
 
 def _draft_if_due(case_id: UUID, name: str, drafter: Callable[[Draft], None]) -> None:
     with locks.semaphore(f"draft:{case_id}") as is_ours:
-        case = Case.objects.select_related("shop").filter(pk=case_id, due_at__isnull=False).first()
+        case = Case.objects.select_related("shop", "customer").filter(pk=case_id, due_at__isnull=False).first()
         if not is_ours or case is None:
             return
         message = latest_message(case)
@@ -58,7 +59,8 @@ def _draft_if_due(case_id: UUID, name: str, drafter: Callable[[Draft], None]) ->
             why = _("The drafter was interrupted. Check that everything the customer asked for has been dealt with.")
             outcomes.hand_over(case=case, why=why, actor=WORKER)
         elif not case.outcome:
-            _run(drafter, Draft(case, message, built_in_agent(case.shop, name)))
+            with speaking_to(case.customer, case.shop):
+                _run(drafter, Draft(case, message, built_in_agent(case.shop, name)))
         # The task for a newer message may come while we hold the lock. The sweep then finds that message.
         outcomes.finish_drafting(case=case, message=message)
 

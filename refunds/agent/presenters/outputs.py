@@ -38,6 +38,7 @@ class Proposal(BaseModel):
     superseded_by: UUID | None = Field(description="The proposal that now stands in this one's place.")
     review_url: str
     refund: Refund | None
+    rejection_reason: str | None = Field(description="What staff wrote for the customer, if they rejected it.")
     money_moved: MoneyMoved
     customer_message: str = Field(description="Rendered from the ledger, and safe to quote.")
 
@@ -148,6 +149,7 @@ class Case(BaseModel):
     id: UUID
     external_id: str | None
     ticket_url: str | None
+    is_unmatched: bool = Field(description="The sender is no known customer, so there are no orders to see.")
     messages: list[Message]
     proposals: list[Proposal] = Field(description="The present version of each refund asked for in this case.")
     outcome: CaseOutcome | None = Field(description="What the latest message came to. Null until it is drafted.")

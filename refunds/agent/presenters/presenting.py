@@ -93,6 +93,7 @@ def show_case(case: Case) -> outputs.Case:
         id=case.id,
         external_id=case.external_id or None,
         ticket_url=case.ticket_url or None,
+        is_unmatched=bool(case.is_unmatched),
         messages=[
             outputs.Message(
                 id=each.id,
@@ -142,6 +143,7 @@ def _proposal(proposal: Proposal, *, about: Sequence[Proposal], replayed: bool) 
         superseded_by=None,
         review_url=review_url(proposal),
         refund=outputs.Refund(state=State(refund.state), reference=refund.reference or None) if refund else None,
+        rejection_reason=wording.rejection_reason(proposal) or None,
         money_moved=wording.money_moved(about),
         customer_message=wording.customer_message(about),
     )
@@ -150,7 +152,7 @@ def _proposal(proposal: Proposal, *, about: Sequence[Proposal], replayed: bool) 
 def _with_refunds(found: QuerySet[Order]) -> QuerySet[Order]:
     standing = Proposal.objects.exclude(status=Status.SUPERSEDED).order_by("requested_at", "leg")
     proposals = Prefetch("proposals", standing.select_related("payment", "operation__shop", "operation__account"))
-    return found.select_related("shop").prefetch_related(*storing.with_details(), proposals)
+    return found.select_related("shop", "customer").prefetch_related(*storing.with_details(), proposals)
 
 
 def _order_fields(order: Order) -> dict[str, Any]:

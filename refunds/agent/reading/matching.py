@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from approvals.language.speaking import say
+
 from . import questions
 from .catalogue import Catalogue
 from .readings import Ask, HandOver, Propose, Reading, Reason, Request, Status
@@ -257,8 +259,12 @@ class _Match:
 
     def _describe(self, requests: list[Request]) -> list[str]:
         names = {(p.order.number, p.line.id): p.line.name for p in self.catalogue.purchases}
-        items = [f"{u.quantity} × {names[r.order, u.id]} from order {r.order}" for r in requests for u in r.lines]
-        return items + [f"the shipping on order {request.order}" for request in requests if request.shipping]
+        items = [
+            say("{count} × {name} from order {order}", count=u.quantity, name=names[r.order, u.id], order=r.order)
+            for r in requests
+            for u in r.lines
+        ]
+        return items + [say("the shipping on order {order}", order=each.order) for each in requests if each.shipping]
 
 
 def _status(refunds: Iterable[Refund]) -> Status:

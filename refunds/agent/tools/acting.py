@@ -3,6 +3,7 @@
 from django.utils.translation import gettext as _
 
 from approvals.decisions import deciding
+from approvals.language.speaking import say
 from approvals.proposals import proposing, wording
 from ledger.core.states import State
 from ledger.errors import Conflict
@@ -55,7 +56,7 @@ def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> 
         receipts.resend_receipt(operation=operation, actor=context.agent)
     outcomes.conclude_answered(case=case, message=context.message, proposal_ids=[proposal.id], actor=context.agent)
     shown = show_proposal(proposal)
-    promise = _("We are sending the receipt again, to the address on record.")
+    promise = say("We are sending the receipt again, to the address on record.")
     return answers.ProposalAnswer(
         **dict(shown.model_copy(update={"customer_message": f"{shown.customer_message} {promise}"})),
         next_step="The receipt is queued, and no new refund was made. Give the customer the customer_message.",

@@ -29,6 +29,8 @@ class Cause(StrEnum):
     TLS = auto()
     TIMED_OUT = auto()
     UNREADABLE = auto()
+    # Only `fetch` reads a body.
+    TOO_LARGE = auto()
 
 
 class RequestFailed(Exception):
@@ -53,7 +55,9 @@ def fetch(
 
 def _whole_body(reply: HTTPResponse) -> bytes:
     content = reply.read(MAX_REPLY_BYTES + 1)
-    if reply.length or len(content) > MAX_REPLY_BYTES:
+    if len(content) > MAX_REPLY_BYTES:
+        raise RequestFailed(Cause.TOO_LARGE)
+    if reply.length:
         raise HTTPException
     return content
 

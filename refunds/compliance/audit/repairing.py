@@ -20,6 +20,7 @@ from ledger.errors import Conflict, Invalid, NotFound
 from ledger.models import Account, Caps, Revision, Shop, Switch
 from refunds.access.callers.models import Caller, Key
 from refunds.access.invitations.models import Invitation
+from refunds.channels.models import Connection, Link
 from refunds.notices.models import AlertSettings, Endpoint
 
 
@@ -113,6 +114,8 @@ def _without_secrets(model: type[Authority]) -> Remedy | None:
         Key: Remedy({"revoked_at": now}, _("It is revoked. Make another.")),
         Invitation: Remedy({"revoked_at": now}, _("It is revoked. Send another.")),
         Endpoint: Remedy({**endpoint, "removed_at": now}, _("It is removed. Add the webhook again.")),
+        Connection: Remedy({"encrypted_secrets": "", "removed_at": now}, _("It is disconnected. Connect it again.")),
+        Link: Remedy({"removed_at": now}, _("It is removed. The member can link their account again.")),
         AlertSettings: Remedy(
             {"encrypted_slack_url": "", "other_emails": []},
             _("Slack and the other addresses are dropped. Set them again."),

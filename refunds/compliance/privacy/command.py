@@ -3,10 +3,12 @@
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.db.models import Q
 
 from ledger.errors import NotFound
 from ledger.models import Customer
 from refunds.common.choosing import add_shop_argument, shop_named
+from refunds.compliance.privacy.erasing import unmatched_cases_from
 
 
 def add_customer_arguments(parser: CommandParser) -> None:
@@ -24,7 +26,10 @@ def customers_named(options: dict[str, Any]) -> list[Customer]:
         "orders__number": options["order"],
     }
     named = {name: value for name, value in given.items() if value and value.isprintable()}
-    found = list(shop_named(options["shop"]).customers.filter(**named).order_by("id")) if named else []
+    shop, wanted = shop_named(options["shop"]), Q(**named)
+    if email := named.get("email__iexact"):
+        wanted |= Q(id__in=unmatched_cases_from(shop, email).values("customer"))
+    found = list(shop.customers.filter(wanted).order_by("id")) if named else []
     if not found:
         raise NotFound("customer_not_found", "This shop has no such customer. They may have been erased already.")
     return found

@@ -19,7 +19,8 @@ from ledger.errors import Conflict
 from ledger.models import Customer, ExceptionKind, Note, Operation, Order, Payment, RefundException, Shop, Switch
 from ledger.orders import erased, sources
 from refunds.cases.lookup import lock_case
-from refunds.cases.models import Case, Message, Run
+from refunds.cases.models import Case, Message, Photo, Remark, Run
+from refunds.channels.models import Post, Ticket
 from refunds.compliance.privacy.models import Erasure
 from refunds.finance.closing.models import SignOff
 from refunds.finance.closing.owed import debts_of
@@ -42,6 +43,9 @@ def erase_customer(customer: Customer, *, actor: Actor, cause: str = Erasure.Cau
     customer = lock_everything_of(customer)
     if reasons := why_not_yet(customer):
         raise Conflict("money_in_flight", _("This customer cannot be erased yet. {why}"), why=" ".join(reasons))
+    if customer.email:
+        for case in unmatched_cases_from(customer.shop, customer.email).select_related("customer"):
+            erase_customer(case.customer, actor=actor, cause=cause)
     erased.remember(customer)
     _erase_from_the_shops_notes(customer)
     details = {"external_id": "", "email": "", "name": "", "locale": ""}
@@ -77,6 +81,10 @@ def why_not_yet(customer: Customer) -> list[str]:
     ]
 
 
+def unmatched_cases_from(shop: Shop, email: str) -> QuerySet[Case]:
+    return shop.cases.filter(is_unmatched=True, sender__iexact=email).exclude(sender="")
+
+
 def orders_owed(shop: Shop) -> QuerySet[Order]:
     """From the very list that finance reads. A debt can outlive its exception, or never have had one."""
     return shop.orders.filter(pk__in={debt.payment.order_id for debt in debts_of(shop)})
@@ -91,6 +99,19 @@ def erase_stragglers() -> None:
 def close_case(case: Case, *, actor: Actor) -> None:
     """With its messages gone there is nothing to draft or to answer. The caller holds the case's lock."""
     history.change(case, actor=actor, reason="Messages erased", waiting_since=None, handed_over_at=None, due_at=None)
+
+
+def erase_conversations(case_ids: list[UUID]) -> None:
+    """All that was written in these cases, here and on its way to a helpdesk."""
+    Case.objects.filter(id__in=case_ids).update(sender="")
+    Message.objects.filter(case__in=case_ids).update(text=ERASED, attachments=[])
+    Photo.objects.filter(message__case__in=case_ids).delete()
+    Remark.objects.filter(case__in=case_ids).update(text=ERASED, sender="")
+    Ticket.objects.filter(case__in=case_ids).update(subject="", mail_ids=[], readers=[])
+    posts = Post.objects.filter(ticket__case__in=case_ids)
+    posts.filter(state__in=[Post.State.WAITING, Post.State.TRIED]).update(state=Post.State.OVERTAKEN)
+    posts.update(text=ERASED)
+    Delivery.objects.filter(case_id__in=case_ids).exclude(body="").update(body="")
 
 
 def lock_everything_of(customer: Customer) -> Customer:
@@ -124,7 +145,8 @@ def _erase_words(customer: Customer) -> None:
     """None of these columns is in history. `columns.ERASED` lists them."""
     Note.objects.filter(customer=customer).exclude(text=ERASED).update(text=ERASED)
     customer.cases.update(external_id="", ticket_url="")
-    Message.objects.filter(case__customer=customer).update(text=ERASED, attachments=[], external_id="")
+    Message.objects.filter(case__customer=customer).update(external_id="")
+    erase_conversations(list(customer.cases.values_list("id", flat=True)))
     # A run with no name would clash with the message's own.
     Run.objects.filter(case__customer=customer).exclude(name="").update(name=Concat(Value(f"{ERASED} "), "id"))
     Payment.objects.filter(order__customer=customer).exclude(label="").update(label="")

@@ -1,6 +1,7 @@
 """Everything that the desk holds about one customer, as JSON that a person can read."""
 
 import json
+from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from approvals.policy.authority import require_of_person
 from ledger.core import signing
 from ledger.core.actors import Actor
 from ledger.models import Customer, Dispute, Note, Order, OutsideRefund
+from refunds.cases.models import Photo
+from refunds.channels.models import Post
 from refunds.compliance.audit.models import Export
 from refunds.compliance.audit.snapshot import one_snapshot
 from refunds.notices.models import Delivery, Receipt
@@ -41,7 +44,19 @@ def _customer(customer: Customer) -> dict[str, Any]:
             {
                 "external_id": case.external_id,
                 "ticket_url": case.ticket_url,
+                "sender": case.sender,
                 "messages": _rows(case.messages.all(), "created_at text attachments external_id"),
+                "photos": [
+                    {"name": each.name, "jpeg_in_base64": b64encode(each.jpeg).decode()}
+                    for each in Photo.objects.filter(message__case=case)
+                ],
+                "written_by_others": _rows(case.remarks.all(), "created_at kind text"),
+                "posted_to_the_helpdesk": _rows(
+                    Post.objects.filter(ticket__case=case), "created_at is_public state text"
+                ),
+                "sent_to_the_helpdesk": _rows(
+                    Delivery.objects.filter(case_id=case.id).order_by("id"), "sent_at name body"
+                ),
                 "agent_runs": _rows(case.runs.all(), "created_at name model"),
             }
             for case in customer.cases.order_by("created_at")

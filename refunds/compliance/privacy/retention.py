@@ -105,7 +105,9 @@ def _erase_conversation(case: Case, before: datetime) -> None:
     calls = ToolCall.objects.filter(run__case=case).values_list("arguments", "justification", "result__body")
     versions = Case.history.filter(id=case.id).values_list("question_id", "hand_over_note_id")
     Note.objects.filter(id__in={pk for ids in [*calls, *versions] for pk in ids if pk}).update(text=erasing.ERASED)
-    case.messages.update(text=erasing.ERASED, attachments=[])
+    erasing.erase_conversations([case.id])
+    if case.is_unmatched:
+        history.change(case.customer, actor=WORKER, reason="Messages erased", name="", locale="")
     erasing.close_case(case, actor=WORKER)
 
 

@@ -62,6 +62,7 @@ KINDS = [
             "parcel_received_at": Column(_("Parcel received")),
             "is_escalated": Column(_("Supervisor asked")),
             "note": _NOTE,
+            "customer_reason": Column(_("Reason for the customer"), via="customer_reason__text"),
             "explanation": Column(_("The desk’s explanation")),
             "approval_expires_at": Column(_("Approval holds until")),
         },
@@ -246,6 +247,7 @@ KINDS = [
         Case,
         {
             "outcome": Column(_("Outcome"), values.choice(CaseOutcome)),
+            "is_unmatched": Column(_("Has no customer")),
             "last_message_at": Column(_("Last message")),
             "question": Column(_("Question to the customer"), via="question__text"),
             "waiting_since": Column(_("In the inbox since")),

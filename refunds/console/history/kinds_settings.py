@@ -9,10 +9,11 @@ from ledger.models import Account, Caps, Mode, OrderStatus, Shop, Switch
 from refunds.access.callers.models import Caller, Key
 from refunds.access.callers.models import Kind as CallerKind
 from refunds.access.invitations.models import Invitation
+from refunds.channels.models import Connection, Link
 from refunds.compliance.privacy.models import Retention
 from refunds.console.history import values
 from refunds.console.history.kind import Column, Kind
-from refunds.notices.models import AlertSettings, AlertTopic, Endpoint, Topic
+from refunds.notices.models import AlertSettings, AlertTopic, CustomerWording, Endpoint, Topic
 from refunds.orders.syncing.models import Feed
 
 _ROLES = Column(_("Roles"), values.choice(Role))
@@ -183,5 +184,39 @@ KINDS = [
             "topics": Column(_("Alert when"), values.choice(AlertTopic)),
             "email_supervisors": Column(_("Email supervisors")),
         },
+    ),
+    Kind(
+        "wording",
+        _("Customer wording"),
+        CustomerWording,
+        {
+            "sends_receipts": Column(_("Receipts"), values.on_or_off, zero_matters=True),
+            "openings": Column(_("Opening"), values.entries),
+            "closings": Column(_("Closing"), values.entries),
+        },
+    ),
+    Kind(
+        "connection",
+        _("Channel"),
+        Connection,
+        {
+            "kind": Column(_("Kind")),
+            "base_url": Column(_("Host"), values.host),
+            "options": Column(_("Option"), values.entries),
+            "removed_at": Column(_("Disconnected")),
+        },
+        names=("name",),
+    ),
+    Kind(
+        "link",
+        _("Chat account"),
+        Link,
+        {
+            "workspace": Column(_("Workspace")),
+            "user_reference": Column(_("Account")),
+            "removed_at": Column(_("Unlinked")),
+        },
+        shop="connection__shop",
+        names=("member__user__email",),
     ),
 ]

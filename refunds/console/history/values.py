@@ -57,6 +57,10 @@ def choice(choices: type[TextChoices]) -> Show:
     return show
 
 
+def entries(value: dict[str, str], row: Row) -> dict[str, str]:
+    return dict(sorted(value.items()))
+
+
 def by_currency(value: dict[str, int], row: Row) -> dict[str, str]:
     return {code: format_money(amount, code) for code, amount in sorted(value.items())}
 

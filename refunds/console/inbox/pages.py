@@ -1,24 +1,56 @@
 """The inbox, and a case: what the customer wrote, what agents did about it, and what to say back."""
 
-from uuid import UUID
+from uuid import UUID, uuid4
 
+from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
+from approvals.language.speaking import LANGUAGES, locale_for
 from approvals.models import APPROVERS, Status
+from ledger.core import signing
 from ledger.errors import Conflict, NotFound
+from ledger.models import Order, Shop
 from refunds.cases import inbox as case_inbox
 from refunds.cases import lookup
-from refunds.cases.models import Case
+from refunds.cases.models import Case, Photo
+from refunds.channels import replying
+from refunds.channels.connecting import connections
+from refunds.channels.contract import storable
+from refunds.channels.telling import framed
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.paging import page_of
-from refunds.console.lists import querysets
+from refunds.console.base.refusals import form_status
+from refunds.console.inbox.conversation import turns_of
+from refunds.console.lists import querysets, searching
 
 ORDERS_OFFERED = 5
 CALLS_SHOWN = 100
+MAX_REPLY_LENGTH = 10_000
+
+
+class ReplyForm(forms.Form):
+    text = forms.CharField(
+        label=gettext_lazy("Your reply"),
+        max_length=MAX_REPLY_LENGTH,
+        widget=forms.Textarea({"rows": 8}),
+        error_messages={"required": gettext_lazy("Write the reply.")},
+    )
+    reply_id = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
+    # Of the ledger's wording that the page began with, which may have ceased to be true (G8).
+    facts = forms.CharField()
+
+    @staticmethod
+    def digest_of(facts: str) -> str:
+        return signing.digest(facts)
+
+    def clean_text(self) -> str:
+        return str(self.cleaned_data["text"]).replace("\r\n", "\n")
 
 
 @console_view()
@@ -28,21 +60,43 @@ def inbox(request: ConsoleRequest) -> HttpResponse:
         page = page_of(request, cases, ("-created_at", "-id"))
     else:
         page = page_of(request, cases & case_inbox.inbox(request.shop), ("waiting_since", "id"))
-    return render(request, "console/inbox/inbox.html", {"page": page, "shows_all": shows_all})
+    troubled = [each for each in connections().filter(shop=request.shop) if each.problems]
+    return render(request, "console/inbox/inbox.html", {"page": page, "shows_all": shows_all, "troubled": troubled})
 
 
 @console_view()
 def case(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
-    found = get_object_or_404(request.shop.cases.select_related("customer", "hand_over_note"), pk=case_id)
-    groups = {*found.proposals.values_list("group", flat=True), *found.reply_groups}
+    return show_case(request, find_case(request, case_id))
+
+
+@console_view()
+def photo(request: ConsoleRequest, case_id: UUID, photo_id: int) -> HttpResponse:
+    found = get_object_or_404(Photo.objects.exclude(jpeg=b""), pk=photo_id, message__case=find_case(request, case_id))
+    return HttpResponse(bytes(found.jpeg), content_type="image/jpeg")
+
+
+def find_case(request: ConsoleRequest, case_id: UUID) -> Case:
+    return get_object_or_404(request.shop.cases.select_related("customer", "hand_over_note", "question"), pk=case_id)
+
+
+def show_case(request: ConsoleRequest, found: Case, refused: ReplyForm | None = None) -> HttpResponse:
+    groups, calls, turns = lookup.groups_of(found), lookup.tool_calls_of(found), turns_of(found)
     refunds = list(querysets.present_refunds(request.shop).filter(group__in=groups).order_by("requested_at", "leg"))
-    calls = lookup.tool_calls_of(found)
-    conversation = list(found.messages.all())
+    way, wanted = replying.way_to_reply(found), storable(request.GET.get("find", "")).strip()[:200]
+    facts = way.facts if way else ""
     context = {
         "case": found,
-        "conversation": conversation,
-        "seen": conversation[-1].id,
+        "turns": turns,
+        "seen": max(each.message.id for each in turns if each.message),
         "reply": found.reply,
+        "way": way,
+        "form": refused or ReplyForm(initial={"text": framed(found, facts)}),
+        "facts": facts,
+        "facts_digest": ReplyForm.digest_of(facts),
+        "languages": LANGUAGES,
+        "language": locale_for(found.customer.locale, request.shop.locale).partition("_")[0],
+        "wanted": wanted,
+        "candidates": _candidates(request.shop, wanted or found.sender) if found.is_unmatched else [],
         "refunds": refunds,
         # One proposal stands for those linked to it.
         "approvable": list({each.group: each for each in refunds if each.status == Status.AWAITING_APPROVAL}.values()),
@@ -52,7 +106,17 @@ def case(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
         .filter(customer=found.customer)
         .order_by("-placed_at")[:ORDERS_OFFERED],
     }
-    return render(request, "console/inbox/case.html", context)
+    return render(request, "console/inbox/case.html", context, status=form_status(refused) if refused else 200)
+
+
+def _candidates(shop: Shop, text: str) -> list[Order]:
+    """The latest order of each customer whom the text finds."""
+    if not text:
+        return []
+    found = searching.find(shop, text)
+    theirs = shop.orders.filter(Q(customer__in=found.customers) | Q(pk__in=[each.pk for each in found.orders]))
+    living = theirs.filter(customer__erased_at=None).select_related("customer")
+    return list(living.order_by("customer_id", "-placed_at").distinct("customer_id")[:ORDERS_OFFERED])
 
 
 @console_view(*APPROVERS)

@@ -1,9 +1,13 @@
 """What the customer and the agent said, which the review keeps apart from the records."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.db.models import Exists, OuterRef
+
 from approvals.models import Proposal
-from refunds.cases.models import Case, Message, ToolCall
+from refunds.cases.models import Case, Message, Remark, ToolCall
+from refunds.console.inbox.conversation import with_photos
 
 # The case's own page has the rest.
 MESSAGES_SHOWN = 6
@@ -12,10 +16,11 @@ CALLS_SHOWN = 20
 
 @dataclass(frozen=True)
 class Conversation:
-    messages: list[Message]
+    messages: Sequence[Message]
     calls: list[ToolCall]
     has_earlier_messages: bool
     has_earlier_calls: bool
+    has_third_parties: bool
 
     @property
     def cases(self) -> list[Case]:
@@ -24,7 +29,9 @@ class Conversation:
 
 def conversation_about(proposal: Proposal) -> Conversation:
     cases = Case.proposals.through.objects.filter(proposal__group=proposal.group).values("case_id")
-    messages = list(Message.objects.filter(case__in=cases).select_related("case").order_by("-id")[: MESSAGES_SHOWN + 1])
+    others = Exists(Remark.objects.filter(case=OuterRef("case"), kind=Remark.Kind.THIRD_PARTY))
+    written = with_photos(Message.objects.filter(case__in=cases)).annotate(has_third_party=others)
+    messages = list(written.select_related("case").order_by("-id")[: MESSAGES_SHOWN + 1])
     all_calls = ToolCall.objects.filter(run__case__in=cases).select_related("arguments", "result").order_by("-id")
     calls = list(all_calls[: CALLS_SHOWN + 1]) if messages else []
     return Conversation(
@@ -32,4 +39,5 @@ def conversation_about(proposal: Proposal) -> Conversation:
         calls[:CALLS_SHOWN][::-1],
         has_earlier_messages=len(messages) > MESSAGES_SHOWN,
         has_earlier_calls=len(calls) > CALLS_SHOWN,
+        has_third_parties=any(each.has_third_party for each in messages),
     )

@@ -58,8 +58,8 @@ def approve(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
 @console_view(*APPROVERS)
 @get_or_post
 def reject(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
-    def decide(member: Member, words: str) -> list[Proposal]:
-        return deciding.reject(proposal_id=proposal_id, member=member, reason=words)
+    def decide(member: Member, words: str, for_customer: str) -> list[Proposal]:
+        return deciding.reject(proposal_id=proposal_id, member=member, reason=words, for_customer=for_customer)
 
     return _with_words(request, proposal_id, RejectForm, decide, _("Rejected {amount} for order {order}."))
 
@@ -124,7 +124,7 @@ def _with_words(
     request: ConsoleRequest,
     proposal_id: UUID,
     form_class: type[WordsForm],
-    decide: Callable[[Member, str], list[Proposal]],
+    decide: Callable[..., list[Proposal]],
     sentence: str,
 ) -> HttpResponse:
     form = form_class(request.POST if request.method == "POST" else None)
@@ -132,7 +132,7 @@ def _with_words(
     if form.is_valid():
         onward = _onward_url(request, proposal_id)
         try:
-            legs = decide(request.member, form.cleaned_data["words"])
+            legs = decide(request.member, **form.cleaned_data)
         except Refusal as refusal:
             add_refusal(form, refusal, "words" if isinstance(refusal, Invalid) else None)
             status = status_of(refusal)

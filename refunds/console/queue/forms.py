@@ -40,11 +40,14 @@ class WordsForm(forms.Form):
 class RejectForm(WordsForm):
     name = "reject"
     title = _("Reject this refund")
-    effect = _("No money is sent, and the agent can tell the customer that it was not approved.")
+    effect = _("No money is sent, and the customer can be told that it was not approved.")
     button = _("Reject refund")
     is_final = True
 
-    words = _words(_("Reason"), _("Kept with the record."), required=True)
+    words = _words(_("Reason"), _("For colleagues. The customer never sees it."), required=True)
+    for_customer = _words(
+        _("What to tell the customer"), _("Optional. It follows “we could not approve the refund”."), required=False
+    )
 
 
 class AskForm(WordsForm):

@@ -9,7 +9,6 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils import translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_GET, require_POST
@@ -125,8 +124,6 @@ def _context(request: ConsoleRequest, proposal_id: UUID) -> dict[str, Any]:
     receipt = receipts.receipt_status(operation) if operation else None
     in_shop = in_the_shop(operation, order) if operation else None
     exceptions = list(order.exceptions.filter(operation_id__in=operation_ids).order_by("created_at"))
-    with translation.override(request.shop.locale):
-        customer_text = wording.customer_message(present)
     return {
         "proposal": proposal,
         "operation": operation,
@@ -141,7 +138,7 @@ def _context(request: ConsoleRequest, proposal_id: UUID) -> dict[str, Any]:
         "arrival": wording.arrival(operation) if operation else None,
         "receipt": receipt,
         "in_the_shop": in_shop,
-        "customer_text": customer_text,
+        "customer_text": wording.customer_message(present),
         "exceptions": exceptions,
         "open_kinds": {
             each.kind for each in exceptions if not each.resolved_at and each.operation_id == proposal.operation_id

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from approvals.models import Approval, Proposal, Status
@@ -99,6 +99,7 @@ def _proposal_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
         values = {name: format_money(minor, row.currency) for name, minor in amounts.items()}
         text = sentences[kind].format(**values) if kind in sentences else f"{reason}."
         detail = row.explanation if kind in ("Reissued", "Voided", "Sent back to staff", "Held") else ""
+        detail = _where(reason) if kind == "Rejected" else detail
         note_id = row.note_id if kind in ("Rejected", "Withdrawn", "Asked a supervisor") else None
         note_id = row.justification_id if kind in ("Proposed", "Edited") else note_id
         yield row.leg, Step(row.history_date, row.actor, text, detail, note_id)
@@ -106,13 +107,20 @@ def _proposal_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
 
 def _approval_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
     by_id = {each.id: each for each in versions}
-    for approval in Approval.objects.filter(proposal__in=list(by_id)).select_related("member").order_by("pk"):
+    how = Subquery(Approval.history.filter(id=OuterRef("id"), history_type="+").values("history_change_reason")[:1])
+    approvals = Approval.objects.filter(proposal__in=list(by_id)).annotate(how=how)
+    for approval in approvals.select_related("member").order_by("pk"):
         proposal = by_id[approval.proposal_id]
         text = _("Approved {total}.").format(total=format_money(proposal.total_minor, proposal.currency))
         solo = _("In solo mode: a fresh sign-in stood in for the second person.") if approval.solo else ""
         factor = _("Signed with a passkey.") if approval.assertion else _("Confirmed with a code.")
         detail = f"{factor} {solo}".strip() if approval.credential_id else solo
-        yield proposal.leg, Step(approval.created_at, approval.member.actor, text, detail)
+        yield proposal.leg, Step(approval.created_at, approval.member.actor, text, detail or _where(approval.how))
+
+
+def _where(reason: str | None) -> str:
+    place = (reason or "").partition(": in ")[2]
+    return place and _("In {place}.").format(place=place)
 
 
 def _attempt_steps(ids: list[UUID]) -> Iterator[Step]:

@@ -31,6 +31,8 @@ SECTIONS = {
     "settings_limits": _("Approval limits"),
     "settings_policy": _("Policy"),
     "settings_accounts": _("Accounts and caps"),
+    "settings_channels": _("Channels"),
+    "settings_wording": _("Customer wording"),
     "settings_callers": _("Agents and keys"),
     "settings_webhooks": _("Webhooks"),
     "settings_alerts": _("Alerts"),

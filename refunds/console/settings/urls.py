@@ -8,6 +8,7 @@ from refunds.console.settings import (
     alerts,
     callers,
     caps,
+    channels,
     joining,
     members,
     policy,
@@ -15,8 +16,9 @@ from refunds.console.settings import (
     webhooks,
 )
 from refunds.console.settings.overview import overview
-from refunds.console.settings.preferences import preferences
+from refunds.console.settings.preferences import link_chat, preferences, unlink_chat
 from refunds.console.settings.retention import retention
+from refunds.console.settings.wording import wording
 
 _webhook = [
     path("", webhooks.webhook, name="settings_webhook"),
@@ -59,6 +61,13 @@ _settings: list[URLPattern | URLResolver] = [
     path("webhooks/", webhooks.webhooks, name="settings_webhooks"),
     path("webhooks/new/", webhooks.add_webhook, name="settings_add_webhook"),
     path("webhooks/<uuid:endpoint_id>/", include(_webhook)),
+    path("channels/", channels.channels, name="settings_channels"),
+    path("channels/<int:connection_id>/", channels.channel, name="settings_channel"),
+    path("channels/<int:connection_id>/test/", channels.send_test, name="settings_test_channel"),
+    path("channels/<int:connection_id>/disconnect/", channels.disconnect, name="settings_disconnect"),
+    path("channels/<int:connection_id>/links/<int:link_id>/", channels.remove_link, name="settings_remove_link"),
+    path("channels/<slug:kind>/", channels.add_channel, name="settings_add_channel"),
+    path("wording/", wording, name="settings_wording"),
     path("alerts/", alerts.alerts, name="settings_alerts"),
     path("alerts/test/", alerts.send_test, name="settings_test_alert"),
 ]
@@ -67,5 +76,7 @@ urlpatterns = [
     path("settings/", include(_settings)),
     path("history/", history, name="history"),
     path("preferences/", preferences, name="preferences"),
+    path("preferences/chats/<int:connection_id>/link/", link_chat, name="link_chat"),
+    path("preferences/chats/<int:connection_id>/unlink/", unlink_chat, name="unlink_chat"),
     path("invitations/<str:token>/", joining.invitation, name="invitation"),
 ]

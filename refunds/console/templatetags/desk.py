@@ -20,6 +20,7 @@ from ledger.core.states import State
 from ledger.errors import Refusal
 from ledger.models import Operation, Payment
 from refunds.access.actor_names import names_for
+from refunds.cases.models import Photo
 from refunds.console.base import formats
 from refunds.console.base.paging import Page
 from refunds.console.shell.navigation import Navigation, navigation_for
@@ -69,6 +70,11 @@ def money(amount_minor: int | str | None, currency: str) -> str:
 @register.filter
 def has_role(member: Member, roles: str) -> bool:
     return member.has_role(*roles.split())
+
+
+@register.filter
+def photo_problem(problem: str) -> str:
+    return str(Photo.Problem(problem).label) if problem else _("It is being fetched")
 
 
 @register.filter

@@ -37,7 +37,7 @@ class MessageForm(forms.Form):
 
 @console_view()
 def write(request: ConsoleRequest) -> HttpResponse:
-    _refuse_if_live(request.shop)
+    refuse_if_live(request.shop)
     known = request.shop.customers.exclude(external_id="")
     customers = list(known.order_by("-id")[:MAX_CUSTOMERS])
     if chosen := request.GET.get("customer"):
@@ -54,14 +54,14 @@ def write(request: ConsoleRequest) -> HttpResponse:
 
 @console_view()
 def conversation(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
-    _refuse_if_live(request.shop)
+    refuse_if_live(request.shop)
     case = get_object_or_404(request.shop.cases.select_related("customer", "hand_over_note"), pk=case_id)
     if request.htmx and request.method == "GET":
         return render(request, "demo/customer.html#live", _progress(case))
     return _page(request, case.customer, case, _progress(case))
 
 
-def _refuse_if_live(shop: Shop) -> None:
+def refuse_if_live(shop: Shop) -> None:
     """A made-up message would let someone approve a refund that they had in truth written themselves."""
     if shop.accounts.filter(mode=Mode.LIVE).exclude(processor=MANUAL).exists():
         raise Forbidden("live_shop", _("This shop has a live processor account, so nobody can write as a customer."))

@@ -23,10 +23,12 @@ from refunds.sandbox.server.paypal.api import PayPalApi
 from refunds.sandbox.server.processor import Processor
 from refunds.sandbox.server.razorpay.api import RazorpayApi
 from refunds.sandbox.server.shopify.api import ShopifyApi
+from refunds.sandbox.server.slack import Slack
 from refunds.sandbox.server.store import Store
 from refunds.sandbox.server.stripe.api import StripeApi
 from refunds.sandbox.server.wire import Wire
 from refunds.sandbox.server.woocommerce.site import Site
+from refunds.sandbox.server.zendesk import Zendesk
 
 # Stripe's routes are at the root, so they come last.
 APIS: dict[Dialect, type[Front]] = {
@@ -71,6 +73,8 @@ class Sandbox(uvicorn.Server):
         routes: list[BaseRoute] = [Route("/health", _health)]
         self._site = Site(books, {each.processor.dialect.name: each.processor for each in self._stand_ins})
         routes.append(self._site.mount(api_key, self._hang_up))
+        self._services = [Zendesk(books), Slack(books)]
+        routes += [each.mount(api_key, self._hang_up) for each in self._services]
         routes += [stand_in.mount(api_key, self._hang_up) for stand_in in self._stand_ins]
         config = uvicorn.Config(
             Starlette(routes=routes),
@@ -92,6 +96,8 @@ class Sandbox(uvicorn.Server):
         for stand_in in self._stand_ins:
             stand_in.work()
         self._site.work()
+        for service in self._services:
+            service.work()
         return await super().on_tick(counter)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

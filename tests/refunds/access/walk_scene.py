@@ -9,11 +9,13 @@ from django.utils import timezone
 
 from approvals.admin import membership
 from refunds.access.invitations import inviting
+from refunds.cases.models import Message, Photo
 from refunds.finance.statements.importing import AS_THE_FILE_SAYS
 from refunds.finance.statements.models import CallLog, Statement, Upload
 from refunds.notices import endpoints
 from refunds.orders.imports import uploads
 from refunds.orders.imports.layouts import plain
+from tests.refunds.channels.scene import link_to_slack
 from tests.refunds.console import mishaps
 from tests.support.api import Api, Keyed
 from tests.support.world import SET_UP, World
@@ -22,7 +24,7 @@ ROLES = ["staff", "supervisor", "finance", "admin"]
 KEYS = ["integration", "agent", "robot"]
 # Parts of an address that name no record of a shop.
 CONSTANTS = {"currency": "USD", "digest": "0", "name": "icon.svg", "uidb36": "1", "key": "wrong", "pk": 1}
-CONSTANTS |= {"problem": "not-arrived", "processor": "stripe"}
+CONSTANTS |= {"problem": "not-arrived", "processor": "stripe", "kind": "slack"}
 # What another shop must never be shown.
 OUR_WORDS = ["Tara Singh", "tara@example.com", "@shop.example", "pi_shop_", "GW-88123"]
 
@@ -64,6 +66,7 @@ def set_scene(world):
         "payment_id": world.payment(order).id,
         "other_id": world.payment(order).id,
         **_files(world),
+        **_channels(world, case_id),
     }
     bodies = {
         "order": world.order_data(order.number, lines=_lamps()),
@@ -82,6 +85,12 @@ def set_scene(world):
     keys |= {f"other-{kind}": Keyed(other.shop, kind, kind) for kind in KEYS}
     knockers = {name: _signed_in(member) for name, member in people.items()}
     return Scene({"nobody": {}, **knockers, **{name: key.headers for name, key in keys.items()}}, ids, bodies)
+
+
+def _channels(world, case_id):
+    link = link_to_slack(world)
+    photo = Photo.objects.create(message=Message.objects.get(case=case_id), name="a.jpg", jpeg=b"jpeg")
+    return {"connection_id": link.connection_id, "link_id": link.id, "photo_id": photo.id, "shop_slug": world.slug}
 
 
 def _files(world):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from django.utils.translation import gettext as _
 
+from approvals.language.speaking import phrase
 from approvals.proposals.shipments import Stop
 from refunds.console.exceptions.explaining.explanation import Explanation, where_the_refund_is
 from refunds.console.exceptions.explaining.situation import Situation
@@ -26,7 +27,7 @@ def shipped_anyway(at: Situation) -> Explanation:
         _("If the refunded goods were left out, or the carrier brings them back, acknowledge this."),
         _("Otherwise ask the customer to return them or to pay again, or write it off, and record which."),
     ]
-    customer = at.tell(_("Order {order} had already left when we came to stop it. We will be in touch about it."))
+    customer = at.tell(phrase("Order {order} had already left when we came to stop it. We will be in touch about it."))
     asked = _("The task was: {what}").format(what=_what(at))
     return Explanation(f"{known} {asked}", _money(at), steps, customer)
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
-
+from approvals.language import speaking
 from approvals.models import Proposal
 from approvals.proposals import wording
 from approvals.snapshots import load_snapshot
@@ -49,7 +48,8 @@ class Situation:
     @property
     def paid(self) -> str:
         """What the exception says really left, which may be in another currency than the order's."""
-        return self._paid()
+        amount_minor = self.facts.get("paid_minor", self.exception.amount_minor)
+        return format_money(amount_minor, self.facts.get("paid_currency", self.exception.currency))
 
     def money(self, amount_minor: int) -> str:
         return format_money(amount_minor, self.exception.currency)
@@ -68,23 +68,20 @@ class Situation:
         return sentence.format(**known | values)
 
     def tell(self, sentence: str) -> str:
-        """Fill in a sentence for the customer, with amounts in the shop's locale."""
-        exception, locale = self.exception, self.exception.order.shop.locale
-        return self.say(
-            sentence,
-            amount=format_money(exception.amount_minor, exception.currency, locale),
-            paid=self._paid(locale),
-            destination=wording.destination(self.proposal)
-            if self.proposal and self.proposal.is_store_credit
-            else self.payments[0].label or _("your original payment method"),
-        )
+        """Fill in a `phrase` for the customer, in their language."""
+        exception, order = self.exception, self.exception.order
+        paid_minor = self.facts.get("paid_minor", exception.amount_minor)
+        with speaking.speaking_to(order.customer, order.shop):
+            return speaking.say(
+                sentence,
+                amount=speaking.money(exception.amount_minor, exception.currency),
+                paid=speaking.money(paid_minor, self.facts.get("paid_currency", exception.currency)),
+                order=order.number,
+                reference=self.facts.get("reference", ""),
+            )
 
     def status_for_customer(self) -> str:
         return wording.customer_message(self.legs)
-
-    def _paid(self, locale: str | None = None) -> str:
-        amount_minor = self.facts.get("paid_minor", self.exception.amount_minor)
-        return format_money(amount_minor, self.facts.get("paid_currency", self.exception.currency), locale)
 
 
 def situation_of(exception: RefundException) -> Situation:

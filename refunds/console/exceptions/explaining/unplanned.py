@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext as _
 
+from approvals.language.speaking import phrase
 from ledger.models import Resolution
 from ledger.processors.contract import DisputeStatus
 from refunds.console.exceptions.explaining.explanation import Explanation, where_the_refund_is
@@ -11,11 +12,11 @@ from refunds.console.exceptions.explaining.situation import Situation
 def made_elsewhere(at: Situation) -> Explanation:
     known = _("The processor has a refund of {paid} on this payment, {reference}, that the desk did not make.")
     finder = _("Find out who made it: the processor’s console shows that.")
-    customer = _("We have issued a refund of {paid} for order {order}. The reference is {reference}.")
+    customer = phrase("We have issued a refund of {paid} for order {order}. The reference is {reference}.")
     if at.facts.get("by_the_shop"):
         known = _("The shop reports a refund of {paid} on this order that matches none that the desk knows of.")
         finder = _("Find it in the shop’s admin. If it is another refund below under a second name, say so there.")
-        customer = _("We have issued a refund of {paid} for order {order}.")
+        customer = phrase("We have issued a refund of {paid} for order {order}.")
     if at.exception.resolution == Resolution.EVIDENCE:
         money = _("{paid} no longer counts as a refund of its own.")
     elif at.facts["paid_currency"] == at.exception.currency:
@@ -39,7 +40,7 @@ def duplicate(at: Situation) -> Explanation:
         *_recovery_steps(),
         _("An admin turns refunds back on once the cause is known."),
     ]
-    customer = _(
+    customer = phrase(
         "Your refund for order {order} was paid twice by mistake, so you were sent {paid} too much. "
         "We are sorry for the confusion, and will be in touch about putting it right."
     )
@@ -58,7 +59,7 @@ def after_release(at: Situation) -> Explanation:
         _("If it was paid twice, ask the customer to return one, or write it off, and record which."),
         _("An admin then turns refunds back on."),
     ]
-    customer = _("Your refund of {paid} for order {order} was delayed, and has since been paid.")
+    customer = phrase("Your refund of {paid} for order {order} was delayed, and has since been paid.")
     return _about_the_outside_refund(at, known, money, steps, customer)
 
 
@@ -66,7 +67,7 @@ def mismatch(at: Situation) -> Explanation:
     what, is_short = at.facts["what"], at.facts["paid_minor"] < at.exception.amount_minor
     known = _("{amount} was approved, but the refund {reference} is for {paid}.")
     steps = [_("Check the refund in the processor’s console."), *_recovery_steps()]
-    customer = _("We meant to refund {amount} for order {order}, and sent {paid} by mistake. We will be in touch.")
+    customer = phrase("We meant to refund {amount} for order {order}, and sent {paid} by mistake. We will be in touch.")
     if at.exception.resolution == Resolution.MISTYPED:
         return Explanation(at.say(known), where_the_refund_is(at), [], at.status_for_customer())
     if not at.can_look_up:
@@ -99,7 +100,7 @@ def failed_payment(at: Situation) -> Explanation:
         at.say(_("A statement shows that this payment failed after it was booked, as when a debit bounces.")),
         at.say(_("The shop never received {amount}, so it cannot be refunded. The desk holds it as a lost dispute.")),
         steps,
-        at.tell(_("Your payment of {amount} for order {order} did not go through.")),
+        at.tell(phrase("Your payment of {amount} for order {order} did not go through.")),
     )
 
 
@@ -115,14 +116,16 @@ def dispute(at: Situation) -> Explanation:
     ]
     if status == DisputeStatus.OPEN:
         money = _("The bank holds {amount}. The desk sends no refund on this payment while the dispute is open.")
-        customer = _("Your bank has opened a dispute about order {order}. We cannot refund it while that is open.")
+        customer = phrase("Your bank has opened a dispute about order {order}. We cannot refund it while that is open.")
     elif status == DisputeStatus.LOST:
         money = _("The dispute was lost, so the customer has {amount} from their bank. It cannot be refunded again.")
-        customer = _("Your bank decided the dispute about order {order} in your favour, and returns {amount} itself.")
+        customer = phrase(
+            "Your bank decided the dispute about order {order} in your favour, and returns {amount} itself."
+        )
         steps = [_("Tell whoever keeps the books, then acknowledge this.")]
     else:
         money = _("The dispute was won, so the shop keeps {amount}.")
-        customer = _("Your bank has closed the dispute about order {order}.")
+        customer = phrase("Your bank has closed the dispute about order {order}.")
     return Explanation(known, at.say(money), steps, at.tell(customer))
 
 
@@ -141,12 +144,12 @@ def overpaid(at: Situation) -> Explanation:
     over_minor = payment.gone_minor - payment.ceiling_minor
     if over_minor > 0:
         money = at.say(_("The books show {over} more going back than the customer paid."), over=at.money(over_minor))
-        customer = _(
+        customer = phrase(
             "More has gone back to you for order {order} than you paid. We are checking, and will be in touch."
         )
     else:
         money = _("The payment is back within what the customer paid.")
-        customer = _("We have checked the payment for order {order}, and there is nothing that you need to do.")
+        customer = phrase("We have checked the payment for order {order}, and there is nothing that you need to do.")
     return Explanation(at.say(known, **figures), money, steps, at.tell(customer))
 
 
@@ -156,7 +159,7 @@ def wrong_refund(at: Situation) -> Explanation:
         _("Read on the refund’s page what was proposed and approved. If more could follow, switch refunds off."),
         *_recovery_steps(),
     ]
-    customer = _("We refunded {amount} for order {order} by mistake. We are sorry, and will be in touch about it.")
+    customer = phrase("We refunded {amount} for order {order} by mistake. We are sorry, and will be in touch about it.")
     return Explanation(known, where_the_refund_is(at), steps, at.tell(customer))
 
 
@@ -168,7 +171,7 @@ def several_refunds(at: Situation) -> Explanation:
         _("Look at the order’s refunds. If each is for something different, acknowledge this."),
         _("If one repeats another, ask the customer to return it, or write it off, and record which."),
     ]
-    customer = _("So far we have refunded {amount} in all for order {order}.")
+    customer = phrase("So far we have refunded {amount} in all for order {order}.")
     return Explanation(
         at.say(known, count=at.facts["count"]), at.say(money, captured=captured), steps, at.tell(customer)
     )
@@ -184,5 +187,5 @@ def _recovery_steps() -> list[str]:
 def _about_the_outside_refund(at: Situation, known: str, money: str, steps: list[str], customer: str) -> Explanation:
     if at.outside and not at.outside.is_live:
         money = _("That refund has since failed, so {paid} is back with the shop.")
-        customer = _("The refund {reference}, of {paid} for order {order}, did not go through.")
+        customer = phrase("The refund {reference}, of {paid} for order {order}, did not go through.")
     return Explanation(at.say(known), at.say(money), steps, at.tell(customer))

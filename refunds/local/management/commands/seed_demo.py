@@ -7,8 +7,10 @@ from django.db import connection
 
 from refunds.compliance.audit.own_keys import refuse_under_wrong_keys
 from refunds.local.own_database import require_empty_or_the_demos
+from refunds.local.seeding import channels
 from refunds.local.seeding.shop import prepare_shop
 from refunds.local.seeding.shopify import follow_the_sandbox
+from refunds.notices import events
 
 
 class Command(BaseCommand):
@@ -30,7 +32,12 @@ class Command(BaseCommand):
             from refunds.local.seeding.trade import fill  # It loads the drafter, which an empty desk can do without.
 
             fill(demo)
+            if demo.sandbox:
+                while events.due_events().exists():
+                    events.read_events()
+                channels.open_channels(demo)
         if demo.sandbox:
             demo.sandbox.set_webhook(demo.details["stripe_webhook_url"], demo.details["stripe_webhook_secret"])
             follow_the_sandbox(demo.shop)
+            channels.follow_the_sandbox(demo)
         self.stdout.write(json.dumps(demo.details))

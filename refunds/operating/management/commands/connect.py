@@ -1,9 +1,4 @@
-import getpass
-import json
-import sys
-from contextlib import nullcontext
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -15,18 +10,18 @@ from ledger.errors import Conflict, Invalid
 from ledger.models import MANUAL, Account, Mode, Shop
 from ledger.processors.contract import Credentials
 from ledger.processors.registry import ADAPTERS, adapter_class, guarantees_of, shops_with_books
-from ledger.processors.setup import Field, Setup
+from ledger.processors.setup import Setup
+from refunds.channels.contract import Chat, Helpdesk, kinds_of
 from refunds.common.addresses import webhook_url
 from refunds.common.choosing import add_shop_argument, shop_named
 from refunds.common.commands import OperatorCommand, operator
+from refunds.operating import asking, connect_channel
 from refunds.orders.syncing import routing
-
-_MAX_SECRETS_BYTES = 10_000
 
 
 class Command(OperatorCommand):
     help = (
-        "Add a processor account or check one: its key, its mode, and whether its events arrive. "
+        "Add a processor account, a shop, a helpdesk or a chat, or check one. "
         "Secrets are asked for or read from a file, since a command's arguments can be seen by others."
     )
 
@@ -38,6 +33,8 @@ class Command(OperatorCommand):
         kind(
             "--store", dest="processor", choices=shops_with_books(), help="Or a shop whose gateways take its payments."
         )
+        kind("--helpdesk", dest="channel", choices=kinds_of(Helpdesk), help="Or where customers write.")
+        kind("--chat", dest="channel", choices=kinds_of(Chat), help="Or where staff hear of refunds.")
         add("--option", action="append", default=[], metavar="NAME=VALUE", help="A detail beside the key.")
         add("--url", help="A server in place of the processor's own, such as the sandbox.")
         add("--secrets-from", metavar="FILE", help='JSON such as {"key": "…", "webhook_secret": "…"}. - is stdin.')
@@ -47,10 +44,22 @@ class Command(OperatorCommand):
         add("--probe", metavar="PAYMENT", help="Make two small refunds of this test payment, and send each twice.")
         add("--currency", help="The probe payment's, where the processor cannot say. By default the shop's.")
         add("--rely-on-probe", action="store_true", help="For a live account: accept a test account's probe.")
+        add(
+            "--send-test",
+            metavar="ADDRESS",
+            nargs="?",
+            const="",
+            help="For a helpdesk or chat. A mailbox needs the address.",
+        )
         add_shop_argument(parser)
 
     def handle(self, **given: Any) -> None:
-        account, key_advice = _connect(shop_named(given["shop"]), given)
+        shop = shop_named(given["shop"])
+        if connect_channel.is_meant(shop, given):
+            facts, lines = connect_channel.run(shop, given)
+            self.answer(facts, *lines)
+            return
+        account, key_advice = _connect(shop, given)
         if given["probe"]:
             self.progress("Probing. This can take a quarter of a minute.")
         report = _report(account, given, key_advice)
@@ -75,7 +84,7 @@ def _connect(shop: Shop, given: dict[str, Any]) -> tuple[Account, str]:
     adapter = adapter_class(processor)
     key, webhook_secret = _secrets(adapter.setup, given, is_new=account is None)
     saved = connecting.usable_adapter(account).credentials if account and not key else Credentials("")
-    options = _options(adapter.setup, given["option"], account)
+    options = asking.options_from(adapter.setup.options, given["option"], account.options if account else None)
     if account:
         configuring.refuse_moved_options(account, options)
     url = (account.base_url if account else "") if given["url"] is None else given["url"]
@@ -158,54 +167,13 @@ def _lines(report: dict[str, Any]) -> list[str]:
     return [line for line in lines if line]
 
 
-def _options(setup: Setup, pairs: list[str], account: Account | None) -> dict[str, str]:
-    if not all("=" in each for each in pairs):
-        raise Invalid("invalid_option", "Write each option as --option NAME=VALUE.")
-    options = (account.options if account else {}) | dict(each.split("=", 1) for each in pairs)
-    if account is None and not pairs and sys.stdin.isatty():
-        options = {each.name: _ask(each) for each in setup.options}
-    if missing := [each.name for each in setup.options if each.is_required and each.name not in options]:
-        raise Invalid("invalid_option", "This processor needs --option {name}=VALUE.", name=missing[0])
-    return setup.clean_options(options)
-
-
 def _secrets(setup: Setup, given: dict[str, Any], *, is_new: bool) -> tuple[str, str]:
     """The key and the webhook's secret. Either is "" if it is to stay as it is."""
     wanted = [*(setup.key if is_new or given["new_key"] else ())]
     wanted += [setup.webhook_secret] if given["new_webhook_secret"] else []
-    known = [each.name for each in (*setup.key, setup.webhook_secret)]
-    if given["secrets_from"]:
-        values = _read_secrets(given["secrets_from"], known)
-    elif wanted and not sys.stdin.isatty():
-        sentence = "There is no terminal to ask on. Use --secrets-from, with JSON that has: {names}."
-        raise Invalid("secrets_needed", sentence, names=", ".join(each.name for each in wanted))
-    else:
-        values = {each.name: _ask(each) for each in wanted}
+    values = asking.secrets_from(given["secrets_from"], known=(*setup.key, setup.webhook_secret), wanted=wanted)
     has_key = any(each.name in values for each in setup.key)
     for each in [*wanted, *(setup.key if has_key else ())]:
         if not each.accepts(values.get(each.name, "")):
             raise Invalid("invalid_key", "{name}: {problem}", name=each.name, problem=str(each.problem))
     return setup.join_key(values) if has_key else "", values.get(setup.webhook_secret.name, "")
-
-
-def _read_secrets(source: str, known: list[str]) -> dict[str, str]:
-    try:
-        with nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as file:
-            values = json.loads(file.read(_MAX_SECRETS_BYTES))
-    except OSError as error:
-        # Not the name, which may be a secret that was given in a file's place.
-        raise Invalid("invalid_secrets", "The secrets file cannot be read: {why}.", why=error.strerror) from None
-    except (ValueError, RecursionError):
-        values = None
-    if not isinstance(values, dict) or not all(name in known and isinstance(values[name], str) for name in values):
-        sentence = "The secrets must be one JSON object of strings, with only these names: {names}."
-        raise Invalid("invalid_secrets", sentence, names=", ".join(known))
-    return {name: value.strip() for name, value in values.items()}
-
-
-def _ask(field: Field) -> str:
-    print(field.hint, file=sys.stderr)
-    if field.is_secret:
-        return getpass.getpass(f"{field.label}: ").strip()
-    print(f"{field.label}: ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip()

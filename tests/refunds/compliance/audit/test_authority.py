@@ -22,6 +22,7 @@ from refunds.compliance.audit import notifying, tasks, watching
 from refunds.compliance.audit.models import Bulletin, Verification
 from refunds.notices import alert_settings, endpoints
 from tests.refunds.access.devices import give_app, is_signed_in, type_password
+from tests.refunds.channels.scene import link_to_slack
 from tests.refunds.compliance.audit.scenes import command, copy_row, problems
 from tests.refunds.compliance.audit.test_rotation import rotate
 from tests.refunds.notices.servers import LOOPBACK, Receiver
@@ -414,6 +415,7 @@ def test_every_kind_of_row_outlasts_a_rotation_and_a_changed_one_stops_it(
     inviting.invite(by=world.admin, email="new@example.com", roles=["finance"])
     endpoints.add_endpoint(member=world.admin, url=thief.url)
     alert_settings.set_slack_url(member=world.admin, url=thief.url)
+    link_to_slack(world)
     assert all(model.objects.exists() for model in revisions.authority_tables().values())
     tasks.watch()
     assert [rotate(settings, step) for step in ("add", "use")] == [None, None]

@@ -8,7 +8,11 @@ ERASED = {
     "ledger.Customer": "external_id email name locale",
     "ledger.Note": "text",
     "ledger.Payment": "label",
-    "cases.Case": "external_id ticket_url",
+    "cases.Case": "external_id sender ticket_url",
+    "cases.Remark": "sender text",
+    "cases.Photo": "name url jpeg",
+    "channels.Ticket": "subject mail_ids readers",
+    "channels.Post": "text",
     "cases.Message": "external_id text attachments",
     "cases.Run": "name",
     "notices.Receipt": "text",
@@ -84,6 +88,10 @@ NOT_PERSONAL = {
     "syncing.SetAside": "reference order_number",
     "syncing.ShopPaymentId": "name",
     "write_back.WriteBack": "rows problem",
+    "notices.CustomerWording": "openings closings",
+    "channels.Connection": "name kind base_url options encrypted_secrets cursor sweep_problem problem",
+    "channels.Arrival": "reference",
+    "channels.Card": "reference drawn",
 }
 
 # About the shop's own people, and never a customer.
@@ -97,4 +105,7 @@ OF_MEMBERS = {
     "approvals.User": "password email name locale",
     "invitations.Invitation": "email token_digest",
     "notices.AlertSettings": "other_emails",
+    "channels.Link": "workspace user_reference",
+    "channels.LogLine": "text",
+    "channels.Whisper": "user_reference text",
 }

@@ -1,4 +1,5 @@
 import json
+from uuid import uuid4
 
 import pytest
 from django.apps import apps
@@ -10,9 +11,11 @@ from approvals.decisions import deciding
 from ledger.accounts import switch
 from ledger.errors import Refusal
 from ledger.models import Customer, Note
+from refunds.cases import inbox
 from refunds.cases.inputs import NewCase
 from refunds.cases.intake import open_case
 from refunds.cases.models import Message
+from refunds.channels.models import Ticket
 from refunds.common.tables.options import Options
 from refunds.compliance.privacy import tasks
 from refunds.compliance.privacy.erasing import ERASED, erase_customer
@@ -23,6 +26,7 @@ from refunds.finance.closing.signing_off import sign_off
 from refunds.finance.statements import uploads
 from refunds.notices import endpoints
 from refunds.orders.imports import uploads as order_uploads
+from tests.refunds.channels.scene import Channels
 from tests.refunds.compliance.audit.scenes import command, problems
 from tests.refunds.compliance.privacy import columns
 from tests.refunds.console import mishaps
@@ -56,6 +60,21 @@ def her_order(world, number, **fields):
     return world.order(number=number, **{"customer": ZELDA, "payments": [payment], **fields})
 
 
+def her_ticket(world, customer):
+    channels = Channels(world, clock=None)
+    channels.connect("zendesk")
+    number = channels.ticket("Quillon on Zendesk.", {"email": ZELDA["email"], "name": ZELDA["name"]})
+    channels.zendesk.comment(number, {"email": "mr.quillon@example.com"}, "Zelda Quillon is my wife.")
+    channels.settle()
+    message = customer.cases.get(ticket__reference=number).messages.get()
+    words = {"reply_id": uuid4(), "text": "Dear Ms Quillon.", "seen_message_id": message.id}
+    inbox.write_reply(case_id=message.case_id, member=world.staff, **words)
+    channels.settle()
+    # As a mail would leave them.
+    Ticket.objects.update(subject="Quillon’s lamp", mail_ids=["<1@quillon.example>"])
+    message.photos.create(name="quillon.jpg", url="https://help.example/quillon.jpg", jpeg=b"quillon")
+
+
 def test_an_erased_customer_is_in_no_table_and_the_books_still_verify(world, api, receiver, client_for, tmp_path):  # noqa: F811
     endpoints.add_endpoint(member=world.admin, url=receiver.url, name="Helpdesk")
     order, bystander = her_order(world, "1"), world.order(number="2")
@@ -66,12 +85,13 @@ def test_an_erased_customer_is_in_no_table_and_the_books_still_verify(world, api
     api.shop.post(f"/cases/{case_id}/messages", {"message": "Quillon again.", "external_id": "mail-quillon"})
     asked = {"justification": "Ms Quillon sent a photo.", "run_id": "run-quillon"}
     first = api.row(api.propose(case_id, order, **asked))
-    deciding.reject(proposal_id=first.id, member=world.staff, reason="Ask Quillon for another photo.")
+    deciding.reject(proposal_id=first.id, member=world.staff, reason="Ask Quillon.", for_customer="Sorry, Ms Quillon.")
     proposal = api.row(api.propose(case_id, order, **asked))
     world.approve(proposal)
     world.execute(proposal)
     api.agent.post(f"/cases/{case_id}/hand-over", {"reason": "Quillon wants a call."})
     world.run_due_work()
+    her_ticket(world, order.customer)
     switch.turn_off(shop_id=world.shop.id, actor=SET_UP, reason="Checking zelda.quillon@example.com’s refunds")
     closed = Period.parse("2020-01")
     note = "The difference is Zelda Quillon’s lamp."

@@ -1,4 +1,4 @@
-"""Where a processor sends its notifications."""
+"""Where processors, helpdesks and chats send their notifications."""
 
 from uuid import UUID
 
@@ -11,6 +11,7 @@ from ledger.errors import Invalid, NotFound, Refusal
 from ledger.models import MANUAL, Account
 from ledger.processors.contract import ReadFailed
 from ledger.settlement.webhooks import store_webhook
+from refunds.channels import receiving
 
 
 def receive_webhook(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
@@ -32,3 +33,10 @@ def receive_webhook(request: HttpRequest, webhook_id: UUID) -> HttpResponse:
     for webhook in waiting:
         enqueue("ledger.apply_webhook", webhook.id)
     return JsonResponse({"received": True})
+
+
+def receive_from_a_channel(request: HttpRequest, shop_slug: str, kind: str) -> HttpResponse:
+    if request.method != "POST":
+        return HttpResponseNotAllowed(["POST"])
+    answer = receiving.receive(request, shop_slug=shop_slug, kind=kind)
+    return JsonResponse(answer) if answer else HttpResponse()

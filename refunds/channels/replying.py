@@ -1,0 +1,60 @@
+"""How a reply that staff write on a case would reach its customer, and what it starts with."""
+
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from refunds.cases import intake, lookup, replies
+from refunds.cases.models import Case
+from refunds.channels.contract import CONNECTORS, Helpdesk, Replies
+from refunds.channels.models import Post, Ticket
+from refunds.channels.telling import reaches_only_the_customer
+from refunds.notices.endpoints import endpoints_of
+from refunds.notices.models import Topic
+
+
+@dataclass(frozen=True)
+class Way:
+    sentence: str
+    # The ledger's wording, unless it has been sent or would reach someone else.
+    facts: str
+    warning: str = ""
+
+
+def helpdesk_of(case: Case) -> tuple[Helpdesk, Ticket] | None:
+    """Without its secrets, so only for what it knows without asking."""
+    ticket = Ticket.objects.filter(case=case, connection__removed_at=None).select_related("connection").first()
+    if ticket is None:
+        return None
+    ticket.case, helpdesk = case, CONNECTORS[ticket.connection.kind](ticket.connection, {})
+    assert isinstance(helpdesk, Helpdesk)
+    return helpdesk, ticket
+
+
+def way_to_reply(case: Case) -> Way | None:
+    if case.customer.erased_at:
+        return None
+    question = case.question.text if case.question else ""
+    facts = replies.render(groups=case.reply_groups or lookup.groups_of(case), question=question, is_handed_over=False)
+    if not (found := helpdesk_of(case)):
+        is_heard = endpoints_of(case.shop).filter(is_on=True, topics__contains=[Topic.CASE]).exists()
+        is_heard = is_heard and not Ticket.objects.filter(case=case).exists()
+        return Way(_("It goes to your helpdesk by webhook."), facts) if is_heard else None
+    helpdesk, ticket = found
+    if helpdesk.option("replies") == Replies.OFF or not (readers := helpdesk.readers(ticket)):
+        return None
+    sentence = _("It goes to {readers}, through {helpdesk}.").format(
+        readers=", ".join(readers), helpdesk=helpdesk.label
+    )
+    if not reaches_only_the_customer(case, readers):
+        warning = _("This is not only an order’s own address. Leave the details of orders out.")
+        return Way(sentence, "", warning)
+    on_its_way = ticket.posts.filter(is_public=True, state__in=[Post.State.WAITING, Post.State.TRIED, Post.State.SENT])
+    is_told = on_its_way.filter(created_at__gt=case.last_message_at, text__contains=facts).exists()
+    return Way(sentence, "" if is_told else facts)
+
+
+def draft_again(case: Case) -> None:
+    """Once staff have attached it, if its helpdesk's cases go to the built-in drafter."""
+    if (found := helpdesk_of(case)) and found[0].option("drafter") == "built-in":
+        intake.ask_for_a_draft(case)

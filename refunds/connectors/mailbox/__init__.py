@@ -1,0 +1,1 @@
+"""A mailbox, as the helpdesk of a shop that has none."""

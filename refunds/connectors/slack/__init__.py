@@ -1,0 +1,1 @@
+"""Slack, as a place to hear of refunds and to decide on them."""
