@@ -64,9 +64,15 @@ function isBeingEdited(region) {
   return Boolean(inUse) || all("input, textarea", region).some(isChanged);
 }
 
-// Only what a person does puts off the idle timeout.
+// Only what a person does puts off the idle timeout. A form that is sent again before any answer is the same sending.
+let answersSeen = 0;
+
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  if (!isPoll(detail.elt)) detail.headers["X-By-Hand"] = "true";
+  if (!isPoll(detail.elt)) Object.assign(detail.headers, { "X-By-Hand": "true", "X-Answers-Seen": answersSeen });
+});
+
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+  if (!isPoll(detail.elt) && detail.xhr.status < 400) answersSeen += 1;
 });
 
 document.addEventListener("htmx:beforeRequest", (event) => {

@@ -21,6 +21,11 @@ class PlainDataCache(DatabaseCache):
     def __init__(self, table: str, params: dict[str, Any]) -> None:
         super().__init__(table, params)
         self._select = f'SELECT cache_key, value FROM "{table}" WHERE cache_key = ANY(%s) AND expires >= %s'
+        self._delete_expired = f'DELETE FROM "{table}" WHERE expires < %s'
+
+    def clear_expired(self) -> None:
+        """Django does it only once the table is full."""
+        sql.run(self._delete_expired, [timezone.now()])
 
     def get_many(self, keys: Iterable[Any], version: int | None = None) -> dict[Any, Any]:
         asked, found = {self.make_and_validate_key(key, version=version): key for key in keys}, {}

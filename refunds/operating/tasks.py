@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from celery import shared_task
+from django.core.cache import cache
 
 import approvals.tasks
 import ledger.tasks
@@ -56,6 +57,7 @@ def sweep() -> None:
 @shared_task(name="desk.clear_sessions")
 def clear_sessions() -> None:
     SessionStore.clear_expired()
+    cache.clear_expired()  # type: ignore[attr-defined]
 
 
 @shared_task(name=heartbeat.BEAT_TASK)

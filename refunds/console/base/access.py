@@ -26,6 +26,7 @@ from ledger.models import Shop
 from refunds.access.identity.requirement import lacks_a_second_factor
 from refunds.access.identity.sessions import note_activity
 from refunds.console.base.error_pages import error_page, status_of
+from refunds.console.base.sending_twice import answer_once
 
 SHOP_KEY = "console_shop"
 
@@ -41,7 +42,10 @@ class ConsoleRequest(HttpRequest):
 
 
 def console_view(*roles: Role) -> Callable[[View], View]:
-    """Admit members of the current shop who have one of these roles, or any member if none is named."""
+    """Admit members of the current shop who have one of these roles, or any member if none is named.
+
+    A form that is posted to the view twice runs it once.
+    """
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -67,7 +71,7 @@ def console_view(*roles: Role) -> Callable[[View], View]:
                     timezone.override(member.shop.zone),
                 ):
                     _require(member, roles)
-                    return view(request, *args, **kwargs)
+                    return answer_once(request, lambda: view(request, *args, **kwargs), scope=member.id)
 
             current = _current(request)
             try:

@@ -23,6 +23,7 @@ from refunds.access.identity.authenticators import credential_of, has_second_fac
 from refunds.access.identity.requirement import lacks_a_second_factor
 from refunds.access.identity.second_factors import passkeys_work_here
 from refunds.console.base.access import confirm_password, sign_in_first, signed_in_at
+from refunds.console.base.sending_twice import answer_once
 
 View = Callable[..., HttpResponseBase]
 
@@ -53,10 +54,15 @@ def freshly_confirmed(view: View) -> View:
     def admit(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return sign_in_first(request)
-        if detour := confirm_first(request, request.user):
-            return detour
-        with transaction.atomic():
-            return view(request, *args, **kwargs)
+        user = request.user
+
+        def run() -> HttpResponseBase:
+            if detour := confirm_first(request, user):
+                return detour
+            with transaction.atomic():
+                return view(request, *args, **kwargs)
+
+        return answer_once(request, run)
 
     return never_cache(admit)
 

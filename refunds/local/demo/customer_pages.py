@@ -1,7 +1,7 @@
 """Write as one of the demo's customers, and watch the built-in drafter answer."""
 
 from typing import Any
-from uuid import UUID, uuid4, uuid5
+from uuid import UUID, uuid4
 
 from django import forms
 from django.http import Http404, HttpResponse
@@ -31,8 +31,6 @@ class MessageForm(forms.Form):
         widget=forms.Textarea(attrs={"rows": 3}),
         error_messages={"required": gettext_lazy("Write a message, or pick an example.")},
     )
-    # Made when the form is shown, so that sending it twice stores one message.
-    sending = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
 
 
 @console_view()
@@ -69,9 +67,7 @@ def refuse_if_live(shop: Shop) -> None:
 
 def _page(request: ConsoleRequest, customer: Customer, case: Case | None, context: dict[str, Any]) -> HttpResponse:
     message = request.POST.get("example") or request.POST.get("message")
-    form = MessageForm(
-        {"message": message, "sending": request.POST.get("sending")} if request.method == "POST" else None
-    )
+    form = MessageForm({"message": message} if request.method == "POST" else None)
     if form.is_valid():
         with refusals_shown_on(form, "message"):
             return redirect("console:demo_case", _send(request, customer, case, **form.cleaned_data).id)
@@ -80,9 +76,8 @@ def _page(request: ConsoleRequest, customer: Customer, case: Case | None, contex
     return render(request, "demo/customer.html", context, status=form_status(form))
 
 
-def _send(request: ConsoleRequest, customer: Customer, case: Case | None, *, message: str, sending: UUID) -> Case:
-    # With its text, since the back button brings the same form up for another message.
-    actor, external_id = request.member.actor, f"demo-{uuid5(sending, message).hex[:12]}"
+def _send(request: ConsoleRequest, customer: Customer, case: Case | None, *, message: str) -> Case:
+    actor, external_id = request.member.actor, f"demo-{uuid4().hex[:12]}"
     if case:
         data = NewMessage(message=message, external_id=external_id, draft=True)
         return intake.add_message(case=case, data=data, actor=actor)[0]

@@ -29,6 +29,14 @@ class OpenPage:
         data = {name: value for name, value in {**form["values"], **extra, **typed}.items() if value is not False}
         return self.client.post(form["action"] or self.path, data, follow=True)
 
+    def values_for(self, path, name=""):
+        """What the first form that goes to this path holds. A page with several forms names them."""
+        for form in self._forms.found:
+            goes_there = (form["action"] or self.path).partition("?")[0] == path.partition("?")[0]
+            if goes_there and form["values"].get("form", name) == name and "csrfmiddlewaretoken" in form["values"]:
+                return form["values"]
+        return {}
+
 
 def open_page(client, path):
     response = client.get(path)

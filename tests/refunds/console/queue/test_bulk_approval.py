@@ -34,7 +34,7 @@ def test_one_that_changed_after_the_preview_is_refused_and_the_others_go_ahead(w
     proposals.append(world.propose(orders[1], 25000, supersedes=proposals[1].id))
     text = text_of(form.send(staff))
     assert "Approved 2 of 3 refunds" in text and "Total in USD $50.00" in text and "changed after you opened it" in text
-    assert text_of(form.send(staff)).count("already approved") == 2
+    assert text_of(form.send(staff)) == text
     for proposal in proposals:
         world.execute(proposal)
     assert [world.paid(order) for order in orders] == [[2500], [], [2500]]
