@@ -33,6 +33,8 @@ function showNotice(source, kind, text) {
   notice.hidden = false;
 }
 
+on("click", "#notice button", (button) => (button.parentElement.hidden = true));
+
 for (const type of ["htmx:sendError", "htmx:timeout"]) {
   document.addEventListener(type, ({ detail }) => showNotice(detail.elt, isPoll(detail.elt) ? "offline" : "dropped"));
 }
@@ -57,10 +59,14 @@ htmx.config.responseHandling = [{ code: "204", swap: false }, { code: "[234]..",
 
 // Polls rest in a hidden tab, and never replace what someone is working in.
 
+function isChanged(field) {
+  if (field.matches("option")) return field.selected !== field.defaultSelected;
+  return field.matches("[type=checkbox], [type=radio]") ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+}
+
 function isBeingEdited(region) {
-  const isChanged = (field) =>
-    field.matches("[type=checkbox], [type=radio]") ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
-  const inUse = one("dialog[open], input:focus, textarea:focus, select:focus, .pager :focus", region);
+  // A tick box that has an id gets the focus back after a swap.
+  const inUse = one("dialog[open], :is(input, textarea, select):focus:not([type=checkbox][id]), .pager :focus", region);
   return Boolean(inUse) || all("input, textarea", region).some(isChanged);
 }
 
@@ -99,6 +105,9 @@ takeFocus();
 // The browser may keep a whole page in memory for its Back button, and show it after a sign-out.
 window.addEventListener("pageshow", (event) => {
   if (event.persisted) location.reload();
+  // Otherwise it puts back what was typed, and tells nobody. A total that is worked out from the form must hear of it.
+  const isRestored = (form) => all("input, textarea, option", form).some(isChanged);
+  setTimeout(() => all("form").filter(isRestored).forEach((form) => form.dispatchEvent(new Event("input"))));
 });
 
 // Dialogs, menus, filters and copying
@@ -195,8 +204,11 @@ on("change", "#use-shortcuts", ({ checked }) => {
   document.cookie = `shortcuts=off; path=/; samesite=lax; max-age=${checked ? 0 : 365 * 24 * 60 * 60}`;
 });
 
-on("keydown", "dialog textarea", (field, event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) field.form.requestSubmit();
+// A form that was refused comes back outside its dialog, with the focus on its list of problems.
+on("keydown", ":is(dialog, #workspace) form:has(textarea)", (form, event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.repeat) return;
+  event.preventDefault();
+  form.requestSubmit();
 });
 
 // The queue and its reviews. htmx keeps no copies of pages, so Back and Forward load them afresh.

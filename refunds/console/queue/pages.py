@@ -37,7 +37,7 @@ def queue(request: ConsoleRequest) -> HttpResponse:
 @console_view()
 @require_safe
 def queue_rows(request: ConsoleRequest) -> HttpResponse:
-    return render(request, "console/queue/queue.html#live", {"listing": Listing(request)})
+    return render(request, "console/queue/refreshed.html", {"listing": Listing(request)})
 
 
 @console_view()
