@@ -1,6 +1,7 @@
 """Approving several at once. Each is its own approval, bound to its own digest, and one refusal stops no other."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlencode
@@ -11,8 +12,9 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
+from approvals.decisions import approving
 from approvals.decisions.step_up import Proof
-from approvals.models import APPROVERS, Status
+from approvals.models import APPROVERS, Proposal, Status
 from ledger.errors import Invalid, Refusal
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.error_pages import status_of
@@ -94,11 +96,42 @@ def _preview(dossiers: list[Dossier]) -> list[Row]:
     # Linked proposals are approved as one, so each group has one row: a waiting one, if it has any.
     by_group = {each.proposal.group: each for each in sorted(dossiers, key=lambda each: each.is_waiting)}
     chosen = [each for each in dossiers if by_group[each.proposal.group] is each]
-    rows = []
-    for dossier in chosen:
-        others = urlencode([("proposal", each.proposal.id) for each in chosen if each is not dossier])
-        rows.append(Row(dossier, dossier.amount_minor, _obstacle(dossier), without_url=f"?{others}"))
+    rows: list[Row] = []
+    approved: list[Proposal] = []
+    for alone in chosen:
+        others = urlencode([("proposal", each.proposal.id) for each in chosen if each is not alone])
+        dossier = _after(approved, alone)
+        remark = _obstacle(dossier) or _too_little_left(dossier, approved)
+        if remark and not _obstacle(alone):
+            remark = f"{_('It does not fit beside the others that you chose on this order.')} {remark}"
+        rows.append(Row(dossier, dossier.amount_minor, remark, without_url=f"?{others}"))
+        if not remark and _is_the_last_approval(dossier):
+            approved += dossier.review.legs
     return rows
+
+
+def _after(approved: list[Proposal], dossier: Dossier) -> Dossier:
+    """As it will stand once the rows above it are approved, since limits count over the whole order."""
+    proposals = [copy(each) if each in approved else each for each in dossier.snapshot.proposals]
+    earlier = [each for each in proposals if each in approved]
+    for each in earlier:
+        each.status = Status.APPROVED
+    return replace(dossier, snapshot=replace(dossier.snapshot, proposals=proposals)) if earlier else dossier
+
+
+def _too_little_left(dossier: Dossier, approved: list[Proposal]) -> str:
+    for leg in dossier.review.legs:
+        unreserved = [each for each in [*approved, leg] if each.payment == leg.payment and not each.operation_or_none]
+        if sum(each.amount_minor for each in unreserved) > leg.payment.refundable_minor:
+            return _("Too little would be left of the payment.")
+    return ""
+
+
+def _is_the_last_approval(dossier: Dossier) -> bool:
+    member, review = dossier.member, dossier.review
+    if not review.assessment.needs_two or any(each != member.actor for each in dossier.approvers):
+        return True
+    return approving.stands_for_two(member, dossier.snapshot, review.legs, review.assessment)
 
 
 def _obstacle(dossier: Dossier) -> str:

@@ -7,6 +7,7 @@ import pytest
 from approvals.models import Approval
 from tests.refunds.console.review_scenes import Form, split_payment
 from tests.support.console import text_of
+from tests.support.money_scenes import line
 from tests.support.world import World
 
 
@@ -70,3 +71,19 @@ def test_bad_selections_get_a_clear_answer(world, staff, client_for):
     assert "can’t be read" in text_of(staff.get("/queue/approve/?proposal=1"))
     assert "at most 50" in text_of(staff.get("/queue/approve/", {"proposal": [uuid4() for _ in range(51)]}))
     assert preview(client_for(world.finance)).status_code == 403
+
+
+def test_the_preview_counts_the_rows_above_against_the_limit_and_shows_each_ones_items(world, staff):
+    world.set_policy(limits={"USD": {"staff_minor": 20000}})
+    order = world.order(30000, lines=[line("a", 15000), line("b", 12000), line("c", 3000)])
+    response = preview(staff, *(world.propose(order, lines={ref: 1}) for ref in "abc"))
+    going, left_out = text_of(response).split("Left out")
+    assert "Total in USD $180.00" in going and "1 × Item a" in going and "1 × Item c" in going
+    assert "1 × Item b" in left_out and "would total $270.00, above the staff limit" in left_out
+    assert "Approved 2 of 2 refunds" in text_of(Form(response, "approve-several").send(staff))
+
+
+def test_the_preview_leaves_out_what_the_payment_could_not_also_cover(world, staff):
+    order = world.order()
+    text = text_of(preview(staff, world.propose(order, 7000), world.propose(order, 6000)))
+    assert "Total in USD $70.00" in text and "Too little would be left" in text
