@@ -35,8 +35,11 @@ def with_details() -> list[Any]:
 
 
 def find_order(shop: Shop, number: str, *, customer: Customer | None = None) -> Order:
+    """A customer may leave out or add the “#”. The shop's own system knows its numbers, and must be exact."""
     orders: QuerySet[Order] = customer.orders.filter(shop=shop) if customer else shop.orders.all()
-    order = orders.filter(number=number).first() if number.isprintable() else None
+    spellings = [number, number[1:] if number.startswith("#") else f"#{number}"] if customer else [number]
+    found = orders.filter(number__in=spellings) if number.isprintable() else []
+    order = min(found, key=lambda each: each.number != number, default=None)
     if order is None:
         raise NotFound("order_not_found", _("There is no order “{order}” here."), order=number[:100])
     return order

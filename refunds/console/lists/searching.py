@@ -1,7 +1,9 @@
 """What the search box finds. Each query has an index behind it, and returns a bounded number of rows."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from unicodedata import east_asian_width
 from uuid import UUID
 
 from django.contrib.postgres.search import SearchQuery, SearchVector
@@ -10,7 +12,9 @@ from django.urls import reverse
 
 from approvals.models import Proposal
 from ledger.models import Customer, Operation, Order, OutsideRefund, Payment, Shop
-from refunds.console.lists.querysets import order_rows, refund_rows
+from refunds.cases.models import Case
+from refunds.channels.models import Ticket
+from refunds.console.lists.querysets import case_rows, order_rows, refund_rows
 
 # The longest thing that can be looked for is an email address.
 MAX_QUERY_LENGTH = 254
@@ -19,6 +23,9 @@ MAX_HITS = 25
 _SHORTEST_PREFIX = 3
 # Reading all whose names begin alike, only to sort them, would slow down as the shop grows.
 _MOST_NAMES_READ = 200
+# What a shop puts around the digits of its order numbers is learned from this many of its newest and oldest orders.
+_ORDERS_SAMPLED = 200
+_LABELLED = re.compile(r"(?:order|ticket|case)(?:\s+(?:number|no|nr|id)\b\.?)?(?:\s*:\s*|\s+|(?=#))(.+)", re.IGNORECASE)
 
 
 @dataclass
@@ -26,6 +33,7 @@ class Found:
     refunds: list[Proposal] = field(default_factory=list)
     orders: list[Order] = field(default_factory=list)
     customers: list[Customer] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
     # The addresses of the hits that matched in full, not just by their beginning.
     exact: set[str] = field(default_factory=set)
     is_cut_short: bool = False
@@ -36,19 +44,48 @@ class Found:
 
 
 def find(shop: Shop, text: str) -> Found:
+    """What was typed is tried as it stands, and then without the words and marks that came along with it."""
+    found, bare = _find(shop, text), _unwrapped(text)
+    return _find(shop, bare) if bare and bare != text and not found.exact else found
+
+
+def _find(shop: Shop, text: str) -> Found:
     refund_ids = _refund_ids(shop, text)
     order_ids = _order_ids(shop, text, with_outside_refunds=not refund_ids)
     refunds = list(refund_rows(shop).filter(pk__in=refund_ids).order_by("-created_at"))
     orders = list(order_rows(shop).filter(pk__in=order_ids).order_by("-placed_at"))
+    cases = list(case_rows(shop).filter(pk__in=_case_ids(shop, text)).order_by("-created_at"))
     customers = _customers(shop, text)
     named = [each for each in customers if text.casefold() in _names_of(each)]
+    if " " not in text and any(each.name.casefold() == text.casefold() for each in named):
+        named = customers  # “Ann” is one customer's whole name, and as likely another's first.
     exact = {
         *(reverse("console:refund", args=[each.pk]) for each in refunds),
         *(reverse("console:order", args=[each.pk]) for each in orders),
+        *(reverse("console:case", args=[each.pk]) for each in cases),
         *(reverse("console:customer", args=[each.pk]) for each in named),
     }
-    is_cut_short = max(len(refunds), len(orders), len(customers)) > MAX_HITS
-    return Found(refunds[:MAX_HITS], orders[:MAX_HITS], customers[:MAX_HITS], exact, is_cut_short)
+    is_cut_short = max(len(refunds), len(orders), len(customers), len(cases)) > MAX_HITS
+    return Found(refunds[:MAX_HITS], orders[:MAX_HITS], customers[:MAX_HITS], cases[:MAX_HITS], exact, is_cut_short)
+
+
+def _unwrapped(text: str) -> str:
+    if address := re.search(r"<(?:mailto:)?([^<>\s]+@[^<>\s]+)>", text):
+        return address[1]
+    bare = text.removeprefix("mailto:").strip("\"'“”‘’()[].,;:!? ")
+    labelled = _LABELLED.fullmatch(bare)
+    return re.sub(r"^#\s+", "#", labelled[1] if labelled else bare)
+
+
+def _case_ids(shop: Shop, text: str) -> list[UUID]:
+    names = {text, text.removeprefix("#")}
+    found = [
+        *_some(shop.cases.exclude(external_id="").filter(external_id__in=names), "id"),
+        *_some(Ticket.objects.filter(connection__shop=shop, reference__in=names).exclude(case=None), "case_id"),
+    ]
+    with suppress(ValueError):
+        found.append(UUID(text))
+    return found
 
 
 def _refund_ids(shop: Shop, text: str) -> list[UUID]:
@@ -69,11 +106,20 @@ def _refund_ids(shop: Shop, text: str) -> list[UUID]:
 def _order_ids(shop: Shop, text: str, *, with_outside_refunds: bool) -> list[int]:
     bare = text.removeprefix("#")
     numbers = {prefix + case for prefix in ("", "#") for case in (bare, bare.upper(), bare.lower())}
+    if bare.isascii() and bare.isdecimal():
+        numbers |= {before + bare + after for before, after in _number_formats(shop)}
     return [
         *_some(shop.orders.filter(number__in=numbers), "id"),
         *_some(Payment.objects.filter(order__shop=shop, reference=text), "order_id"),
         *(_some(_outside_refunds(shop, text), "payment__order_id") if with_outside_refunds else []),
     ]
+
+
+def _number_formats(shop: Shop) -> set[tuple[str, str]]:
+    """Such as “#W” before the digits. Matching the end of every number would read the whole shop."""
+    numbers = shop.orders.values_list("number", flat=True)
+    sample = [*numbers.order_by("placed_at")[:_ORDERS_SAMPLED], *numbers.order_by("-placed_at")[:_ORDERS_SAMPLED]]
+    return {(match[1], match[2]) for each in sample if (match := re.fullmatch(r"(.*\D|)\d+(\D*)", each))}
 
 
 def _customers(shop: Shop, text: str) -> list[Customer]:
@@ -90,7 +136,9 @@ def _customers(shop: Shop, text: str) -> list[Customer]:
             # Nobody who has this very name may be among those left out.
             matches += _by_name(customers.filter(name__iexact=text), whole_words)
         if words := re.findall(r"[^\W_]+", text):
-            prefixes = " & ".join(word + (":*" if len(text) >= _SHORTEST_PREFIX else "") for word in words)
+            # A Chinese, Japanese or Korean family name has one or two characters, and no space after it.
+            is_telling = len(text) >= _SHORTEST_PREFIX or east_asian_width(text[0]) == "W"
+            prefixes = " & ".join(word + (":*" if is_telling else "") for word in words)
             matches += _by_name(customers, SearchQuery(prefixes, config="simple", search_type="raw"))
     return sorted(set(matches), key=lambda each: (text.casefold() not in _names_of(each), each.name, each.email))
 

@@ -1,13 +1,16 @@
 import re
+from functools import partial
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals.decisions import deciding
+from ledger.orders.storing import find_order
 from refunds.console.lists import searching
 from tests.refunds.console import mishaps
+from tests.refunds.console.conversations import open_case
 from tests.support.console import text_of
-from tests.support.money_scenes import card, gift_card, line
+from tests.support.money_scenes import card, gift_card, line, refused
 from tests.support.world import World
 
 
@@ -186,3 +189,36 @@ def test_another_shops_records_are_not_found(world, client_for):
         assert stranger.get(path).status_code == 404
     assert "No orders yet" in text_of(stranger.get("/orders/"))
     assert "No refunds yet" in text_of(stranger.get("/refunds/"))
+
+
+def test_what_people_paste_is_found(world, client_for):
+    plain, prefixed = (f"/orders/{world.order(number=number).id}/" for number in ("1043", "#W2001"))
+    tara, case = f"/customers/{world.shop.customers.get().id}/", open_case(world, "It broke.", external_id="ZD-77")
+    client, stranger = client_for(world.staff), client_for(World(world.sandbox, "other").staff)
+    for place, typed in [
+        (plain, ["order 1043", "Order no. #1043.", "order#1043", "“1043”"]),
+        (prefixed, ["2001", "#2001", "order: 2001"]),
+        (tara, ["<tara@example.com>", "Tara Singh <tara@example.com>", "mailto:tara@example.com"]),
+        (f"/cases/{case.id}/", ["ZD-77", "ticket #ZD-77", str(case.id)]),
+    ]:
+        for text in typed:
+            assert client.get("/search/", {"q": text}).get("Location") == place, text
+            assert "Nothing matches" in text_of(stranger.get("/search/", {"q": text})), text
+
+
+def test_a_short_name_lists_everyone_who_bears_it(world, client_for):
+    for number, name in enumerate(["Ann", "Ann Lee", "山田太郎"]):
+        world.order(customer={"id": f"c{number}", "email": f"n{number}@example.com", "name": name})
+    for typed, expected in [("Ann", ["0", "1"]), ("山田", ["2"])]:
+        text = text_of(client_for(world.staff).get("/search/", {"q": typed}))
+        assert re.findall(r"(\d)@example.com", text) == expected
+
+
+def test_a_customers_order_is_found_with_or_without_its_hash_unless_both_exist(world):
+    hashed, bare = world.order(number="#1001"), world.order(number="1002")
+    found = partial(find_order, world.shop, customer=hashed.customer)
+    assert (found("1001"), found("#1002")) == (hashed, bare)
+    with refused("order_not_found"):
+        find_order(world.shop, "1001")
+    twin = world.order(number="1001")
+    assert (found("1001"), found("#1001")) == (twin, hashed)
