@@ -15,13 +15,14 @@ from approvals import execution
 from approvals.manual import exception_desk
 from approvals.manual import hand_offs as desk
 from approvals.models import APPROVERS, Role
+from approvals.policy.routing import is_hand_off
 from approvals.proposals import wording
 from ledger.accounts import switch
 from ledger.core.actors import ActorKind
 from ledger.core.money import plain_amount
 from ledger.core.states import State
 from ledger.errors import Invalid, Refusal
-from ledger.models import Confirmation, ExceptionKind, Operation
+from ledger.models import Caps, Confirmation, ExceptionKind, Operation
 from ledger.processors.registry import guarantees_for
 from refunds.access.callers.models import Kind
 from refunds.common.addresses import is_on_the_sandbox
@@ -31,6 +32,8 @@ from refunds.console.base.confirmation import ConfirmationForm
 from refunds.console.base.error_pages import status_of
 from refunds.console.base.paging import page_of
 from refunds.console.base.refusals import add_refusal, refuse
+from refunds.console.refund.breakdown import breakdown
+from refunds.orders.imports.gateways import FALLBACK_NAMES
 
 MINE, UNCLAIMED, OTHERS = range(3)
 
@@ -118,6 +121,23 @@ def _may_end(request: ConsoleRequest, operation: Operation) -> bool:
     return operation.claimed_by is not None and is_theirs and member.has_role(*APPROVERS)
 
 
+def _what_and_where(operation: Operation) -> dict[str, Any]:
+    proposal, account, order = operation.proposal, operation.account, operation.order
+    goods = proposal.goods
+    tax_minor = sum(run.tax_minor for run in goods.units)
+    if goods.shipping_minor == order.shipping_minor:
+        tax_minor += order.shipping_tax_minor or 0
+    # One manual account takes every gateway that has none of its own, so its name says nothing.
+    is_catch_all = account.is_manual and account.name in FALLBACK_NAMES
+    return {
+        "proposal": proposal,
+        "parts": breakdown(proposal),
+        "tax_minor": tax_minor if proposal.is_computed else 0,
+        "gateway": operation.payment.label if is_catch_all else account.name,
+        "is_still_outside_the_caps": is_hand_off(proposal, Caps.objects.filter(account=account).first()),
+    }
+
+
 def _show(request: ConsoleRequest, operation: Operation, form: ConfirmationForm, status: int = 200) -> HttpResponse:
     is_claimed = operation.state == State.SENDING
     may_end = is_claimed and _may_end(request, operation)
@@ -127,6 +147,7 @@ def _show(request: ConsoleRequest, operation: Operation, form: ConfirmationForm,
     confirmations = list(operation.confirmations.select_related("note").order_by("id"))
     context = {
         **_reasons_not_to_pay(operation),
+        **_what_and_where(operation),
         "form": form,
         "may_end": may_end,
         # One person pays, so only that person is given what it takes.

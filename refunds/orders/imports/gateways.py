@@ -10,6 +10,7 @@ from refunds.orders.imports.layouts.drafts import Tender
 from refunds.orders.syncing.source import sales_of
 
 ANY_ACCOUNT = ""
+FALLBACK_NAMES = (MANUAL, "other-gateways")
 
 
 class Gateways:
@@ -18,7 +19,7 @@ class Gateways:
         self.accounts = {account.name: account for account in paying_accounts(shop).order_by("id")}
         manual = [name for name, account in self.accounts.items() if account.is_manual]
         # Any other manual account stands for one particular gateway.
-        self.fallback = next(name for name in (MANUAL, "other-gateways") if name in manual or name not in self.accounts)
+        self.fallback = next(name for name in FALLBACK_NAMES if name in manual or name not in self.accounts)
         self._sales = {sales for account in self.accounts.values() if (sales := sales_of(account))}
 
     def account_for(self, tender: Tender) -> str:
