@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import prefetch_related_objects
 from django.utils.translation import gettext as _
 
+from approvals.customer_record import CustomerRecord
 from approvals.models import Policy, Proposal, Status
 from ledger.books import locking
 from ledger.books.locking import LockedOrder
@@ -29,6 +30,11 @@ class OrderSnapshot:
             return set()
         outside = OutsideRefund.objects.filter(payment__order=self.order, origin=Origin.ELSEWHERE, is_live=True)
         return {each for each in outside.values_list("operation_id", flat=True) if each}
+
+    @cached_property
+    def customer_record(self) -> CustomerRecord:
+        """The order's lock does not cover it. See `customer_rules.take_turns`."""
+        return CustomerRecord.load(self.order.customer_id)
 
     def get(self, proposal_id: UUID) -> Proposal:
         found = next((each for each in self.proposals if each.id == proposal_id), None)

@@ -9,8 +9,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals.admin.membership import require_solo_to_raise_own
-from approvals.models import APPROVERS, WAITING, Limit, Member, Policy, Role, SecondFactor
-from approvals.policy import authority
+from approvals.models import APPROVERS, WAITING, Limit, Member, Policy, Risk, Role, SecondFactor
+from approvals.policy import authority, customer_rules
 from approvals.proposals.lifecycle import set_status, waiting_status
 from approvals.proposals.review import refresh_flags
 from approvals.snapshots import lock_snapshot
@@ -21,6 +21,13 @@ from ledger.errors import Conflict, Invalid
 from ledger.models import Shop
 
 MAX_APPROVAL_HOURS = 7 * 24
+# The least and the most of each number that may also be left empty.
+RANGES = {
+    "customer_limit_days": (1, 365),
+    "refunded_percent": (0, 99),
+    "not_received_claims": (1, 100),
+    "target_hours": (1, 30 * 24),
+}
 
 
 def set_policy(*, member: Member, signed_in_at: datetime | None = None, **values: Any) -> Policy:
@@ -60,6 +67,12 @@ def _validate(policy: Policy) -> None:
         raise Invalid("invalid_policy", _("An approval holds for 1 to {most} hours."), most=MAX_APPROVAL_HOURS)
     if policy.second_factor not in SecondFactor.values:
         raise Invalid("invalid_policy", _("Choose when a second factor is required."))
+    for name, (least, most) in RANGES.items():
+        if (value := getattr(policy, name)) is not None and not (type(value) is int and least <= value <= most):
+            sentence = _("{name} must be from {least} to {most}, or empty.")
+            raise Invalid("invalid_policy", sentence, name=name, least=least, most=most)
+    if policy.supervised_risk not in ("", *Risk.values):
+        raise Invalid("invalid_policy", _("Choose which risk of fraud needs a supervisor."))
     for currency, limits in policy.limits.items():
         exponent(currency)
         if set(limits) - set(Limit.values) or not all(
@@ -95,6 +108,7 @@ def _loosens(old: Policy, new: Policy, member: Member) -> bool:
             for each in binding
         )
         or window(new) > window(old)
+        or customer_rules.loosens(old, new, is_supervisor=is_supervisor)
         or old.passkeys_only > new.passkeys_only
         or _weakens_sign_in(old, new)
         or old.parcel_first > new.parcel_first

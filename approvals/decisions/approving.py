@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from approvals.decisions import step_up
 from approvals.models import APPROVERS, WAITING, Approval, Member, Policy, Proposal, Role, Status
-from approvals.policy import authority, signatures
+from approvals.policy import authority, customer_rules, signatures
 from approvals.policy.answers import Answer
 from approvals.policy.rules import Assessment, assess
 from approvals.proposals import lifecycle, shipments
@@ -37,7 +37,7 @@ class Approved:
 
 @dataclass(frozen=True)
 class Place:
-    """Somewhere to decide other than the console. Its limits, by currency, count over the whole order."""
+    """Somewhere to decide other than the console. Its limits, by currency, count as the policy's do."""
 
     name: str
     limits_minor: Mapping[str, int]
@@ -65,6 +65,7 @@ def approve(
     legs = waiting_legs(snapshot, proposal)
     if shown_digest != digest_of(legs) or not all(leg.is_intact() for leg in legs):
         raise _stale()
+    customer_rules.take_turns(snapshot)
     assessment = assess(snapshot, legs)
     if refusal := why_not(member, snapshot, legs, assessment):
         raise refusal

@@ -90,7 +90,7 @@ class Member(Authority):
 
 
 class Limit(models.TextChoices):
-    """Amounts that a policy may set for each currency. All are counted over the whole order."""
+    """Amounts that a policy may set for each currency. All count over the whole order, or the customer."""
 
     STAFF = "staff_minor", _("Staff approve up to")
     SUPERVISOR = "supervisor_minor", _("Supervisors approve up to")
@@ -106,6 +106,13 @@ class SecondFactor(models.TextChoices):
     ALWAYS = "always", _("Always")
     WHEN_LIVE = "when_live", _("Once a live account is connected")
     OPTIONAL = "optional", _("Never: each member chooses")
+
+
+class Risk(models.TextChoices):
+    """The lowest of a shop's own ratings of fraud that needs a supervisor."""
+
+    MEDIUM = "medium", _("Medium or high")
+    HIGH = "high", _("High")
 
 
 class Policy(Authority):
@@ -127,5 +134,13 @@ class Policy(Authority):
     second_factor = models.CharField(max_length=10, choices=SecondFactor.choices, default=SecondFactor.WHEN_LIVE)
     # Above `Limit.SECOND_FACTOR`, a code from an authenticator app is not enough.
     passkeys_only = models.BooleanField(default=False)
+    # The limits also count what the customer got on other orders in this many days.
+    customer_limit_days = models.PositiveSmallIntegerField(null=True, blank=True)
+    # A supervisor is needed above this share of a customer's year refunded, and from this claim of theirs in it.
+    refunded_percent = models.PositiveSmallIntegerField(null=True, blank=True)
+    not_received_claims = models.PositiveSmallIntegerField(null=True, blank=True)
+    supervised_risk = models.CharField(max_length=6, choices=Risk.choices, blank=True)
+    # What waits for longer is overdue. It binds no approval.
+    target_hours = models.PositiveSmallIntegerField(null=True, blank=True)
 
     history = History()

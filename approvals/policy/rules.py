@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.models import Limit, Proposal, Status
-from approvals.policy import shop_rules
+from approvals.policy import customer_rules, shop_rules
 from approvals.policy.answers import Answer, Result
 from approvals.snapshots import OrderSnapshot
 from ledger.books.counting.matching import count
@@ -28,11 +28,14 @@ from ledger.processors.registry import guarantees_of
 @dataclass(frozen=True)
 class Assessment:
     results: list[Result]
-    # With what else has been refunded or approved on the order. Limits apply to this.
+    # With what else has been refunded or approved on the order or, if the policy says so, for its customer.
+    # Limits apply to this.
     order_minor: int
     needs_two: bool
     needs_fresh_sign_in: bool
     needs_second_factor: bool
+    # See `customer_rules.concerns`.
+    concerns: list[str]
 
     def first(self, answer: Answer) -> Result | None:
         return next((result for result in self.results if result.answer == answer), None)
@@ -59,6 +62,9 @@ def assess(snapshot: OrderSnapshot, legs: Sequence[Proposal], *, approved_at: da
     inherited_minor = _sent_from_twins(snapshot)
     order_minor = proposal.total_minor + inherited_minor + outside_minor + sum(each.amount_minor for each in earlier)
     bare_minor = proposal.total_minor + sum(each.amount_minor for each in earlier if not each.is_computed)
+    customers_minor, customers_bare_minor = customer_rules.toward_the_limits(snapshot, approved_at)
+    order_minor, bare_minor = order_minor + customers_minor, bare_minor + customers_bare_minor
+    concerns = list(customer_rules.concerns(snapshot, proposal, approved_at))
     limits = snapshot.policy.limits.get(proposal.currency, {})
     results = [
         *_paid_anyway(snapshot, legs),
@@ -75,7 +81,8 @@ def assess(snapshot: OrderSnapshot, legs: Sequence[Proposal], *, approved_at: da
         *_parcel(snapshot, proposal),
         *_beyond_the_returns(snapshot, proposal),
         *_limits(snapshot, proposal, order_minor),
-        *_bare_amount(proposal, limits.get(Limit.BARE_AMOUNT), bare_minor),
+        *_bare_amount(snapshot, proposal, limits.get(Limit.BARE_AMOUNT), bare_minor),
+        *customer_rules.answer_to(concerns),
         *_by_request(proposal),
     ]
     return Assessment(
@@ -84,6 +91,7 @@ def assess(snapshot: OrderSnapshot, legs: Sequence[Proposal], *, approved_at: da
         needs_two=order_minor > limits.get(Limit.SECOND_PERSON, order_minor),
         needs_fresh_sign_in=order_minor > limits.get(Limit.FRESH_SIGN_IN, order_minor),
         needs_second_factor=order_minor > limits.get(Limit.SECOND_FACTOR, order_minor),
+        concerns=concerns,
     )
 
 
@@ -275,26 +283,34 @@ def _limits(snapshot: OrderSnapshot, proposal: Proposal, order_minor: int) -> It
     limits = all_limits.get(currency, {})
     if order_minor > limits.get(Limit.SUPERVISOR, order_minor):
         limit, answer = Limit.SUPERVISOR, Answer.REFUSE
-        sentence = _("Refunds on this order would total {total}, above the supervisors’ limit of {limit}.")
+        sentence = _("Refunds {counted} would total {total}, above the supervisors’ limit of {limit}.")
     elif order_minor > limits.get(Limit.STAFF, order_minor):
         limit, answer = Limit.STAFF, Answer.SUPERVISOR
-        sentence = _("Refunds on this order would total {total}, above the staff limit of {limit}.")
+        sentence = _("Refunds {counted} would total {total}, above the staff limit of {limit}.")
     elif Limit.STAFF in limits:
         limit, answer = Limit.STAFF, Answer.PASS
-        sentence = _("Refunds on this order would total {total}, within the staff limit of {limit}.")
+        sentence = _("Refunds {counted} would total {total}, within the staff limit of {limit}.")
     else:
         return
     total, ceiling = format_money(order_minor, currency), format_money(limits[limit], currency)
-    yield Result("limit", answer, sentence.format(total=total, limit=ceiling))
+    yield Result("limit", answer, sentence.format(counted=_counted(snapshot), total=total, limit=ceiling))
 
 
-def _bare_amount(proposal: Proposal, limit_minor: int | None, bare_minor: int) -> Iterator[Result]:
+def _counted(snapshot: OrderSnapshot) -> str:
+    if (days := snapshot.policy.customer_limit_days) is None:
+        return _("on this order")
+    return ngettext("to this customer in {days} day", "to this customer in {days} days", days).format(days=days)
+
+
+def _bare_amount(
+    snapshot: OrderSnapshot, proposal: Proposal, limit_minor: int | None, bare_minor: int
+) -> Iterator[Result]:
     if proposal.is_computed or limit_minor is None:
         return
-    sentence = _("Amounts requested, not computed, would total {total} on this order. Staff may approve {limit}.")
+    sentence = _("Amounts requested, not computed, would total {total} {counted}. Staff may approve {limit}.")
     total, limit = format_money(bare_minor, proposal.currency), format_money(limit_minor, proposal.currency)
     answer = Answer.SUPERVISOR if bare_minor > limit_minor else Answer.PASS
-    yield Result("bare_amount", answer, sentence.format(total=total, limit=limit))
+    yield Result("bare_amount", answer, sentence.format(total=total, counted=_counted(snapshot), limit=limit))
 
 
 def _by_request(proposal: Proposal) -> Iterator[Result]:

@@ -41,6 +41,11 @@ def also_lock(held: LockedOrder, order_id: int) -> LockedOrder:
     return held if held.id == order_id else lock_order(order_id)
 
 
+def lock_customers_approvals(held: LockedOrder) -> None:
+    """Only approving takes it, after its one order, and then waits for no other order."""
+    locks.lock_name(f"approvals of customer:{held.customer_id}")
+
+
 def lock_caps(account_id: int) -> Caps | None:
     return Caps.objects.select_for_update().filter(account=account_id).first()
 

@@ -1,8 +1,8 @@
 """PostgreSQL's advisory locks, and how long the desk waits for a lock of any kind.
 
-Locks are always taken in this order: a name, the order, an account's caps, the send gate, the switch's row. The gate
-comes after whatever can be held for long, so nobody who is inside it keeps the switch waiting. The locks on rows are in
-`ledger.books.locking`.
+Locks are always taken in this order: a name, the order, its customer's approvals, an account's caps, the send gate, the
+switch's row. The gate comes after whatever can be held for long, so nobody who is inside it keeps the switch waiting.
+The locks on rows are in `ledger.books.locking`.
 """
 
 from collections.abc import Iterator

@@ -22,6 +22,8 @@ from refunds.console.reports import pages as reports
 from refunds.console.shell import pages as shell
 from refunds.console.statements import duplicate_pages, link_page, statement_pages, upload_pages
 from refunds.console.switch import pages as switch
+from refunds.console.teamwork import actions as teamwork
+from refunds.console.teamwork import replies
 
 urlpatterns = [
     path("counts/", shell.counts, name="counts"),
@@ -37,6 +39,9 @@ urlpatterns = [
     path("proposals/<uuid:proposal_id>/withdraw/", decisions.withdraw, name="withdraw"),
     path("proposals/<uuid:proposal_id>/parcel/", decisions.parcel_received, name="parcel_received"),
     path("proposals/<uuid:proposal_id>/edit/", proposing.edit, name="edit"),
+    path("proposals/<uuid:proposal_id>/assign/", teamwork.assign, name="proposal_assign"),
+    path("proposals/<uuid:proposal_id>/snooze/", teamwork.snooze, name="proposal_snooze"),
+    path("proposals/<uuid:proposal_id>/note/", teamwork.add_note, name="proposal_note"),
     path("orders/<int:order_id>/refund/", proposing.new_refund, name="new_refund"),
     path("refunds/<uuid:proposal_id>/", refund.refund, name="refund"),
     path("refunds/<uuid:proposal_id>/check/", refund.check_status, name="check_refund"),
@@ -60,6 +65,14 @@ urlpatterns = [
     path("cases/<uuid:case_id>/attach/", answering.attach, name="case_attach"),
     path("cases/<uuid:case_id>/language/", answering.set_language, name="case_language"),
     path("cases/<uuid:case_id>/photos/<int:photo_id>/", inbox.photo, name="case_photo"),
+    path("cases/<uuid:case_id>/assign/", teamwork.assign, name="case_assign"),
+    path("cases/<uuid:case_id>/snooze/", teamwork.snooze, name="case_snooze"),
+    path("cases/<uuid:case_id>/note/", teamwork.add_note, name="case_note"),
+    path("cases/<uuid:case_id>/saved-reply/", answering.insert_saved_reply, name="case_insert_reply"),
+    path("team/<uuid:subject_id>/", teamwork.subject, name="subject"),
+    path("inbox/replies/", replies.replies, name="saved_replies"),
+    path("inbox/replies/<int:saved_reply_id>/", replies.replies, name="saved_reply"),
+    path("inbox/replies/<int:saved_reply_id>/remove/", replies.remove, name="remove_saved_reply"),
     path("search/", lists.search, name="search"),
     path("refunds/", lists.refunds, name="refunds"),
     path("orders/", lists.orders, name="orders"),

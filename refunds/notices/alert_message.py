@@ -16,6 +16,7 @@ from ledger.models import RefundException, Shop, Switch
 from refunds.common.addresses import review_url
 from refunds.notices.mail import Letter, one_line, write
 from refunds.notices.models import Alert, AlertTopic, Receipt, ReceiptState
+from refunds.notices.overdue import Overdue, overdue_in
 from refunds.notices.receipts import NEEDS_A_PERSON
 
 MAX_LINES_OF_A_TOPIC = 8
@@ -46,6 +47,8 @@ def lines_for(shop: Shop, alerts: Sequence[Alert]) -> list[Line]:
     lines = [_switch_line(switch) for switch in switches]
     lines += [_exception_line(exception, shop) for exception in exceptions.order_by("created_at")]
     lines += [_proposal_line(proposal, shop) for proposal in sorted(first_legs, key=lambda each: each.requested_at)]
+    if late := ids[AlertTopic.OVERDUE]:
+        lines += [_overdue_line(each) for each in overdue_in(shop) if each.subject_id in late]
     lines += [_receipt_line(each, shop) for each in receipts.select_related("operation__order", "operation__proposal")]
     if any(alert.topic == Alert.TEST for alert in alerts):
         lines.append(Line(Alert.TEST, "", _("This is a test. Alerts will arrive here."), _url("/settings/")))
@@ -82,6 +85,11 @@ def _proposal_line(proposal: Proposal, shop: Shop) -> Line:
     return Line(AlertTopic.PROPOSAL, str(proposal.group), text, review_url(proposal))
 
 
+def _overdue_line(late: Overdue) -> Line:
+    text = _about(late.what, late.amount, late.order) if late.amount else late.what
+    return Line(AlertTopic.OVERDUE, late.subject_id, text, _url(late.path))
+
+
 def _receipt_line(receipt: Receipt, shop: Shop) -> Line:
     operation, is_unknown = receipt.operation, receipt.state == ReceiptState.UNKNOWN
     what = _("The customer may not have their receipt") if is_unknown else _("The receipt could not be sent")
@@ -116,6 +124,8 @@ def _shortened(lines: Sequence[Line]) -> list[Line]:
 def _and_more(topic: str, count: int) -> tuple[str, str]:
     if topic == AlertTopic.EXCEPTION:
         return ngettext("And {count} more exception", "And {count} more exceptions", count), "/exceptions/"
+    if topic == AlertTopic.OVERDUE:
+        return ngettext("And {count} more that is overdue", "And {count} more that are overdue", count), "/"
     if topic == Alert.RECEIPT:
         return ngettext("And {count} more receipt", "And {count} more receipts", count), "/history/"
     return ngettext("And {count} more proposal", "And {count} more proposals", count), "/"

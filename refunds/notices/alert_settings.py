@@ -44,7 +44,7 @@ def set_alerts(
 ) -> AlertSettings:
     settings, chosen, emails = _locked(member), set(topics), _checked_emails(other_emails)
     if not chosen <= set(AlertTopic.values):
-        raise Invalid("invalid_topics", _("Choose among the switch, exceptions and proposals."))
+        raise Invalid("invalid_topics", _("Choose among the switch, exceptions, proposals and what is overdue."))
     history.change(
         settings,
         actor=member.actor,

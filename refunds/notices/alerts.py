@@ -2,9 +2,10 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
@@ -14,6 +15,7 @@ from approvals.models import Proposal, Role
 from ledger.core import signing
 from ledger.core.encryption import decrypt
 from ledger.core.timings import pace
+from ledger.db import locks
 from ledger.db.due_work import begin_try, retry_at
 from ledger.db.revisions import is_believed
 from ledger.models import Event, Shop
@@ -21,6 +23,7 @@ from refunds.notices import mail
 from refunds.notices.alert_message import Line, as_letter, as_slack, lines_for, needing_a_supervisor
 from refunds.notices.alert_settings import channels_of, settings_of
 from refunds.notices.models import Alert, AlertSettings, AlertState, AlertTopic, Channel, Problem
+from refunds.notices.overdue import overdue_in
 from refunds.notices.posting import post_json
 from refunds.notices.trying import SendResult, try_each_due
 
@@ -37,7 +40,34 @@ _ASKS_AGAIN = ("proposal.escalated", "proposal.awaiting_approval")
 
 def queue_alerts(events: Sequence[Event]) -> None:
     """Inside the transaction that marks the events as read."""
-    subjects = _subjects(events)
+    _queue(_subjects(events))
+
+
+def queue_alerts_for_order(order_id: int) -> None:
+    """Its flags have changed with no event of its own."""
+    _queue(_untold_proposals([order_id]))
+
+
+def queue_overdue_alerts() -> None:
+    """No event says that time has passed, so this looks. Each subject is reported once while its alert is kept."""
+    for shop in Shop.objects.select_related("policy"):
+        settings = settings_of(shop)
+        if AlertTopic.OVERDUE not in settings.topics or not channels_of(settings):
+            continue
+        with transaction.atomic():
+            if not locks.try_lock_name(f"overdue alerts:{shop.id}"):
+                continue
+            late = {each.subject_id for each in overdue_in(shop)}
+            earlier = shop.alerts.filter(topic=AlertTopic.OVERDUE, subject_id__in=late)
+            told = set(earlier.exclude(state=AlertState.NOT_NEEDED).values_list("subject_id", flat=True))
+            _queue([(shop.id, AlertTopic.OVERDUE, subject_id) for subject_id in late - told])
+
+
+def send_due_alerts() -> None:
+    try_each_due("alerts", Alert, _send_all_waiting)
+
+
+def _queue(subjects: Sequence[tuple[int, str, str]]) -> None:
     alerts = []
     for shop in Shop.objects.filter(id__in={shop_id for shop_id, _, _ in subjects}):
         settings = settings_of(shop)
@@ -57,10 +87,6 @@ def queue_alerts(events: Sequence[Event]) -> None:
     Alert.objects.bulk_create(alerts)
 
 
-def send_due_alerts() -> None:
-    try_each_due("alerts", Alert, _send_all_waiting)
-
-
 def _subjects(events: Sequence[Event]) -> list[tuple[int, str, str]]:
     """Each is a shop's id, a topic and a subject's id."""
     subjects: list[tuple[int, str, str]] = []
@@ -78,10 +104,13 @@ def _subjects(events: Sequence[Event]) -> list[tuple[int, str, str]]:
 def _proposal_subjects(events: Sequence[Event]) -> list[tuple[int, str, str]]:
     # Limits are counted over the order, so approving one proposal can put another beyond staff.
     orders = Proposal.objects.filter(id__in=[event.subject_id for event in events]).values("order_id")
+    return _untold_proposals(orders, {event.subject_id for event in events if event.name in _ASKS_AGAIN})
+
+
+def _untold_proposals(orders: Iterable[Any], asked_again: Collection[str] = ()) -> list[tuple[int, str, str]]:
     waiting = list(needing_a_supervisor().filter(order__in=orders).values_list("id", "shop_id", "group"))
     earlier = Alert.objects.filter(topic=AlertTopic.PROPOSAL, subject_id__in=[str(group) for _, _, group in waiting])
     told = set(earlier.exclude(state=AlertState.NOT_NEEDED).values_list("subject_id", flat=True))
-    asked_again = {event.subject_id for event in events if event.name in _ASKS_AGAIN}
     untold = {
         (shop_id, str(group)) for pk, shop_id, group in waiting if str(group) not in told or str(pk) in asked_again
     }

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from ledger.db.due_work import drain
 from ledger.models import Event
+from refunds.notices import customer_flags
 from refunds.notices.alerts import queue_alerts
 from refunds.notices.deliveries import queue_deliveries
 from refunds.notices.receipts import queue_receipts
@@ -55,6 +56,7 @@ def _read(ids: Sequence[int]) -> None:
         queue_receipts(succeeded)
     queue_deliveries(events)
     queue_alerts(events)
+    customer_flags.follow_events(events)
     for subscriber in SUBSCRIBERS:
         subscriber(events)
     Event.objects.filter(id__in=ids).update(due_at=None)

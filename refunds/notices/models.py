@@ -185,6 +185,7 @@ class AlertTopic(models.TextChoices):
     SWITCH = "switch", _("Refunds are switched off")
     EXCEPTION = "exception", _("A new exception is opened")
     PROPOSAL = "proposal", _("A proposal needs a supervisor")
+    OVERDUE = "overdue", _("Something is overdue, or a hand-off is unclaimed")
 
 
 def every_alert_topic() -> list[str]:
@@ -232,7 +233,7 @@ class Alert(Notice):
     topic = models.CharField(
         max_length=10, choices=[*AlertTopic.choices, (RECEIPT, _("A customer may have no receipt")), (TEST, _("Test"))]
     )
-    # An exception's id, a switch's id, a proposal's group or a receipt's operation.
+    # An exception's id, a switch's id, a proposal's group, a receipt's operation, or what `overdue` names.
     subject_id = models.CharField(max_length=64, blank=True, db_index=True)
     state = models.CharField(max_length=10, choices=AlertState.choices, default=AlertState.WAITING)
 

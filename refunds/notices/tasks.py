@@ -51,6 +51,11 @@ def deliver_webhooks(endpoint_id: str) -> None:
     deliveries.deliver_webhooks(UUID(endpoint_id))
 
 
+@shared_task(name="notices.find_overdue")
+def find_overdue() -> None:
+    alerts.queue_overdue_alerts()
+
+
 @shared_task(name="notices.tidy")
 def tidy() -> None:
     tidying.tidy()

@@ -27,6 +27,7 @@ from refunds.finance.closing.owed import debts_of
 from refunds.finance.statements import uploads as statement_files
 from refunds.notices.models import Delivery, Receipt
 from refunds.orders.imports import uploads as order_files
+from refunds.teamwork.models import InternalNote
 
 ERASED = "[erased]"
 # Longer than any draft, mail or webhook that was under way can take to store what it had read.
@@ -107,6 +108,7 @@ def erase_conversations(case_ids: list[UUID]) -> None:
     Message.objects.filter(case__in=case_ids).update(text=ERASED, attachments=[])
     Photo.objects.filter(message__case__in=case_ids).delete()
     Remark.objects.filter(case__in=case_ids).update(text=ERASED, sender="")
+    Note.objects.filter(id__in=InternalNote.objects.filter(case__in=case_ids).values("note")).update(text=ERASED)
     Ticket.objects.filter(case__in=case_ids).update(subject="", mail_ids=[], readers=[])
     posts = Post.objects.filter(ticket__case__in=case_ids)
     posts.filter(state__in=[Post.State.WAITING, Post.State.TRIED]).update(state=Post.State.OVERTAKEN)

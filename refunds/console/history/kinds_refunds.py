@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Subquery, UUIDField
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import Approval, CredentialKind, Proposal, Status, User
@@ -15,6 +16,7 @@ from refunds.cases.models import Case, CaseOutcome, Run
 from refunds.console.history import values
 from refunds.console.history.kind import Column, Kind
 from refunds.notices.models import Problem, Receipt, ReceiptState
+from refunds.teamwork.models import Handling, InternalNote
 
 
 def _of_order(path: str, *more_names: str, page: tuple[str, Any] | None = None) -> dict[str, Any]:
@@ -41,6 +43,11 @@ _AMOUNT = _money(_("Amount"))
 _ITS_PROPOSAL = Subquery(Proposal.objects.filter(operation_id=OuterRef("id")).values("id"))
 _NOTE = Column(_("Note"), via="note__text")
 _REFERENCE = Column(_("Processor’s reference"))
+_ITS_LATEST_VERSION = Proposal.objects.filter(group=OuterRef("group")).order_by("-created_at", "leg").values("id")[:1]
+_OF_A_SUBJECT: dict[str, Any] = {
+    "names": ("order__number", "case__customer__name", "case__customer__email"),
+    "page": ("console:subject", Coalesce("case", Subquery(_ITS_LATEST_VERSION), output_field=UUIDField())),
+}
 
 KINDS = [
     Kind(
@@ -257,6 +264,14 @@ KINDS = [
         names=("customer__name", "customer__email"),
         page=("console:case", "id"),
     ),
+    Kind(
+        "handling",
+        _("Owner and snooze"),
+        Handling,
+        {"owner": Column(_("Owner"), via="owner__user__email"), "snoozed_until": Column(_("Snoozed until"))},
+        **_OF_A_SUBJECT,
+    ),
+    Kind("internal_note", _("Internal note"), InternalNote, {"note": _NOTE}, **_OF_A_SUBJECT),
     Kind(
         "run",
         _("Agent’s run"),

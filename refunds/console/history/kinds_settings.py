@@ -4,7 +4,7 @@ from django.db.models import OuterRef, Subquery, Value
 from django.db.models.functions import Concat
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models import Credential, CredentialKind, Member, Policy, Role, SecondFactor
+from approvals.models import Credential, CredentialKind, Member, Policy, Risk, Role, SecondFactor
 from ledger.models import Account, Caps, Mode, OrderStatus, Shop, Switch
 from refunds.access.callers.models import Caller, Key
 from refunds.access.callers.models import Kind as CallerKind
@@ -15,6 +15,7 @@ from refunds.console.history import values
 from refunds.console.history.kind import Column, Kind
 from refunds.notices.models import AlertSettings, AlertTopic, CustomerWording, Endpoint, Topic
 from refunds.orders.syncing.models import Feed
+from refunds.teamwork.models import SavedReply
 
 _ROLES = Column(_("Roles"), values.choice(Role))
 
@@ -73,6 +74,11 @@ KINDS = [
             "excluded_skus": Column(_("Excluded items")),
             "parcel_first": Column(_("Parcel must be back first")),
             "allows_store_credit": Column(_("Allow store credit")),
+            "customer_limit_days": Column(_("Days over which limits count per customer")),
+            "refunded_percent": Column(_("Supervisor above this percentage refunded")),
+            "not_received_claims": Column(_("Supervisor from this “not received” claim")),
+            "supervised_risk": Column(_("Supervisor when the risk of fraud is"), values.choice(Risk)),
+            "target_hours": Column(_("Target time to decide, in hours")),
             "approval_hours": Column(_("Hours an approval holds")),
             "solo_mode": Column(_("Solo mode"), values.on_or_off),
             "second_factor": Column(_("Members need a second factor"), values.choice(SecondFactor)),
@@ -195,6 +201,7 @@ KINDS = [
             "closings": Column(_("Closing"), values.entries),
         },
     ),
+    Kind("saved_reply", _("Saved reply"), SavedReply, {"title": Column(_("Title"))}, names=("title",)),
     Kind(
         "connection",
         _("Channel"),

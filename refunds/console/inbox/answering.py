@@ -1,5 +1,6 @@
 """What staff do on a case's page: reply, say whose it is, and choose its language."""
 
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -10,6 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from approvals.language.speaking import speaking_to
 from approvals.models import APPROVERS
 from ledger.errors import Conflict, Refusal
 from refunds.cases import inbox
@@ -17,6 +19,8 @@ from refunds.channels import replying
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.refusals import refusals_shown_on, refuse
 from refunds.console.inbox.pages import ReplyForm, find_case, seen_in, show_case
+from refunds.notices.customer_wording import frame_of
+from refunds.teamwork import saved_replies
 
 
 @console_view(*APPROVERS)
@@ -37,6 +41,23 @@ def reply(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
             messages.info(request, _("Your reply is on its way."))
             return redirect("console:case", case.id)
     return show_case(request, case, form)
+
+
+@console_view(*APPROVERS)
+@require_POST
+def insert_saved_reply(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
+    """Draws the form again with the words added, and sends nothing."""
+    case, posted = find_case(request, case_id), request.POST
+    text, chosen = posted.get("text", "").replace("\r\n", "\n"), posted.get("saved", "")
+    is_an_id = chosen.isascii() and chosen.isdecimal() and len(chosen) < 19
+    if saved := saved_replies.replies_of(request.shop).filter(pk=int(chosen) if is_an_id else 0).first():
+        with speaking_to(case.customer, request.shop):
+            text = saved_replies.inserted(saved.text, into=text, closing=frame_of(request.shop).closing)
+    else:
+        messages.error(request, _("That saved reply has been removed. What you wrote is kept."))
+    # The words were begun from what the earlier page showed, so sending is still checked against that (G8).
+    kept: dict[str, Any] = {"facts_digest": posted.get("facts", ""), "seen": seen_in(posted)}
+    return show_case(request, case, form=ReplyForm(initial={"text": text}), **kept)
 
 
 @console_view(*APPROVERS)

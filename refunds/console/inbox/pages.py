@@ -1,10 +1,11 @@
 """The inbox, and a case: what the customer wrote, what agents did about it, and what to say back."""
 
+from typing import Any
 from uuid import UUID, uuid4
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import Count, Exists, OuterRef, Q
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -28,6 +29,9 @@ from refunds.console.base.paging import page_of
 from refunds.console.base.refusals import form_status
 from refunds.console.inbox.conversation import turns_of
 from refunds.console.lists import querysets, searching
+from refunds.console.teamwork import panel
+from refunds.teamwork import handling, snoozes
+from refunds.teamwork.saved_replies import replies_of
 
 ORDERS_OFFERED = 5
 CALLS_SHOWN = 100
@@ -55,13 +59,20 @@ class ReplyForm(forms.Form):
 
 @console_view()
 def inbox(request: ConsoleRequest) -> HttpResponse:
-    shows_all, cases = "all" in request.GET, querysets.case_rows(request.shop)
-    if shows_all:
+    is_snoozed, waiting = snoozes.snoozed_cases(request.shop.id), case_inbox.inbox(request.shop)
+    is_mine = Q(Exists(handling.owned().filter(case=OuterRef("pk"), owner=request.member)))
+    views = {"waiting": ~is_snoozed, "mine": is_mine & ~is_snoozed, "snoozed": is_snoozed}
+    show = "all" if "all" in request.GET else request.GET["show"] if request.GET.get("show") in views else "waiting"
+    cases = querysets.case_rows(request.shop).annotate(**panel.for_case_rows(request.member))
+    if show == "all":
         page = page_of(request, cases, ("-created_at", "-id"))
     else:
-        page = page_of(request, cases & case_inbox.inbox(request.shop), ("waiting_since", "id"))
+        # Longest waiting first, which puts whatever is overdue at the top.
+        page = page_of(request, cases.filter(views[show], waiting_since__isnull=False), ("waiting_since", "id"))
+    counts = waiting.aggregate(**{name: Count("id", filter=condition) for name, condition in views.items()})
     troubled = [each for each in connections().filter(shop=request.shop) if each.problems]
-    return render(request, "console/inbox/inbox.html", {"page": page, "shows_all": shows_all, "troubled": troubled})
+    context = {"page": page, "show": show, "counts": counts, "troubled": troubled}
+    return render(request, "console/inbox/inbox.html", context)
 
 
 @console_view()
@@ -79,7 +90,10 @@ def find_case(request: ConsoleRequest, case_id: UUID) -> Case:
     return get_object_or_404(request.shop.cases.select_related("customer", "hand_over_note", "question"), pk=case_id)
 
 
-def show_case(request: ConsoleRequest, found: Case, refused: ReplyForm | None = None) -> HttpResponse:
+def show_case(request: ConsoleRequest, found: Case, refused: ReplyForm | None = None, **kept: Any) -> HttpResponse:
+    """`kept` takes the place of what the page would otherwise begin with."""
+    # First, so that its count of changes never stands for a message which the page does not show.
+    team = panel.Panel(Case.objects.annotate(**panel.of_cases(request.member)).get(pk=found.pk))
     groups, calls, turns = lookup.groups_of(found), lookup.tool_calls_of(found), turns_of(found)
     refunds = list(querysets.present_refunds(request.shop).filter(group__in=groups).order_by("requested_at", "leg"))
     way, wanted = replying.way_to_reply(found), storable(request.GET.get("find", "")).strip()[:200]
@@ -105,6 +119,9 @@ def show_case(request: ConsoleRequest, found: Case, refused: ReplyForm | None = 
         "orders": querysets.order_rows(request.shop)
         .filter(customer=found.customer)
         .order_by("-placed_at")[:ORDERS_OFFERED],
+        "team": team,
+        "saved_replies": replies_of(request.shop).only("title"),
+        **kept,
     }
     return render(request, "console/inbox/case.html", context, status=form_status(refused) if refused else 200)
 

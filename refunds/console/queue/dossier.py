@@ -7,10 +7,11 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Count, OuterRef, Prefetch, QuerySet, Subquery, prefetch_related_objects
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, prefetch_related_objects
 from django.db.models.functions import Coalesce, JSONObject
 from django.utils import timezone
 
+from approvals.customer_record import CustomerRecord, Tally, orders_of
 from approvals.decisions import approving
 from approvals.models import WAITING, Member, Proposal, Status
 from approvals.policy import authority
@@ -26,6 +27,7 @@ from ledger.models import Entry, Operation, Order, Payment
 from refunds.console.base.access import ConsoleRequest, signed_in_at
 from refunds.console.queue.presence import others_looking
 from refunds.console.queue.queue_query import standing_approvals
+from refunds.console.teamwork import panel
 
 RECENT_REFUNDS_SHOWN = 5
 _OPERATION_FACTS = ("state", "is_hand_off", "has_stray_refund")
@@ -61,6 +63,8 @@ def open_dossiers(request: ConsoleRequest, proposal_ids: list[UUID]) -> list["Do
     for order in orders.values():
         order.shop = request.shop
     snapshots = {order.id: load_snapshot(order) for order in orders.values()}
+    for each in found:
+        snapshots[each.order_id].customer_record = CustomerRecord(each.customers_orders)
     is_fresh = authority.is_fresh(signed_in_at(request))
     return [Dossier(request.member, is_fresh, each, snapshots[each.order_id]) for each in found]
 
@@ -147,6 +151,18 @@ class Dossier:
         ]
 
     @property
+    def year(self) -> Tally:
+        return self.snapshot.customer_record.tally(self.order.currency)
+
+    @property
+    def other_not_received(self) -> int:
+        return self.snapshot.customer_record.tally(self.order.currency, beside=self.order.id).not_received
+
+    @property
+    def team(self) -> panel.Panel:
+        return panel.Panel(self.asked)
+
+    @property
     def approvers(self) -> list[Actor]:
         return [Actor.person(user_id) for user_id in self.asked.approver_ids]
 
@@ -199,8 +215,6 @@ def _with_context(ids: list[UUID], member: Member) -> QuerySet[Any]:
         at="requested_at",
         **{name: f"operation__{name}" for name in _OPERATION_FACTS},
     )
-    orders = Order.objects.filter(customer_id=customer).values("customer_id")
-    refunded = orders.filter(payments__refunded_minor__gt=0) | orders.filter(payments__elsewhere_minor__gt=0)
     entries = Entry.objects.filter(payment__order_id=OuterRef("order_id")).order_by("-id")
     asked = Proposal.objects.filter(pk__in=ids, shop=member.shop_id).order_by("requested_at", "leg")
     return asked.select_related(
@@ -211,6 +225,6 @@ def _with_context(ids: list[UUID], member: Member) -> QuerySet[Any]:
         approver_ids=ArraySubquery(standing_approvals().values("member__user_id")),
         lookers=others_looking(member.user_id),
         recent_refunds=ArraySubquery(recent.values_list(summary)[:RECENT_REFUNDS_SHOWN]),
-        order_count=Subquery(orders.values_list(Count("id"))),
-        refunded_order_count=Coalesce(Subquery(refunded.values_list(Count("id", distinct=True))), 0),
+        customers_orders=ArraySubquery(orders_of(customer)),
+        **panel.of_proposals(member),
     )

@@ -22,6 +22,8 @@ TABS = {
     "flagged": _("Flagged"),
     "supervisor": _("For a supervisor"),
     "parcel": _("Waiting for a parcel"),
+    "mine": _("Mine"),
+    "snoozed": _("Snoozed"),
 }
 SORTS = {
     "oldest": (_("Oldest first"), ("requested_at", "id")),
@@ -51,12 +53,13 @@ class Listing:
     @cached_property
     def page(self) -> Page[Any]:
         rows = queue_query.rows(self._request.member, reason=self.chosen["reason"], show=self.chosen["show"])
-        return page_of(self._request, rows, SORTS[self.chosen["sort"]][1], PAGE_SIZE)
+        overdue_first = ("-overdue",) if self._request.shop.policy.target_hours else ()
+        return page_of(self._request, rows, (*overdue_first, *SORTS[self.chosen["sort"]][1]), PAGE_SIZE)
 
     @cached_property
     def tabs(self) -> list[dict[str, Any]]:
         counts = queue_query.counts(self._request.member, reason=self.chosen["reason"])
-        names = [name for name in TABS if name != "ready" or self._request.member.has_role(*APPROVERS)]
+        names = [name for name in TABS if name not in ("ready", "mine") or self._request.member.has_role(*APPROVERS)]
         return [
             {"name": name, "label": TABS[name], "count": counts[name], "query": self._query(show=name)}
             for name in names
@@ -66,13 +69,15 @@ class Listing:
         """With boxes to tick in the full queue, and without in the column beside a review."""
         can_select = self.open_group is None and self._request.member.has_role(*APPROVERS)
         keys = {self._place + 1: "j", self._place - 1: "k"}
-        return draw_rows(self.page.rows, open_group=self.open_group, keys=keys, can_select=can_select, query=self.query)
+        options: dict[str, Any] = {"open_group": self.open_group, "keys": keys, "query": self.query}
+        return draw_rows(self.page.rows, member_id=self._request.member.id, can_select=can_select, **options)
 
     def next_to_decide(self) -> Proposal | None:
-        """The next row that this person can approve, going round the page, and if possible one nobody has open."""
+        """The next row that this person can approve, going round the page, and if possible nobody else's."""
         rows, place = self.page.rows, self._place
         ready = [row for row in [*rows[place + 1 :], *rows[: max(place, 0)]] if row.is_ready]
-        return min(ready, key=lambda row: bool(row.lookers), default=None)
+        me = self._request.member.id
+        return min(ready, key=lambda row: (bool(row.owner and row.owner["id"] != me), bool(row.lookers)), default=None)
 
     @property
     def _place(self) -> int:

@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from approvals.models import APPROVERS, WAITING, Approval, Flag, Member, Proposal, Role, Status
 from refunds.console.queue.presence import others_looking
+from refunds.console.teamwork import panel
+from refunds.teamwork import handling, snoozes
 
 _SHOWN = (
     *("group", "status", "total_minor", "currency", "reason", "flags", "risk", "requested_at", "order__number"),
@@ -15,13 +17,13 @@ _SHOWN = (
 
 
 def rows(member: Member, *, reason: str, show: str) -> QuerySet[Any]:
-    conditions = _conditions(member)
-    shown = _waiting(member, reason).filter(conditions[show]).select_related("order__customer").only(*_SHOWN)
+    shown = _waiting(member, reason).filter(_conditions(member)[show]).select_related("order__customer").only(*_SHOWN)
     return shown.annotate(
         waiting_minor=Subquery(_waiting_legs().values("group").values_list(Sum("amount_minor"))),
-        is_ready=ExpressionWrapper(conditions["ready"], BooleanField()),
+        is_ready=ExpressionWrapper(_ready(member), BooleanField()),
         has_approval=Exists(standing_approvals()),
         lookers=others_looking(member.user_id),
+        **panel.for_proposal_rows(member),
     )
 
 
@@ -36,13 +38,16 @@ def standing_approvals() -> QuerySet[Approval]:
 
 
 def _conditions(member: Member) -> dict[str, Q]:
-    return {
+    is_snoozed = snoozes.snoozed_proposals(member.shop_id)
+    tabs = {
         "all": Q(status__in=WAITING),
         "ready": _ready(member),
         "flagged": Q(risk__gt=0),
         "supervisor": Q(flags__contains=[Flag.SUPERVISOR]),
         "parcel": Q(status=Status.AWAITING_RETURN),
+        "mine": Q(Exists(handling.owned().filter(group=OuterRef("group"), owner=member))),
     }
+    return {name: condition & ~is_snoozed for name, condition in tabs.items()} | {"snoozed": is_snoozed}
 
 
 def _ready(member: Member) -> Q:

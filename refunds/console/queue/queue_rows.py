@@ -31,6 +31,9 @@ class _Row:
     is_ready: bool
     has_approval: bool
     looker: str
+    owner: str
+    is_mine: bool
+    is_overdue: bool
     requested_at: datetime
     age: str
     is_open: bool
@@ -39,7 +42,9 @@ class _Row:
     query: str
 
 
-def draw_rows(rows: list[Any], *, open_group: UUID | None, keys: dict[int, str], can_select: bool, query: str) -> str:
+def draw_rows(
+    rows: list[Any], *, member_id: int, open_group: UUID | None, keys: dict[int, str], can_select: bool, query: str
+) -> str:
     setting = translation.get_language(), timezone.get_current_timezone_name()
     described = (
         _Row(
@@ -54,6 +59,9 @@ def draw_rows(rows: list[Any], *, open_group: UUID | None, keys: dict[int, str],
             is_ready=row.is_ready,
             has_approval=row.has_approval,
             looker=next(iter(row.lookers), ""),
+            owner=row.owner["name"] if row.owner else "",
+            is_mine=bool(row.owner and row.owner["id"] == member_id),
+            is_overdue=bool(row.overdue),
             requested_at=row.requested_at,
             age=formats.age(row.requested_at),
             is_open=row.group == open_group,

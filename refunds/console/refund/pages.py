@@ -28,6 +28,7 @@ from refunds.console.refund.breakdown import breakdown
 from refunds.console.refund.money_answer import MoneyAnswer, answer_for, answer_for_linked, can_still_change
 from refunds.console.refund.regions import changed_since, draw_regions, stamps_of
 from refunds.console.refund.timeline import timeline
+from refunds.console.teamwork.panel import notes_on
 from refunds.notices import receipts
 from refunds.notices.models import ReceiptState
 from refunds.orders.write_back.wording import in_the_shop
@@ -61,7 +62,7 @@ def refund(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
     regions = draw_regions(request, _REGIONS, context)
     context |= {"regions": regions, "stamps": stamps_of(regions)}
     if not (request.htmx and "seen" in request.GET):
-        return render(request, "console/refund/page.html", context)
+        return render(request, "console/refund/page.html", {**context, "notes": notes_on(context["proposal"])})
     changed = changed_since(regions, request.GET["seen"])
     if not changed and context["poll_seconds"]:
         return HttpResponse(status=204)

@@ -7,7 +7,7 @@ from django.http import Http404, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from approvals.admin import policies
-from approvals.models import Limit, Policy, SecondFactor
+from approvals.models import Limit, Policy, Risk, SecondFactor
 from approvals.policy import authority
 from ledger.core.money import EXPONENTS
 from ledger.models import OrderStatus
@@ -25,6 +25,11 @@ LIMIT_HINTS = {
     Limit.FRESH_SIGN_IN: _("The approver must have typed their password in the last five minutes."),
     Limit.SECOND_FACTOR: _("The approver signs each such refund with a passkey, or confirms it with a code."),
 }
+
+
+def _number(name: str, label: Any, help_text: Any) -> forms.IntegerField:
+    least, most = policies.RANGES[name]
+    return forms.IntegerField(label=label, help_text=help_text, required=False, min_value=least, max_value=most)
 
 
 class PolicyForm(SettingsForm):
@@ -59,6 +64,32 @@ class PolicyForm(SettingsForm):
         most=5000,
         longest=100,
         help_text=_("SKUs that are never refunded, one on each line."),
+    )
+    customer_limit_days = _number(
+        "customer_limit_days",
+        _("Count limits per customer, over this many days"),
+        _("Approval limits then include the customer’s refunds on other orders. Empty to count each order alone."),
+    )
+    refunded_percent = _number(
+        "refunded_percent",
+        _("Supervisor above this percentage refunded"),
+        _("Of a customer’s orders in a year, by count or by amount, before this order’s refunds. Empty for never."),
+    )
+    not_received_claims = _number(
+        "not_received_claims",
+        _("Supervisor from this “not received” claim"),
+        _("With 2, a customer’s second such order in a year needs one. Rejected claims count. Empty for never."),
+    )
+    supervised_risk = forms.ChoiceField(
+        label=_("Supervisor when the risk of fraud is"),
+        choices=[("", _("Not considered")), *Risk.choices],
+        required=False,
+        help_text=_("As a connected Shopify store rates the purchase."),
+    )
+    target_hours = _number(
+        "target_hours",
+        _("Target time to decide, in hours"),
+        _("Proposals and cases that wait longer are overdue. They come first, and raise an alert. Empty for none."),
     )
     approval_hours = forms.IntegerField(
         label=_("Hours an approval holds"),

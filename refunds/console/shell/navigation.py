@@ -17,6 +17,7 @@ from refunds.console.base.access import ConsoleRequest
 from refunds.console.base.books_tabs import READERS
 from refunds.operating.heartbeat import is_silent
 from refunds.operating.models import Heartbeat
+from refunds.teamwork.snoozes import snoozed_cases, snoozed_proposals
 
 # Pages that lie under another address than their section's.
 _SECTIONS = {
@@ -80,8 +81,9 @@ def _facts_and_counts(shop: Shop) -> tuple[Any, ...]:
     facts = [switches_off(shop.id), automatic.filter(mode=Mode.TEST), automatic.filter(mode=Mode.LIVE)]
     silences = [is_silent(Heartbeat.Role.WORKER), is_silent(Heartbeat.Role.SCHEDULER)]
     counts = [
-        _count(shop.proposals.filter(status__in=WAITING), "group"),  # Linked proposals are one item.
-        _count(inbox(shop), "id"),
+        # Linked proposals are one item.
+        _count(shop.proposals.filter(~snoozed_proposals(shop.id), status__in=WAITING), "group"),
+        _count(inbox(shop).filter(~snoozed_cases(shop.id)), "id"),
         _count(open_hand_offs(shop), "id"),
         _count(shop.exceptions.filter(resolved_at=None), "id"),
     ]

@@ -15,6 +15,7 @@ from refunds.finance.statements.models import CallLog, Statement, Upload
 from refunds.notices import endpoints
 from refunds.orders.imports import uploads
 from refunds.orders.imports.layouts import plain
+from refunds.teamwork.saved_replies import save_reply
 from tests.refunds.channels.scene import link_to_slack
 from tests.refunds.console import mishaps
 from tests.support.api import Api, Keyed
@@ -51,6 +52,8 @@ def set_scene(world):
         "number": order.number,
         "customer_id": order.customer_id,
         "case_id": case_id,
+        "subject_id": case_id,
+        "saved_reply_id": save_reply(member=world.staff, title="Photo", text="Could you send a photo?").id,
         "exception_id": mishaps.made_elsewhere(world).exceptions.get().id,
         "operation_id": mishaps.hand_off(world).id,
         "hand_off_id": mishaps.claimed(world, order=_manual_order(world), for_robot=True).id,

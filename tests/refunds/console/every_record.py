@@ -15,6 +15,7 @@ from refunds.compliance.privacy.retention import set_retention
 from refunds.notices import alert_settings, endpoints
 from refunds.notices.receipts import resend_receipt
 from refunds.orders.syncing.running import start_backfill
+from refunds.teamwork import handling, saved_replies
 from tests.refunds.access.devices import give_app
 from tests.support.money_scenes import two_returns
 from tests.support.world import SHOP_SYSTEM
@@ -23,6 +24,7 @@ KEYS = [
     *("shop", "member", "invitation", "policy", "switch", "account", "caps", "caller", "key", "endpoint", "alerts"),
     *("proposal", "approval", "refund", "exception", "receipt", "order", "line", "payment", "return", "claim"),
     *("outside_refund", "dispute", "customer", "feed", "case", "run", "retention", "credential"),
+    *("handling", "internal_note", "saved_reply"),
 ]
 
 
@@ -41,6 +43,9 @@ def make_every_record(world):
     keys.issue_key(caller=agent, actor=admin.actor)
     case, _ = open_case(shop=world.shop, data=NewCase(customer_id="c1", message="It broke."), actor=SHOP_SYSTEM)
     call_tool(agent=agent, name="list_orders", arguments={"case_id": str(case.id)})
+    handling.assign(subject=case, member=world.staff, owner_id=world.staff2.id, seen_owner_id=None)
+    handling.add_note(subject=case, member=world.staff, text="She rang.")
+    saved_replies.save_reply(member=world.staff, title="Photo", text="Could you send a photo?")
 
     give_app(world.staff2)
     inviting.invite(by=admin, email="noor@example.com", roles=["staff"])

@@ -88,6 +88,7 @@ NOT_PERSONAL = {
     "syncing.SetAside": "reference order_number",
     "syncing.ShopPaymentId": "name",
     "write_back.WriteBack": "rows problem",
+    "teamwork.SavedReply": "title text",
     "notices.CustomerWording": "openings closings",
     "channels.Connection": "name kind base_url options encrypted_secrets cursor sweep_problem problem",
     "channels.Arrival": "reference",

@@ -48,6 +48,8 @@ UNSHOWN = {
     "outside_refund": ("payment", "operation_id", "currency"),
     "dispute": ("payment",),
     "case": ("customer", "reply_groups"),
+    "handling": ("case", "group"),
+    "internal_note": ("case", "group"),
     "run": ("case", "agent_id", "message"),
 }
 
@@ -106,7 +108,7 @@ def test_every_kind_of_change_can_be_searched_and_leads_to_its_record(world, cli
     for key in make_every_record(world):
         newest = look(kind=key)[0]
         assert newest in look(kind=key, q=newest.reason)
-        assert not newest.url or client.get(newest.url).status_code == 200, key
+        assert not newest.url or client.get(newest.url, follow=True).status_code == 200, key
 
 
 def test_a_change_says_who_why_before_and_after(world, client_for, look):
