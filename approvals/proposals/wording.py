@@ -1,5 +1,6 @@
 """What anyone is told about a refund's money. It is rendered from the ledger, never from what an agent said (G8)."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -81,7 +82,11 @@ def in_the_shop(terms: ShopTerms) -> str:
 def destination(proposal: Proposal) -> str:
     if proposal.is_store_credit:
         return say("your store credit")
-    return proposal.payment.label or say("your original payment method")
+    label = proposal.payment.label
+    # These two are stored in English. Any other is a name, such as "Visa ···4242".
+    if card := re.fullmatch(r"Card ending (\d+)", label):
+        return say("Card ending {digits}", digits=card[1])
+    return say("Gift card") if label.lower() == "gift card" else label or say("your original payment method")
 
 
 def _moved(proposal: Proposal) -> MoneyMoved:
@@ -109,9 +114,9 @@ def _for_customer_in_parts(legs: Sequence[Proposal]) -> str:
     unsent = [leg for leg in legs if not leg.sent_operation and _moved(leg) == "no"]
     if len(unsent) == len(legs) and len({leg.status for leg in legs}) == 1:
         total = money(sum(leg.amount_minor for leg in legs), first.currency)
-        return " ".join(
-            [say(state_words.of_refund(first).customer, amount=total, order=first.order.number), *sentences]
-        )
+        stands = say(state_words.of_refund(first).customer, amount=total, order=first.order.number)
+        # Where nothing will be sent, the parts would read as a promise.
+        return " ".join([stands, *sentences]) if first.is_live else stands
     for leg, amount in amounts.items():
         if leg not in unsent:
             sentences.append(_for_customer(leg))

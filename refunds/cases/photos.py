@@ -38,7 +38,8 @@ def from_bytes(name: str, content: bytes) -> Photo:
             upright = ImageOps.exif_transpose(image).convert("RGBA")
     except Image.DecompressionBombError:
         return Photo(name=name, problem=Photo.Problem.TOO_LARGE)
-    except (OSError, ValueError, SyntaxError, TypeError):
+    # Pillow raises errors of many kinds for a damaged picture.
+    except Exception:
         return Photo(name=name, problem=Photo.Problem.UNREADABLE)
     # A new canvas has none of the original's metadata.
     canvas = Image.new("RGB", upright.size, "white")

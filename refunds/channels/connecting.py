@@ -21,8 +21,10 @@ from ledger.db.revisions import believe, is_believed
 from ledger.errors import Conflict, Invalid
 from ledger.models import Shop
 from ledger.processors.setup import clean_values
+from refunds.cases import inbox
+from refunds.cases.lookup import lock_case
 from refunds.channels.contract import CONNECTORS, Chat, Connector, Down, Helpdesk
-from refunds.channels.models import Connection, LogLine
+from refunds.channels.models import Connection, LogLine, Post
 
 MAX_CONNECTIONS = 10
 
@@ -60,17 +62,19 @@ def connect(
     """With what the check found. Call it with no transaction open."""
     if not re.fullmatch("[a-z0-9_-]{1,50}", name):
         raise Invalid("invalid_account_name", _("A name has lower-case letters, digits and hyphens."))
-    connection = Connection(shop=shop, name=name, kind=kind, base_url=base_url)
-    _refuse_a_second(connection, options)
+    connection = Connection(shop=shop, name=name, kind=kind, base_url=base_url, options=dict(options))
+    _refuse_a_second(connection)
     connector, found = _checked(connection, options, secrets)
     if isinstance(connector, Helpdesk):
         connection.cursor, connection.due_at = connector.start(), timezone.now()
     with transaction.atomic():
         require_of_person(actor, shop.id, Role.ADMIN)
         locks.lock_name(f"connections:{shop.id}")
-        _refuse_a_second(connection, options)
+        _refuse_a_second(connection)
         connection.encrypted_secrets = encrypt(json.dumps(connector.secrets))
-        return history.save(connection, actor=actor, reason="Connected"), found
+        history.save(connection, actor=actor, reason="Connected")
+        _carry_on_from_earlier(connection)
+    return connection, found
 
 
 def change(
@@ -87,7 +91,7 @@ def change(
     options = connection.options if options is None else options
     for each in setup.options:
         if each.is_fixed and options.get(each.name, "") != connection.options.get(each.name, ""):
-            sentence = _("“{label}” cannot change. Add another connection for that.")
+            sentence = _("“{label}” cannot change. Disconnect, and connect again with the new one.")
             raise Invalid("invalid_option", sentence, label=str(each.label), field=each.name)
     url = connection.base_url if base_url is None else base_url
     try:
@@ -117,9 +121,17 @@ def change(
 
 @transaction.atomic
 def disconnect(connection: Connection, *, actor: Actor) -> None:
-    """Its cases stay. What had not been posted never is."""
+    """Its cases stay. One whose reply had not gone out comes to the inbox."""
     gone = {"removed_at": timezone.now(), "encrypted_secrets": "", "due_at": None}
     history.change(_locked(connection, actor), actor=actor, reason="Disconnected", **gone)
+    unsent = Post.objects.filter(ticket__connection=connection, state__in=[Post.State.WAITING, Post.State.TRIED])
+    for post in unsent.filter(is_public=True).select_related("ticket__case").order_by("ticket__case_id"):
+        assert post.ticket.case is not None
+        inbox.put_in(lock_case(post.ticket.case), actor=actor, reason="A reply may not have arrived")
+        post.ticket.told |= post.tells
+        post.ticket.save(update_fields=["told"])
+    for before, after in ((Post.State.WAITING, Post.State.FAILED), (Post.State.TRIED, Post.State.UNKNOWN)):
+        unsent.filter(state=before).update(state=after, problem=_("The channel was disconnected."))
 
 
 def log(connection: Connection, text: str) -> None:
@@ -147,17 +159,27 @@ def _only_the_desks_own(connection: Connection, options: Mapping[str, str]) -> b
     return bool(changed) and changed <= {"replies", "drafter", "limits"}
 
 
-def _refuse_a_second(new: Connection, options: Mapping[str, str]) -> None:
+def _refuse_a_second(new: Connection) -> None:
     others = list(connections().filter(shop=new.shop))
     if any(each.name == new.name for each in others):
         raise Conflict("account_exists", _("There is already a connection named {name}."), name=new.name)
     if len(others) >= MAX_CONNECTIONS:
         raise Conflict("too_many_connections", _("A shop can have {limit} connections."), limit=MAX_CONNECTIONS)
-    # Two on one account would each answer every ticket.
-    fixed = [each.name for each in CONNECTORS[new.kind].setup.options if each.is_fixed]
     for other in others:
-        if other.kind == new.kind and all(other.options.get(each, "") == options.get(each, "") for each in fixed):
+        if _source(other) == _source(new):
             raise Conflict("already_connected", _("That is connected already, as {name}."), name=other.name)
+
+
+def _source(connection: Connection) -> tuple[str, str]:
+    return connection.kind, CONNECTORS[connection.kind](connection, {}).source()
+
+
+def _carry_on_from_earlier(new: Connection) -> None:
+    """Or each open ticket would be taken and answered afresh, and what was erased would come back."""
+    for earlier in Connection.objects.filter(shop=new.shop, kind=new.kind, base_url=new.base_url).exclude(pk=new.pk):
+        if _source(earlier) == _source(new):
+            earlier.tickets.update(connection=new, due_at=None, attempt_count=0)
+            earlier.arrivals.update(connection=new)
 
 
 def _locked(connection: Connection, actor: Actor) -> Connection:

@@ -71,6 +71,10 @@ class Connector(ABC):
         """By label, what an admin takes to the other end."""
         return {}
 
+    def source(self) -> str:
+        """What it reads, from its options alone. Two connections with one source would each answer everything."""
+        return ""
+
     @abstractmethod
     def check(self) -> str:
         """Tries the secrets and options without posting, and says what it found."""

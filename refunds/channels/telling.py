@@ -1,5 +1,6 @@
 """What a ticket has not been told yet. It is worked out at each try, so a late post never carries stale words."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
@@ -34,6 +35,11 @@ class News:
 def framed(case: Case, facts: str) -> str:
     with speaking_to(case.customer, case.shop):
         return frame_of(case.shop).around(facts)
+
+
+def is_said(facts: str, texts: Iterable[str]) -> bool:
+    """However it was spaced, since the desk's own replies have a paragraph for each refund."""
+    return any(" ".join(facts.split()) in " ".join(text.split()) for text in texts)
 
 
 def reaches_only_the_customer(case: Case, readers: list[str]) -> bool:
@@ -79,7 +85,7 @@ class Telling:
             if told.get(f"note:{group}") != state:
                 tells[f"note:{group}"] = state
                 paragraphs.append(self._about_a_refund(legs))
-        state = f"{self._message.id}:{case.outcome}:{case.question_id}:{case.is_unmatched}"
+        state = "unmatched" if case.is_unmatched else f"{self._message.id}:{case.outcome}:{case.question_id}"
         if told.get("note") != state and (about := self._about_the_case()):
             tells["note"] = state
             paragraphs.append(f"{about}\n{lookup.case_url(case)}")

@@ -16,7 +16,7 @@ from refunds.channels import taking_in
 from refunds.channels.connecting import log
 from refunds.channels.contract import Declined, Down, Helpdesk, Outdated, Replies, Thread, Unanswered
 from refunds.channels.models import Post, Ticket
-from refunds.channels.telling import News, Telling, framed
+from refunds.channels.telling import News, Telling, framed, is_said
 
 # A robot that answers every reply, and does not say that it is one, is then left to staff.
 REPLIES_AT_ONCE = 10
@@ -26,6 +26,8 @@ _TIME_TO_EARN_A_REPLY = timedelta(hours=3)
 def follow(helpdesk: Helpdesk, ticket: Ticket) -> timedelta | None:
     """Says how soon to come back, if at all. Only one worker at a time serves a connection."""
     thread = helpdesk.read(ticket.reference)
+    if thread and ticket.case and not set(thread.readers) <= set(ticket.readers):
+        _hold_back_replies_of_staff(ticket, thread)
     if thread and (ticket.case or (thread.is_chosen and not thread.is_solved)):
         taking_in.take(helpdesk, ticket, thread)
     if ticket.case is None:
@@ -56,6 +58,14 @@ def follow(helpdesk: Helpdesk, ticket: Ticket) -> timedelta | None:
     else:
         _close(ticket, post, Post.State.SENT)
     return timedelta(0)
+
+
+def _hold_back_replies_of_staff(ticket: Ticket, thread: Thread) -> None:
+    """They wrote for the readers whom the case's page named, and may have given details of an order."""
+    _look_for_earlier_posts(ticket, thread)
+    for post in ticket.posts.filter(remark__isnull=False, state__in=[Post.State.WAITING, Post.State.TRIED]):
+        state = Post.State.FAILED if post.state == Post.State.WAITING else Post.State.UNKNOWN
+        _give_up(ticket, post, state, _("Someone has joined the ticket since the reply was written."))
 
 
 def _look_for_earlier_posts(ticket: Ticket, thread: Thread | None) -> None:
@@ -93,7 +103,8 @@ def _own_post(helpdesk: Helpdesk, ticket: Ticket, case: Case, unsent: list[Post]
         return _post_of(ticket, news, unsent, is_public=False)
     if (news := telling.reply()) is None:
         return None
-    if not ticket.posts.filter(remark__isnull=False, created_at__gt=case.last_message_at, text__contains=news.text):
+    by_staff = ticket.posts.filter(remark__isnull=False, created_at__gt=case.last_message_at)
+    if not is_said(news.text, by_staff.values_list("text", flat=True)):
         post = _post_of(ticket, News(framed(case, news.text), news.tells), unsent, is_public=True)
         if not telling.why_not_automatic() and (post in unsent or _may_reply_again(case)):
             return post

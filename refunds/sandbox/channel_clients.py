@@ -77,6 +77,9 @@ class SlackClient(ServiceClient):
     def submit(self, user: str, **answers: str) -> None:
         self._call("submit", user=user, answers=answers)
 
+    def close_dialogues(self, user: str) -> None:
+        self._call("close_dialogues", user=user)
+
     def type_command(self, user: str, text: str) -> None:
         self._call("type_command", user=user, text=text)
 

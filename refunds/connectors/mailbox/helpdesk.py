@@ -28,6 +28,9 @@ class Mailbox(Helpdesk):
     sweep_seconds = 30
     url_pattern = f"imaps://{SERVER}"
 
+    def source(self) -> str:
+        return f"{self.option('address')} {self.option('folder') or 'INBOX'}".lower()
+
     def check(self) -> str:
         self.start()
         if self.option("smtp"):
@@ -104,9 +107,11 @@ class Mailbox(Helpdesk):
             return Swept(cursor)
         size = about[b"RFC822.SIZE"]
         most = reading.MAX_HEADER_BYTES if size > reading.MAX_BYTES else reading.MAX_BYTES
-        raw = client.fetch([uid], [f"BODY.PEEK[]<0.{most}>"]).get(uid, {}).get(b"BODY[]<0>")
+        fetched = client.fetch([uid], [f"BODY.PEEK[]<0.{most}>"]).get(uid, {})
+        raw = fetched.get(b"BODY[]<0>", fetched.get(b"BODY[]"))
         if raw is None:
-            return Swept(cursor)  # Someone has just deleted it.
+            # If someone has just deleted it, the next sweep does not find it.
+            raise Down(_("The server did not hand over mail {number}.").format(number=uid))
         headers, own = reading.headers_of(raw), self.option("address")
         if senders.is_automatic(headers) or senders.sender_of(headers).lower() == own.lower():
             sentence = _(

@@ -11,7 +11,7 @@ from typing import Any
 
 import lxml.html
 from django.utils.translation import gettext as _
-from lxml.etree import LxmlError, strip_elements
+from lxml.etree import strip_elements
 
 from refunds.cases import photos
 from refunds.cases.inputs import MAX_ATTACHMENTS
@@ -54,7 +54,8 @@ def thread_of(raw: bytes, *, size: int, own_address: str, authserv_id: str) -> T
         name = one_line(storable(decoded["From"].addresses[0].display_name)) if sender else ""
         if not (trouble := _too_much(raw, size)):
             written, content = _written(BytesParser(policy=_POLICY).parsebytes(raw), own_address if answers else "")
-    except (ValueError, LookupError, AttributeError, TypeError, RecursionError, LxmlError):
+    # The parsers raise errors of many kinds, and one that got out would hold up every later mail.
+    except Exception:
         trouble = _("The desk cannot read this mail, which is malformed or in an unknown encoding.")
     if not sender:
         trouble = trouble or _("This mail does not have exactly one sender’s address, so it cannot be answered.")

@@ -18,11 +18,10 @@ def values(headers: Message, name: str) -> list[str]:
 def sender_of(headers: Message) -> str:
     """Empty unless there is exactly one. A mail program might show another of several than the server checked."""
     given = values(headers, "From")
-    addresses = [address for _name, address in getaddresses(given[:1])]
     try:
-        (address,) = addresses if len(given) == 1 else []
+        ((_name, address),) = getaddresses(given) if len(given) == 1 else []
         validate_email(address)
-    except (ValueError, ValidationError):
+    except (ValueError, ValidationError, RecursionError):
         return ""
     return address if len(address) <= 254 else ""
 

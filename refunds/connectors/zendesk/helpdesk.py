@@ -43,6 +43,9 @@ class Zendesk(Helpdesk):
     def to_paste(cls, webhook_url: str, shop_slug: str) -> dict[Any, str]:
         return {_("Webhook address"): webhook_url, _("The trigger’s JSON body"): TRIGGER_BODY}
 
+    def source(self) -> str:
+        return self.option("subdomain")
+
     def check(self) -> str:
         with _readable():
             user = self._found("users/me")["user"]

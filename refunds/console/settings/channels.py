@@ -16,7 +16,7 @@ from ledger.db.rate_limits import take_slot
 from ledger.db.revisions import believe
 from ledger.errors import Conflict, Refusal
 from refunds.channels import connecting, linking, receiving
-from refunds.channels.contract import CONNECTORS, Chat
+from refunds.channels.contract import CONNECTORS, Chat, kinds_of
 from refunds.channels.models import Connection
 from refunds.common.addresses import sandbox_url_of
 from refunds.console.base.access import ConsoleRequest, console_view
@@ -38,7 +38,9 @@ class NewConnectionForm(DeclaredForm):
 @settings_view
 def channels(request: ConsoleRequest) -> HttpResponse:
     listed = [(each, CONNECTORS[each.kind].label) for each in connecting.connections().filter(shop=request.shop)]
-    kinds = sorted((kind, each.label) for kind, each in CONNECTORS.items())
+    # A shop has one connection to each chat.
+    taken = {each.kind for each, _label in listed} & set(kinds_of(Chat))
+    kinds = sorted((kind, each.label) for kind, each in CONNECTORS.items() if kind not in taken)
     return show(request, "channels", listed=listed, kinds=kinds)
 
 
@@ -125,7 +127,10 @@ def disconnect(request: ConsoleRequest, connection_id: int) -> HttpResponse:
     return ask_first(
         request,
         question=_("Disconnect {name}?").format(name=found.name),
-        consequence=_("Its secrets are forgotten, and what has not been posted never is. Its cases stay."),
+        consequence=_(
+            "Its secrets are forgotten, and nothing more is read or posted. Its cases stay, and those with a reply "
+            "that was on its way come to the inbox."
+        ),
         button=_("Disconnect"),
         back=url_of(PAGE, found.id),
     )

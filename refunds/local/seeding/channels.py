@@ -14,9 +14,10 @@ from refunds.local.seeding.shop import SET_UP, DemoShop
 from refunds.sandbox.channel_clients import SlackClient, ZendeskClient
 from refunds.sandbox.server.slack import CHANNEL, WORKSPACE
 
+SLACK_LIMIT_MINOR = 10000
 OPTIONS = {
     "zendesk": {"subdomain": "harbour-home-goods", "replies": "automatic"},
-    "slack": {"channel": CHANNEL, "limits": "USD 100"},
+    "slack": {"channel": CHANNEL, "limits": f"USD {SLACK_LIMIT_MINOR // 100}"},
 }
 
 

@@ -25,7 +25,7 @@ class Slack(Service):
         "is_ext_shared": False,
         "is_member": True,
     }
-    commands = ("put_user", "channel", "click", "submit", "type_command", "delete_message")
+    commands = ("put_user", "channel", "click", "submit", "close_dialogues", "type_command", "delete_message")
 
     def put_user(self, user: str, fields: Json) -> None:
         """Anyone else is a full member of the workspace."""
@@ -50,6 +50,10 @@ class Slack(Service):
             for each in view["blocks"]
         }
         self._interact(user, {"type": "view_submission", "view": view | {"state": {"values": values}}})
+
+    def close_dialogues(self, user: str) -> None:
+        for each in self._all("dialogues", user=user):
+            self._drop(each)
 
     def type_command(self, user: str, text: str) -> None:
         command, _, rest = text.partition(" ")

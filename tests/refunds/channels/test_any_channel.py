@@ -9,15 +9,17 @@ from django.db import IntegrityError, transaction
 
 from approvals.decisions import deciding
 from approvals.language.speaking import LANGUAGES, catalogue, locale_for
+from approvals.proposals import wording
 from refunds.agent.drafters.drafting import draft_case
 from refunds.cases import inbox
 from refunds.cases.models import Case
+from refunds.channels import replying
 from refunds.notices import customer_wording, endpoints, receipts
 from tests.refunds.channels.scene import BROKEN, TARA
 from tests.refunds.compliance.audit.scenes import command, problems
 from tests.refunds.compliance.privacy.test_erasure import tables_holding
 from tests.support.api import refusal
-from tests.support.money_scenes import refused
+from tests.support.money_scenes import gift_card, refused
 from tests.support.paths import CHECKOUT
 
 
@@ -147,3 +149,27 @@ def test_a_shops_own_words_frame_replies_and_receipts_and_it_can_leave_receipts_
     receipts.resend_receipt(operation=operation, actor=world.staff.actor)
     world.run_due_work()
     assert (mailoutbox[0].body[:19], "&lt;b&gt;" in mailoutbox[0].alternatives[0][0]) == ("Servus {amount} <b>", True)
+
+
+def test_what_staff_have_just_sent_is_not_offered_again(world, api, receiver):
+    endpoints.add_endpoint(member=world.admin, url=receiver.url, topics=["case"])
+    order, case_id = world.order(), api.open_case(BROKEN)
+    api.propose(case_id, order)
+    case = Case.objects.get(pk=case_id)
+    facts = replying.way_to_reply(case).facts
+    assert "is waiting for our team" in facts
+    written = {"reply_id": uuid4(), "text": f"Hello,\n\n{facts}", "seen_message_id": case.messages.get().id}
+    inbox.write_reply(case_id=case.id, member=world.staff, **written)
+    assert replying.way_to_reply(case).facts == ""
+
+
+def test_a_refunds_parts_are_named_in_the_customers_language_and_not_once_it_is_rejected(world):
+    card = {"account": "stripe", "reference": "pi_1", "captured_minor": 6000, "label": "Card ending 4242"}
+    payments = [card, gift_card(4000) | {"label": "Gift card"}]
+    order = world.order(customer={"id": "c1", "locale": "de", **TARA}, payments=payments)
+    legs = world.try_proposing(order).legs
+    said = wording.customer_message(legs)
+    assert all(each in said for each in ("auf Ihre Karte mit der Endung 4242", "auf Ihre Geschenkkarte"))
+    rejected = deciding.reject(proposal_id=legs[0].id, member=world.staff, reason="No.")
+    said = wording.customer_message(rejected)
+    assert ("100,00" in said, "Karte" in said) == (True, False)

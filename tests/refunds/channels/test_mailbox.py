@@ -5,14 +5,17 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from imapclient import IMAPClient
 
 from ledger.errors import Refusal
 from refunds.cases.models import Case
+from refunds.channels import connecting
 from refunds.channels.models import Post
 from refunds.connectors.mailbox import reading
 from tests.refunds.channels import mail_servers
 from tests.refunds.channels.scene import BROKEN, mail, picture
 from tests.support.console import text_of
+from tests.support.world import SET_UP
 
 
 @pytest.fixture
@@ -156,6 +159,22 @@ def test_a_huge_or_malformed_mail_goes_to_staff_with_its_cause_and_holds_up_no_o
         "This mail does not hav",
     ]
     assert order.proposals.count() == 1
+
+
+def test_a_mail_that_the_server_withholds_is_not_passed_over(desk, order, monkeypatch):
+    fetch = IMAPClient.fetch
+    with monkeypatch.context() as patch:
+        patch.setattr(IMAPClient, "fetch", lambda *asked: {} if "BODY" in asked[2][0] else fetch(*asked))
+        desk.receive(mail())
+    assert "did not hand over mail" in desk.connection("email").sweep_problem
+    desk.later(minutes=1)
+    assert order.proposals.count() == 1
+
+
+def test_a_folder_is_not_read_twice_whatever_sends_its_replies(desk, world):
+    options = desk.connection("email").options | {"smtp": "", "folder": "inbox"}
+    with pytest.raises(Refusal, match="connected already, as email"):
+        connecting.connect(shop=world.shop, kind="email", name="again", options=options, secrets={}, actor=SET_UP)
 
 
 def test_a_reply_that_the_server_may_have_taken_is_left_to_a_person(desk, order, post_office, monkeypatch):

@@ -5,6 +5,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from refunds.connectors.mailbox import reading, senders
 from tests.refunds.channels.scene import mail, picture
@@ -82,6 +83,22 @@ def test_only_our_own_servers_topmost_word_confirms_a_sender(headers, is_confirm
 
 def test_a_name_that_looks_like_an_address_is_not_the_sender():
     assert read(b'From: "tara@example.com" <max@example.org>\r\n\r\nHi').sender == "max@example.org"
+
+
+@pytest.mark.parametrize("sender", [b"(" * 3000, b"a:" * 1500], ids=["comments", "groups"])
+def test_a_sender_that_is_nested_without_end_goes_to_staff(sender):
+    thread = read(b"From: " + sender + b"\r\n\r\nHello")
+    assert (thread.sender, thread.trouble.endswith("Read it in the mailbox.")) == ("", True)
+
+
+def test_a_photo_with_damaged_metadata_does_not_spoil_its_mail():
+    exif = Image.Exif()
+    exif[0x0112], exif[0x011A] = 6, 72.0
+    # The resolution, a fraction, now bears the tag of a whole number.
+    damaged = picture(exif=exif).replace(b"\x01\x1a\x00\x05", b"\x01\x28\x00\x05")
+    (message := mail(TEXT)).add_attachment(damaged, "image", "jpeg", filename="cup.jpg")
+    written = read(message.as_bytes()).comments[0].written
+    assert (written.text.strip(), [each.problem for each in written.photos]) == (TEXT, ["unreadable"])
 
 
 def test_parts_within_parts_without_end_are_refused_unread():

@@ -1,13 +1,15 @@
 """Tickets come in and answers go back, judged by what the stand-in for Zendesk holds."""
 
 import json
+from uuid import uuid4
 
 import pytest
 
 from approvals.decisions import deciding
 from ledger.settlement import lookups
+from refunds.cases import inbox
 from refunds.cases.models import Case
-from refunds.channels import connecting
+from refunds.channels import connecting, replying
 from refunds.channels.models import Post, Ticket
 from refunds.operating import doctor_outside
 from tests.refunds.channels.scene import BROKEN, COLLEAGUE, TARA
@@ -259,6 +261,57 @@ def test_a_reply_that_was_written_before_the_refund_moved_is_not_sent_unread(des
     desk.settle()
     assert (answer.status_code, desk.replies(number)) == (409, [])
     assert all(each in text_of(answer) for each in ("It is waiting.", "As it stands now: We have refunded"))
+
+
+def write_reply(desk, number, text):
+    case = desk.case(number)
+    written = {"reply_id": uuid4(), "text": text, "seen_message_id": case.messages.latest("id").id}
+    inbox.write_reply(case_id=case.id, member=desk.world.staff, **written)
+
+
+def test_a_reply_by_staff_does_not_reach_someone_who_has_joined_since(desk):
+    number = desk.ticket()
+    desk.zendesk.comment(number, {"email": "max@example.org"}, "Keep me posted.")
+    write_reply(desk, number, "It goes back to your Visa ending 4242.")
+    desk.settle()
+    assert (desk.replies(number), bool(desk.case(number).waiting_since)) == ([], True)
+    write_reply(desk, number, "We are on it.")
+    desk.settle()
+    assert [each[:13] for each in desk.replies(number)] == ["We are on it."]
+
+
+def test_what_was_said_in_two_paragraphs_is_not_offered_to_staff_again(desk, world, order, api):
+    change(desk, drafter="own")
+    number = desk.ticket()
+    proposals = [api.row(api.propose(desk.case(number).id, each)) for each in (order, world.order())]
+    for each in proposals:
+        deciding.reject(proposal_id=each.id, member=world.staff, reason="No.")
+    desk.settle()
+    assert [each.count("We could not approve") for each in desk.replies(number)] == [2]
+    assert replying.way_to_reply(desk.case(number)).facts == ""
+
+
+def test_a_sender_with_no_order_is_noted_once(desk):
+    number = desk.ticket(author=(stranger := {"email": "max@example.org"}))
+    desk.zendesk.comment(number, stranger, "Hello?")
+    desk.zendesk.change_ticket(number, status="solved")
+    desk.settle()
+    assert len(desk.notes(number)) == 1
+
+
+def test_disconnecting_hands_a_waiting_reply_to_staff_and_connecting_again_repeats_nothing(desk, world, order):
+    number = desk.ticket()
+    pay(desk, order)
+    desk.switch("zendesk", is_down=True)
+    write_reply(desk, number, "Sorry about the lamp.")
+    desk.settle()
+    connecting.disconnect(desk.connection("zendesk"), actor=world.admin.actor)
+    assert (Post.objects.get(remark__isnull=False).state, bool(desk.case(number).waiting_since)) == ("failed", True)
+    desk.switch("zendesk")
+    desk.connect("zendesk")
+    desk.zendesk.change_ticket(number, status="pending")
+    desk.later(minutes=2)
+    assert (Case.objects.get().messages.count(), len(desk.replies(number))) == (1, 1)
 
 
 def test_a_credential_that_has_ended_is_reported_with_its_cause_and_a_revoked_token_is_not(desk, world, client_for):
