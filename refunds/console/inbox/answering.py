@@ -13,9 +13,10 @@ from django.views.decorators.http import require_POST
 
 from approvals.language.speaking import speaking_to
 from approvals.models import APPROVERS
-from ledger.errors import Conflict, Refusal
+from ledger.errors import Conflict, Invalid, Refusal
 from refunds.cases import inbox
 from refunds.channels import replying
+from refunds.channels.telling import framed
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.refusals import refusals_shown_on, refuse
 from refunds.console.inbox.pages import ReplyForm, find_case, seen_in, show_case
@@ -36,6 +37,8 @@ def reply(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
                 if given["facts"] != ReplyForm.digest_of(way.facts):
                     sentence = _("The case has moved on since you opened it. Check your words against it, then send.")
                     raise Conflict("stale_reply", sentence)
+                if given["text"].split() == framed(case, "").split():
+                    raise Invalid("empty_reply", _("Write something between the opening and the closing."))
             written = {"reply_id": given["reply_id"], "text": given["text"], "seen_message_id": seen_in(request.POST)}
             inbox.write_reply(case_id=case.id, member=request.member, **written)
             messages.info(request, _("Your reply is on its way."))

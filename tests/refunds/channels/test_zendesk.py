@@ -263,6 +263,15 @@ def test_a_reply_that_was_written_before_the_refund_moved_is_not_sent_unread(des
     assert all(each in text_of(answer) for each in ("It is waiting.", "As it stands now: We have refunded"))
 
 
+def test_an_opening_and_a_closing_alone_are_not_sent(desk, world, client_for):
+    number, client = desk.ticket("Hello?"), client_for(world.staff)
+    page = client.get(f"/cases/{desk.case(number).id}/").context
+    sent = {"text": "Hello,\r\n\r\nShop", "reply_id": uuid4(), "seen": page["seen"], "facts": page["facts_digest"]}
+    answer = client.post(f"/cases/{desk.case(number).id}/reply/", sent)
+    desk.settle()
+    assert ("Write something between" in text_of(answer), len(desk.case(number).remarks.all())) == (True, 0)
+
+
 def write_reply(desk, number, text):
     case = desk.case(number)
     written = {"reply_id": uuid4(), "text": text, "seen_message_id": case.messages.latest("id").id}
