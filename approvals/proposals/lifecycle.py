@@ -116,7 +116,9 @@ def reissue(snapshot: LockedSnapshot, proposal: Proposal, *, explanation: str, a
     successor.id, successor.operation_id, successor.supersedes = uuid4(), new_operation_id(), proposal
     Proposal.operation.field.set_cached_value(successor, None)
     successor.created_at, successor.explanation = timezone.now(), explanation
-    successor.note = successor.customer_reason = None
+    successor.customer_reason = None
+    if not proposal.is_escalated or proposal.status in (Status.REJECTED, Status.WITHDRAWN):
+        successor.note = None  # Otherwise it is the question for the supervisor, which still stands.
     successor.decided_at = successor.approval_expires_at = successor.due_at = None
     for name, value in values.items():
         setattr(successor, name, value)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid4, uuid5
@@ -15,12 +15,12 @@ from approvals.policy import in_shop
 from approvals.policy.answers import Answer
 from approvals.policy.authority import require_of_person
 from approvals.policy.rules import assess
-from approvals.proposals import lifecycle, repeats, shop_quotes
+from approvals.proposals import editing, lifecycle, repeats, shop_quotes
+from approvals.proposals.repeats import AlreadyRefunded
 from approvals.proposals.review import Review, refresh_flags, review
 from approvals.snapshots import LockedSnapshot, OrderSnapshot, load_snapshot, lock_snapshot
 from ledger.accounts.restores import new_operation_id
 from ledger.books import claims, exceptions, quotes
-from ledger.books.notes import optional_note
 from ledger.books.quotes import Wanted
 from ledger.core import terms, tracing
 from ledger.core.actors import Actor, ActorKind
@@ -49,6 +49,15 @@ class Quote:
     is_repeat: bool
 
 
+@dataclass(frozen=True)
+class _Found:
+    """Where a request stands among the order's proposals."""
+
+    group: UUID
+    existing: list[Proposal] = field(default_factory=list)
+    is_further: bool = False
+
+
 def quote(
     *,
     order: Order,
@@ -57,16 +66,19 @@ def quote(
     payment_id: int | None = None,
     deliberate_repeat: bool = False,
     actor: Actor | None = None,
+    request_id: UUID | None = None,
 ) -> Quote:
     """What `propose` would do. It changes nothing, and reports the policy's refusal instead of raising it."""
     snapshot = load_snapshot(Order.objects.select_related("shop__policy").get(pk=order.pk))
     old = snapshot.legs(snapshot.get(supersedes).group) if supersedes else []
     wanted = _wanted(snapshot, request, old)
-    if not deliberate_repeat and (existing := _repeated(snapshot, wanted, old)):
-        return Quote(review(snapshot, existing), is_repeat=True)
-    legs = _draft(snapshot, request, wanted, old, old[0].group if old else uuid4(), payment_id, deliberate_repeat)
+    is_person = actor is not None and actor.kind == ActorKind.PERSON
+    found = _look_up(snapshot, request, wanted, old, request_id, is_person, deliberate_repeat)
+    if found.existing:
+        return Quote(review(snapshot, found.existing), is_repeat=True)
+    legs = _draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
     for leg in legs:
-        leg.writers = _writers(legs, old, actor) if actor else []
+        leg.writers = editing.writers(legs, old, actor) if actor else []
     return Quote(review(snapshot, legs), is_repeat=False)
 
 
@@ -76,8 +88,8 @@ def propose(*, order: Order, request: RefundRequest, actor: Actor, **options: An
     Call it with no transaction open.
     """
     read_payments(order)
-    choices = {name: options[name] for name in ("supersedes", "payment_id", "deliberate_repeat") if name in options}
-    ask_for_a_quote(order, request, **choices)
+    choices = {name: value for name, value in options.items() if name != "justification"}
+    ask_for_a_quote(order, request, actor=actor, **choices)
     return propose_as_read(order=order, request=request, actor=actor, **options)
 
 
@@ -96,7 +108,7 @@ def propose_as_read(
 ) -> Proposed:
     """Propose a refund or, with `supersedes`, edit one. A repeat returns the first, and moves nothing.
 
-    A deliberate repeat has no fingerprint to stop it, so a form that may be submitted twice sends a `request_id`.
+    No fingerprint stops a deliberate repeat or a further claim, so those replay by `request_id`: a form's, or a case's.
     """
     is_person = require_of_person(actor, order.shop_id, *APPROVERS) is not None
     if not is_person and (payment_id or deliberate_repeat):
@@ -105,23 +117,23 @@ def propose_as_read(
     edited = snapshot.get(supersedes) if supersedes else None
     old = snapshot.legs(edited.group) if edited else []
     wanted = _wanted(snapshot, request, old)
-    if edited and _is_edit_already_made(edited, old, request, wanted, payment_id):
+    # An agent words its retries afresh, and must not undo an approval by that.
+    is_reworded = is_person and bool(old) and editing.changes_words(old[0], request, justification)
+    if edited and not is_reworded and editing.is_already_made(edited, old, request, wanted, payment_id):
         return _replay(repeats.current_or_paid(snapshot, [edited.group]) or old)
     if edited:
-        _refuse_unless_editable(edited, old)
-    # Derived, so that no caller can choose the group of another order's refund.
-    group = edited.group if edited else uuid5(request_id or uuid4(), repeats.fingerprint(order.id, wanted))
-    existing = [] if deliberate_repeat else _repeated(snapshot, wanted, old)
-    if existing and edited:
+        editing.refuse_unless_editable(edited, old)
+    found = _look_up(snapshot, request, wanted, old, request_id, is_person, deliberate_repeat)
+    if found.existing and edited:
         raise Conflict("already_proposed", _("Another proposal on this order already asks for exactly that."))
-    if not edited and (existing := existing or snapshot.legs(group)):
-        _refuse_another_destination(existing[0], request)
-        return _replay(existing)
-    legs = _draft(snapshot, request, wanted, old, group, payment_id, deliberate_repeat)
+    if found.existing:
+        _refuse_another_destination(found.existing[0], request)
+        return _replay(found.existing)
+    legs = _draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
     if refusal := assess(snapshot, legs).first(Answer.REFUSE):
         raise Conflict("policy_refused", "{sentence}", sentence=refusal.sentence, rule=refusal.rule)
     _store(snapshot, legs, old, request, actor, justification)
-    tracing.about(group=group, operation_id=legs[0].operation_id, is_origin=not old)
+    tracing.about(group=found.group, operation_id=legs[0].operation_id, is_origin=not old)
     return Proposed(legs, replayed=False)
 
 
@@ -170,32 +182,38 @@ def _wanted(snapshot: OrderSnapshot, request: RefundRequest, old: list[Proposal]
     )
 
 
-def _repeated(snapshot: OrderSnapshot, wanted: Wanted, old: list[Proposal]) -> list[Proposal]:
-    if old and old[0].fingerprint == repeats.fingerprint(snapshot.order.id, wanted):
-        return []  # The edit keeps what is refunded, and that was allowed before.
-    return repeats.find_repeat(snapshot, wanted, ignoring_group=old[0].group if old else None)
-
-
-def _is_edit_already_made(
-    edited: Proposal, current: list[Proposal], request: RefundRequest, wanted: Wanted, payment_id: int | None
-) -> bool:
-    first = current[0]
-    asked = (repeats.fingerprint(edited.order_id, wanted), wanted.deduction_minor, request.reason)
-    same_payment = payment_id is None or [leg.payment_id for leg in current] == [payment_id]
-    is_live = all(leg.is_live for leg in current)
-    same_restock = all(request.restock in (None, leg.in_shop.restocks) for leg in current if leg.in_shop)
-    same_destination = same_payment and bool(first.is_store_credit) == bool(request.store_credit)
-    is_as_asked = (first.fingerprint, first.deduction_minor, first.reason) == asked
-    return is_live and same_destination and same_restock and is_as_asked
-
-
-def _refuse_unless_editable(edited: Proposal, legs: list[Proposal]) -> None:
-    if edited.status == Status.SUPERSEDED:
-        raise Conflict("stale_proposal", _("This proposal has been replaced. Edit the newer one."))
-    if any(leg.is_live and not leg.is_unsent for leg in legs):
-        raise Conflict("already_sent", _("This refund has been sent, so it can no longer be changed."))
-    if not edited.is_live:
-        raise Conflict("proposal_closed", _("This proposal is closed. Propose a new refund instead."))
+def _look_up(
+    snapshot: OrderSnapshot,
+    request: RefundRequest,
+    wanted: Wanted,
+    old: list[Proposal],
+    request_id: UUID | None,
+    is_person: bool,
+    deliberate_repeat: bool,
+) -> _Found:
+    fingerprint = repeats.fingerprint(snapshot.order.id, wanted)
+    if old and repeats.answers(old[0], fingerprint):
+        # The edit keeps what is refunded, and that was allowed before.
+        return _Found(old[0].group, is_further=old[0].fingerprint != fingerprint)
+    # Derived, so that no caller can choose the group of another order's refund.
+    group = old[0].group if old else uuid5(request_id or uuid4(), fingerprint)
+    while not old and (earlier := snapshot.legs(group)):
+        if is_person or repeats.current_or_paid(snapshot, [group]):
+            return _Found(group, earlier)
+        group = uuid5(group, "again")  # It came to nothing, so the case may ask anew.
+    if deliberate_repeat:
+        return _Found(group)
+    try:
+        existing = repeats.find_repeat(snapshot, wanted, ignoring_group=group)
+    except AlreadyRefunded as paid:
+        paid.units_remain = repeats.is_all_free(snapshot.order, wanted, ignoring_group=group)
+        # Staff choose units on a form that shows which have been refunded.
+        if paid.units_remain and (request.another or (is_person and paid.is_paid_in_full)):
+            return _Found(group, is_further=True)
+        raise
+    if existing and request.another and repeats.is_all_free(snapshot.order, wanted, ignoring_group=group):
+        return _Found(group, is_further=True)
+    return _Found(group, existing)
 
 
 def _draft(
@@ -203,11 +221,11 @@ def _draft(
     request: RefundRequest,
     wanted: Wanted,
     old: list[Proposal],
-    group: UUID,
+    found: _Found,
     payment_id: int | None,
     deliberate_repeat: bool,
 ) -> list[Proposal]:
-    order, previous = snapshot.order, old[0] if old else None
+    order, group, previous = snapshot.order, found.group, old[0] if old else None
     price = quotes.price(order, wanted, claims.taken_on(order, ignoring_group=group))
     # An edit frees what its earlier version had reserved, so it is priced on copies that show as much.
     payments = quotes.as_if_released(
@@ -236,13 +254,14 @@ def _draft(
         "reason": request.reason,
         "is_computed": wanted.bare_minor is None,
         "is_store_credit": request.store_credit or None,
-        "fingerprint": fingerprint,
+        "fingerprint": repeats.further_fingerprint(fingerprint, price.goods) if found.is_further else fingerprint,
         "terms_version": terms.newest_version(),
         "is_deliberate_repeat": deliberate_repeat or bool(previous and previous.is_deliberate_repeat),
         "parcel_received_at": _parcel_received_at(order, wanted, previous),
     }
     if previous:
         shared |= {"supersedes": previous, "requested_at": previous.requested_at, "is_escalated": previous.is_escalated}
+        shared["note_id"] = previous.note_id if previous.is_escalated else None  # The question for the supervisor.
     legs = [
         Proposal(leg=leg, payment=payment, amount_minor=amount_minor, operation_id=new_operation_id(), **shared)
         for leg, (payment, amount_minor) in enumerate(shares)
@@ -271,9 +290,12 @@ def _store(
     justification: str,
 ) -> None:
     customer_id = snapshot.order.customer_id
-    note = optional_note(justification, customer_id=customer_id)
-    deduction_note = optional_note(request.deduction.reason if request.deduction else "", customer_id=customer_id)
-    writers = _writers(legs, old, actor)
+    earlier = (old[0].justification, old[0].deduction_note) if old else (None, None)
+    words = (justification, request.deduction.reason if request.deduction else "")
+    note, deduction_note = (
+        editing.kept_or_written(*each, customer_id=customer_id) for each in zip(earlier, words, strict=True)
+    )
+    writers = editing.writers(legs, old, actor)
     for previous in old:
         if previous.status in (*WAITING, Status.APPROVED):
             lifecycle.end(snapshot.order, previous, Status.SUPERSEDED, actor=actor, reason="Edited")
@@ -284,7 +306,7 @@ def _store(
         leg.justification, leg.deduction_note = note, deduction_note
     lifecycle.open_proposals(snapshot, legs, actor=actor, reason="Edited" if old else "Proposed")
     for failed in snapshot.proposals:
-        if failed.fingerprint == legs[0].fingerprint and failed.operation_or_none and not failed.is_live:
+        if repeats.is_same_refund(failed, legs[0]) and failed.operation_or_none and not failed.is_live:
             exceptions.resolve_open(
                 snapshot.order,
                 [ExceptionKind.STILL_OWED],
@@ -293,31 +315,3 @@ def _store(
                 resolution=Resolution.REPLACED,
             )
     refresh_flags(snapshot)
-
-
-def _writers(legs: list[Proposal], old: list[Proposal], actor: Actor) -> list[int]:
-    earlier = {writer for each in old for writer in each.writers}
-    only_lowers = (
-        bool(old)
-        and legs[0].total_minor < old[0].total_minor
-        and (legs[0].reason, legs[0].is_store_credit) == (old[0].reason, old[0].is_store_credit)
-        and legs[0].goods.is_within(old[0].goods)
-        and {leg.payment_id for leg in legs} <= {leg.payment_id for leg in old}
-    )
-    # What goes back on the shelf is the approver's to choose.
-    only_restocks = any(each.in_shop for each in old) and list(map(_money_of, legs)) == list(map(_money_of, old))
-    if actor.kind == ActorKind.PERSON and (earlier or not (only_lowers or only_restocks)):
-        earlier.add(int(actor.id))
-    return sorted(earlier)
-
-
-def _money_of(leg: Proposal) -> tuple[object, ...]:
-    return (
-        leg.payment_id,
-        leg.is_store_credit,
-        leg.amount_minor,
-        leg.deduction_minor,
-        leg.reason,
-        leg.goods,
-        leg.is_computed,
-    )

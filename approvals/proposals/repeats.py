@@ -6,33 +6,64 @@ from django.utils.translation import gettext as _
 
 from approvals.models import Proposal, Status
 from approvals.snapshots import OrderSnapshot
+from ledger.books import claims
 from ledger.books.quotes import Wanted
 from ledger.core import signing
 from ledger.core.actors import ActorKind
 from ledger.core.money import format_money
-from ledger.core.terms import Reason
+from ledger.core.terms import Goods, Reason
 from ledger.errors import Conflict
-from ledger.models import Return
+from ledger.models import Order, Return
 
 
 class AlreadyRefunded(Conflict):
-    """`proposals` are the ones that were paid, from which a receipt can be given."""
+    """`proposals` are the ones that were paid, from which a receipt can be given.
+
+    With `units_remain`, the request may as well be a further claim, so it is not known to have been met.
+    """
 
     def __init__(self, proposals: list[Proposal]) -> None:
         first = proposals[0]
         paid_minor = sum(each.operation_or_none.paid_minor for each in proposals if each.operation_or_none)
         sentence = _("This was already refunded: {amount}.")
-        if paid_minor < first.total_minor:
+        self.is_paid_in_full = paid_minor >= first.total_minor
+        if not self.is_paid_in_full:
             sentence = _("{amount} of {total} was already refunded. Only staff can see to the rest.")
         amount, total = (format_money(each, first.currency) for each in (paid_minor, first.total_minor))
         super().__init__("already_refunded", sentence, amount=amount, total=total)
         self.proposals = proposals
+        self.units_remain = False
 
 
 def fingerprint(order_id: int, wanted: Wanted, *, return_ref: str | None = None) -> str:
     """The reason and the deduction are left out: changing either does not make it another refund."""
     what = {"lines": wanted.quantities, "shipping": wanted.shipping} if wanted.bare_minor is None else wanted.bare_minor
     return signing.digest([order_id, wanted.return_ref if return_ref is None else return_ref, what])
+
+
+def further_fingerprint(of_request: str, goods: Goods) -> str:
+    """A further claim is asked for in the same words as the first. Only its units tell the two apart."""
+    return signing.digest([of_request, [[run.line, run.first] for run in goods.units]])
+
+
+def answers(proposal: Proposal, of_request: str) -> bool:
+    """Whether it was made for a request with this fingerprint, as a first claim or a further one."""
+    return proposal.fingerprint in (of_request, further_fingerprint(of_request, proposal.goods))
+
+
+def is_same_refund(one: Proposal, other: Proposal) -> bool:
+    has_same_units = one.is_computed and other.is_computed and bool(one.goods.units) and one.goods == other.goods
+    return has_same_units or one.fingerprint == other.fingerprint
+
+
+def is_all_free(order: Order, wanted: Wanted, *, ignoring_group: UUID | None = None) -> bool:
+    """Whether the request asks for units, and could be met in full from what no refund has claimed."""
+    if wanted.bare_minor is not None or not wanted.quantities:
+        return False
+    taken = claims.taken_on(order, ignoring_group=ignoring_group)
+    if (wanted.shipping and taken.shipping) or wanted.return_ref in taken.return_refs:
+        return False
+    return all(wanted.quantities.get(line.ref, 0) <= taken.free_quantity(line) for line in order.lines.all())
 
 
 def find_repeat(snapshot: OrderSnapshot, wanted: Wanted, *, ignoring_group: UUID | None = None) -> list[Proposal]:
@@ -71,7 +102,7 @@ def _matches(snapshot: OrderSnapshot, proposal: Proposal, wanted: Wanted) -> boo
     return_ref = wanted.return_ref or proposal.goods.return_ref
     if wanted.return_ref and (parcel := return_taken_up_by(snapshot, proposal)) and parcel.ref == wanted.return_ref:
         return_ref = ""
-    if proposal.fingerprint != fingerprint(snapshot.order.id, wanted, return_ref=return_ref):
+    if not answers(proposal, fingerprint(snapshot.order.id, wanted, return_ref=return_ref)):
         return False
     if proposal.status != Status.SUPERSEDED:
         return True

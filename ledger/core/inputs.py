@@ -216,9 +216,15 @@ class RefundRequest(Input):
     store_credit: Annotated[bool, Field(strict=True)] | None = Field(
         default=None, description="Give store credit in place of money, if the customer asked and the policy allows it."
     )
+    another: Annotated[bool, Field(strict=True)] | None = Field(
+        default=None,
+        description="These are further units, beside the like ones that already have a refund. Never for a retry.",
+    )
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
+        if self.another and not self.lines:
+            raise ValueError("another asks for further units, so give their lines")
         if self.amount is not None:
             if self.lines or self.shipping or self.deduction:
                 raise ValueError("give either an amount, or lines with shipping and deduction, not both")

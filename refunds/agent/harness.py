@@ -157,7 +157,7 @@ def _run(context: Context, request: _Valid | Refusal) -> Result:
         with transaction.atomic():
             answer = request.tool.run(context, request.given)
     except Refusal as refusal:
-        if isinstance(refusal, AlreadyRefunded) and not request.tool.is_read_only:
+        if isinstance(refusal, AlreadyRefunded) and not (request.tool.is_read_only or refusal.units_remain):
             paid = [refusal.proposals[0].id]
             outcomes.conclude_answered(
                 case=context.case, message=context.message, proposal_ids=paid, actor=context.agent

@@ -63,6 +63,9 @@ def refused(refusal: Refusal, *, about: Proposal | None = None) -> Result:
         shown = show_linked(refusal.proposals) if first.status == Status.SUPERSEDED else show_proposal(first)
         if shown.money_moved == "partly":
             body["next_step"] = next_steps.after_proposal(shown)
+        elif refusal.units_remain:
+            body["next_step"] = next_steps.UNITS_REMAIN
+        body["units_remain"] = refusal.units_remain
         body["receipt"] = {
             "proposal_id": str(shown.id),
             "amount_minor": sum(

@@ -46,7 +46,7 @@ async def _call_tool(context: ServerRequestContext[Any], params: types.CallToolR
     except Refusal as refusal:
         result = results.refused(refusal)
     return types.CallToolResult(
-        content=[types.TextContent(text=json.dumps(result.body, ensure_ascii=False))],
+        content=[types.TextContent(text=json.dumps(result.body, ensure_ascii=False, separators=(",", ":")))],
         structured_content=result.body,
         is_error=result.is_refusal,
     )

@@ -44,6 +44,14 @@ def conclude_asked(*, case: Case, message: Message, question: str, actor: Actor)
 
 
 @transaction.atomic
+def record_reply(*, case: Case, message: Message, outcome: CaseOutcome, actor: Actor) -> Case:
+    """The agent has written to the customer by its own means, so the desk has nothing to say."""
+    case = lock_case(case)
+    _conclude(case, message, outcome, actor)
+    return case
+
+
+@transaction.atomic
 def hand_over(*, case: Case, why: str, actor: Actor) -> Case:
     case, now = lock_case(case), timezone.now()
     history.change(

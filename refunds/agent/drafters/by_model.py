@@ -23,6 +23,8 @@ from refunds.agent.tools import INSTRUCTIONS, TOOLS
 # An honest draft takes three to five turns. The harness doesn't count polls, so calls are bounded here too.
 MAX_TURNS = 12
 MAX_CALLS_PER_TURN = 20
+# Nothing that the model writes is sent, so with this tool it could close a message that nobody had answered.
+NOT_OFFERED = "record_reply"
 
 BUILT_IN_INSTRUCTIONS = f"""{INSTRUCTIONS}
 Nobody reads what you write: only your tool calls count, and the desk writes the reply from its ledger.
@@ -62,6 +64,8 @@ def _answer(draft: Draft, call: ToolCallPart) -> dict[str, Any]:
     arguments = _arguments(call)
     if call.tool_name == asking.NAME:
         return _ask(draft, arguments)
+    if call.tool_name == NOT_OFFERED:
+        return {"error": f"You cannot write to the customer. Call {asking.NAME}, get_refund_status or hand_over."}
     body = draft.call(call.tool_name, arguments).body
     # Knowing a case's id is what lets an agent in, and the model has no use for it.
     hidden = ("id", "external_id", "ticket_url") if call.tool_name == "get_case" else ()
@@ -78,6 +82,8 @@ def _arguments(call: ToolCallPart) -> dict[str, Any]:
 
 
 def _ask(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
+    if draft.has_seen_briefs:
+        draft.read_every_order()
     try:
         question = asking.word(asking.Question.model_validate(arguments), draft.orders)
     except ValidationError as error:
@@ -89,7 +95,8 @@ def _ask(draft: Draft, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _definitions() -> list[ToolDefinition]:
-    offered = [(tool.name, tool.description, tool.arguments.model_json_schema()) for tool in TOOLS.values()]
+    tools = [tool for tool in TOOLS.values() if tool.name != NOT_OFFERED]
+    offered = [(tool.name, tool.description, tool.arguments.model_json_schema()) for tool in tools]
     offered.append((asking.NAME, asking.DESCRIPTION, asking.Question.model_json_schema()))
     for _name, _description, schema in offered:
         schema["properties"] = {key: each for key, each in schema["properties"].items() if key not in FIXED_ARGUMENTS}

@@ -9,18 +9,16 @@ from django.utils.translation import gettext as _
 
 from ledger.books.notes import MAX_NOTE_LENGTH
 from ledger.core.terms import Reason
-from refunds.agent.drafters.draft import Draft, GaveUp
+from refunds.agent.drafters.draft import Draft
 from refunds.agent.drafters.records import to_order
-from refunds.agent.reading import Ask, HandOver, Order, Propose, Request, ResendReceipt, Status, read_message
+from refunds.agent.reading import Ask, HandOver, Order, Propose, Request, ResendReceipt, Status, Thanks, read_message
 from refunds.cases.models import CaseOutcome
-
-# A match is unique only among all of a customer's orders, so a longer list is never read in part.
-MAX_ORDERS = 500
 
 
 def draft_by_rules(draft: Draft) -> None:
     earlier, text = _conversation(draft)
-    orders = _orders(draft)
+    draft.read_every_order()
+    orders = [to_order(shown) for shown in draft.orders.values()]
     match read_message(text, orders, earlier):
         case Propose(requests, notes):
             by_number = {order.number: order for order in orders}
@@ -28,7 +26,7 @@ def draft_by_rules(draft: Draft) -> None:
                 result = draft.call("propose_refund", _proposal(request, by_number[request.order], notes))
                 # The reader asks only for free units, so this is a further unit that looks like a repeat.
                 if result.code == "already_refunded" or result.body.get("replayed"):
-                    why = _("The customer seems to want a second, identical refund. Only staff can propose one.")
+                    why = _("The customer seems to want further units, like some that already have a refund.")
                     draft.call("hand_over", {"reason": why})
         case Status(proposal_ids):
             for proposal_id in proposal_ids:
@@ -38,6 +36,10 @@ def draft_by_rules(draft: Draft) -> None:
                 reason = _("The customer asks again about a refund that is already paid.")
                 if draft.call("resend_receipt", {"proposal_id": proposal_id, "reason": reason}).is_refusal:
                     draft.call("get_refund_status", {"proposal_id": proposal_id})
+        case Thanks() if not (draft.message.attachments or draft.message.photos.exists()):
+            draft.call("record_reply", {"outcome": "answered", "summary": _("The customer only says thanks.")})
+        case Thanks():
+            draft.call("hand_over", {"reason": _("The customer says thanks, and has attached something.")})
         case Ask(question):
             draft.ask(question)
         case HandOver(why):
@@ -52,20 +54,12 @@ def _conversation(draft: Draft) -> tuple[list[str], str]:
     first_id = min([latest.id, *unanswered.values_list("id", flat=True)])
     shown = draft.call("get_case").body["messages"]
     # A "yes" agrees to nothing unless the desk did ask, and staff or another agent may have answered in its place.
-    outcomes = dict(case.history.order_by("history_id").values_list("last_message_at", "outcome"))
+    states = case.history.order_by("history_id").values_list("last_message_at", "outcome", "question_id")
+    has_our_question = {at: outcome == CaseOutcome.ASKED and question is not None for at, outcome, question in states}
     before = case.messages.filter(id__lt=first_id).order_by("-id").values_list("id", "created_at")
-    asked_about = {each for each, _at in takewhile(lambda row: outcomes.get(row[1]) == CaseOutcome.ASKED, before)}
+    asked_about = {each for each, _at in takewhile(lambda row: has_our_question.get(row[1]), before)}
     earlier = [each["message"] for each in shown if each["id"] in asked_about]
     return earlier, "\n\n".join(each["message"] for each in shown if first_id <= each["id"] <= latest.id)
-
-
-def _orders(draft: Draft) -> list[Order]:
-    offset = 0
-    while offset is not None:
-        if offset >= MAX_ORDERS:
-            raise GaveUp(_("This customer has over {limit} orders, too many to match.").format(limit=MAX_ORDERS))
-        offset = draft.call("list_orders", {"offset": offset}).body["next_offset"]
-    return [to_order(shown) for shown in draft.orders.values()]
 
 
 def _proposal(request: Request, order: Order, notes: Sequence[str]) -> dict[str, Any]:
@@ -75,6 +69,7 @@ def _proposal(request: Request, order: Order, notes: Sequence[str]) -> dict[str,
         "lines": [{"id": units.id, "quantity": units.quantity} for units in request.lines] or None,
         "shipping": request.shipping,
         "return_ref": request.return_ref,
+        "another": request.another or None,
         "justification": _justification(request, order, notes),
     }
 

@@ -17,6 +17,8 @@ from refunds.cases.models import Case, Message
 
 # The server's to say. A drafter that named its own run could start a new one to escape the harness's limits.
 FIXED_ARGUMENTS = ("case_id", "run_id")
+# A match is unique only among all of a customer's orders, so a longer list is never read in part.
+MAX_ORDERS = 500
 
 
 class GaveUp(Exception):
@@ -31,8 +33,9 @@ class Draft:
     model: str = ""
     input_tokens: int | None = None
     output_tokens: int | None = None
-    # Every order that list_orders has shown, by number.
+    # Every order that list_orders has shown in full, by number.
     orders: dict[str, dict[str, Any]] = field(default_factory=dict)
+    has_seen_briefs: bool = False
     is_handed_over: bool = False
     has_asked: bool = False
     _has_acted: bool = False
@@ -48,6 +51,14 @@ class Draft:
             raise GaveUp(result.body["detail"])
         self._note(name, own, result)
         return result
+
+    def read_every_order(self) -> None:
+        offset = 0
+        while offset is not None:
+            if offset >= MAX_ORDERS:
+                raise GaveUp(_("This customer has over {limit} orders, too many to match.").format(limit=MAX_ORDERS))
+            offset = self.call("list_orders", {"offset": offset, "full": True}).body["next_offset"]
+        self.has_seen_briefs = False
 
     def ask(self, question: str) -> None:
         """The customer reads these very words, so only the desk may have written them."""
@@ -75,12 +86,15 @@ class Draft:
     def _note(self, name: str, arguments: Mapping[str, Any], result: Result) -> None:
         if name in TOOLS and TOOLS[name].is_read_only:
             if name == "list_orders" and not result.is_refusal:
-                self.orders.update({order["number"]: order for order in result.body["orders"]})
+                in_full = {order["number"]: order for order in result.body["orders"] if "lines" in order}
+                self.orders |= in_full
+                self.has_seen_briefs |= len(in_full) < len(result.body["orders"])
             if name == "get_refund_status" and not result.is_refusal:
                 self._looked_up.append(UUID(result.proposal_id))
             return
         subject = (name, str(arguments.get("order") or arguments.get("proposal_id")))
-        if result.is_refusal and result.code != "already_refunded":  # That one is answered with the receipt.
+        is_answered_by_receipt = result.code == "already_refunded" and not result.body["units_remain"]
+        if result.is_refusal and not is_answered_by_receipt:
             self._unmet[subject] = result.body["detail"]
             return
         self._unmet.pop(subject, None)

@@ -1,6 +1,8 @@
 """The shapes of what goes out, by REST or as a tool's result. Other programs rely on these names."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -69,6 +71,40 @@ class Balance(BaseModel):
     disputed_minor: int
 
 
+class PaymentSummary(BaseModel):
+    label: str | None
+    captured_minor: int
+    refundable_minor: int
+
+
+class PaidRefund(BaseModel):
+    """Money that has gone back on the order, whoever sent it."""
+
+    amount_minor: int
+    currency: str
+    made_by: Literal["desk", "elsewhere"]
+    recorded_on: date
+    customer_message: str = Field(description="Rendered from the ledger, and safe to quote.")
+
+
+class Parcel(BaseModel):
+    carrier: str
+    number: str
+    url: str
+
+
+class OrderBrief(BaseModel):
+    """Enough to pick one order from many."""
+
+    number: str
+    placed_on: date
+    status: str | None
+    currency: str
+    refundable_minor: int
+    has_refunds: bool = Field(description="Waiting or paid, by the desk or elsewhere.")
+    items: list[str] = Field(description="The first few, as quantity and name.")
+
+
 class OrderSummary(Balance):
     """What an agent sees of an order: no contact details, and no payment references."""
 
@@ -76,11 +112,15 @@ class OrderSummary(Balance):
     currency: str
     status: str | None
     placed_at: datetime
+    shipped_at: datetime | None
     delivered_at: datetime | None
+    tracking: list[Parcel]
     shipping_minor: int
     shipping_refundable: bool
     lines: list[Line]
     returns: list[Return]
+    payments: Sequence[PaymentSummary]
+    refunds: list[PaidRefund]
     proposals: list[Proposal]
 
 
@@ -90,14 +130,12 @@ class Customer(BaseModel):
     name: str | None
 
 
-class Payment(Balance):
+class Payment(Balance, PaymentSummary):
     account: str
     reference: str
-    label: str | None
 
 
 class Order(OrderSummary):
-    shipped_at: datetime | None
     shipping_tax_minor: int | None
     doubt: str | None = Field(description="Why the lines' amounts are not certain.")
     customer: Customer

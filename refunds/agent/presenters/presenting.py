@@ -2,19 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
-
-from django.db.models import Prefetch, QuerySet
 
 from approvals.models import Proposal, Status
 from approvals.proposals import proposing, wording
-from ledger.books import claims
 from ledger.core.inputs import LineQuantity
 from ledger.core.money import plain_amount
 from ledger.core.states import State
 from ledger.core.terms import Reason
-from ledger.models import Operation, Order, Payment
-from ledger.orders import storing
+from ledger.models import Operation
 from refunds.agent.presenters import outputs
 from refunds.cases import lookup, replies
 from refunds.cases.models import Case, CaseOutcome
@@ -60,30 +55,6 @@ def show_quote(quote: proposing.Quote) -> outputs.Quote:
         policy=[outputs.PolicyResult(**vars(result)) for result in quote.review.assessment.results],
         repeats=show_linked(legs) if quote.is_repeat else None,
     )
-
-
-def show_order(order: Order) -> outputs.Order:
-    order = _with_refunds(Order.objects.select_related("customer")).get(pk=order.pk)
-    customer = order.customer
-    return outputs.Order(
-        **_order_fields(order),
-        shipped_at=order.shipped_at,
-        shipping_tax_minor=order.shipping_tax_minor,
-        doubt=order.doubt or None,
-        customer=outputs.Customer(
-            id=customer.external_id or None, email=customer.email or None, name=customer.name or None
-        ),
-        payments=[
-            outputs.Payment(
-                account=each.account.name, reference=each.reference, label=each.label or None, **_balance([each])
-            )
-            for each in order.payments.all()
-        ],
-    )
-
-
-def show_summaries(found: QuerySet[Order]) -> list[outputs.OrderSummary]:
-    return [outputs.OrderSummary(**_order_fields(order)) for order in _with_refunds(found)]
 
 
 def show_case(case: Case) -> outputs.Case:
@@ -134,7 +105,7 @@ def _proposal(proposal: Proposal, *, about: Sequence[Proposal], replayed: bool) 
         total_minor=proposal.total_minor,
         currency=proposal.currency,
         reason=Reason(proposal.reason),
-        lines=_quantities(goods.quantities()),
+        lines=show_quantities(goods.quantities()),
         shipping=bool(goods.shipping_minor),
         return_ref=goods.return_ref or None,
         destination=wording.destination(proposal),
@@ -149,65 +120,5 @@ def _proposal(proposal: Proposal, *, about: Sequence[Proposal], replayed: bool) 
     )
 
 
-def _with_refunds(found: QuerySet[Order]) -> QuerySet[Order]:
-    standing = Proposal.objects.exclude(status=Status.SUPERSEDED).order_by("requested_at", "leg")
-    proposals = Prefetch("proposals", standing.select_related("payment", "operation__shop", "operation__account"))
-    return found.select_related("shop", "customer").prefetch_related(*storing.with_details(), proposals)
-
-
-def _order_fields(order: Order) -> dict[str, Any]:
-    refunds: dict[object, list[Proposal]] = {}
-    for proposal in order.proposals.all():
-        refunds.setdefault(proposal.group, []).append(proposal)
-    taken = claims.taken_on(order) if refunds else claims.Taken()
-    paid = Counter[str]()
-    for legs in refunds.values():
-        if any(leg.operation_or_none and leg.operation_or_none.state == State.SUCCEEDED for leg in legs):
-            paid.update(legs[0].goods.quantities())
-    return {
-        "number": order.number,
-        "currency": order.currency,
-        "status": order.status or None,
-        "placed_at": order.placed_at,
-        "delivered_at": order.delivered_at,
-        "shipping_minor": order.shipping_minor,
-        "shipping_refundable": bool(order.shipping_minor) and not taken.shipping,
-        "lines": [
-            outputs.Line(
-                id=line.ref,
-                name=line.name,
-                sku=line.sku or None,
-                quantity=line.quantity,
-                total_minor=line.total_minor,
-                tax_minor=line.tax_minor,
-                refunded_quantity=min(line.quantity, line.opening_quantity + paid[line.ref]),
-                refundable_quantity=taken.free_quantity(line),
-            )
-            for line in order.lines.all()
-        ],
-        "returns": [
-            outputs.Return(
-                ref=each.ref,
-                lines=_quantities(each.quantities),
-                received_at=each.received_at,
-                has_refund=each.ref in taken.return_refs,
-            )
-            for each in order.returns.all()
-        ],
-        "proposals": [show_linked(legs) for legs in refunds.values()],
-        **_balance(list(order.payments.all())),
-    }
-
-
-def _balance(payments: Sequence[Payment]) -> dict[str, int]:
-    return {
-        "captured_minor": sum(each.ceiling_minor for each in payments),
-        "refundable_minor": sum(each.refundable_minor for each in payments),
-        "reserved_minor": sum(each.reserved_minor for each in payments),
-        "refunded_minor": sum(each.paid_back_minor for each in payments),
-        "disputed_minor": sum(each.disputed_minor for each in payments),
-    }
-
-
-def _quantities(by_line: dict[str, int]) -> list[LineQuantity]:
+def show_quantities(by_line: dict[str, int]) -> list[LineQuantity]:
     return [LineQuantity(id=ref, quantity=quantity) for ref, quantity in by_line.items()]

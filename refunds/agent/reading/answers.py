@@ -17,7 +17,7 @@ _YES = re.compile(
 )
 _AGREES = any_of(r"yes|yeah|yep|sure|correct|go ahead|please do|refund")
 _BARE_COUNT = re.compile(rf"(?:(?:just|only|sorry|,) )*({COUNT})(?: (?:please|thanks|only|[,.!]))*")
-_REFUSES = any_of(r"^no|nope|neither|none|never ?mind|forget it|thanks for|thank you for")
+_REFUSES = any_of(r"^no|nope|neither|none|never ?mind|forget it|thanks for|thank you for|cancellation|cancelled")
 # An answer is short. A longer message is about something new, even if it names the same item.
 _MOST_WORDS = 25
 
@@ -31,6 +31,8 @@ def with_answer(pending: Wish, answer: Message) -> Wish | None:
     said = read_wish(answer)
     if pending.doubt is Doubt.UNDECIDED and said.items and asks_for_refund(answer.marked):
         return None  # Asked whether they want a refund, they made a whole request.
+    if said.doubt is Doubt.UNDECIDED or ("?" in answer.marked and not asks_for_refund(answer.marked)):
+        return None  # A condition or a question settles nothing.
     listed = [Wanted(mention) for mention in answer.mentions if mention not in said.kept]
     items = said.items or (listed if not re.search(r"\bor\b", answer.marked) else [])
     quantity = _quantity(answer.marked)
@@ -90,7 +92,9 @@ def _replace_items(wish: Wish, answers: list[Wanted]) -> list[Wanted]:
             if shared := tuple(p for p in mention.candidates if p in item.mention.candidates):
                 # "Two mugs", then "the blue ones": still two.
                 keeps_count = (
-                    isinstance(item.mention.quantity, int) and mention.quantity in ("the", "all") and len(answers) == 1
+                    isinstance(item.mention.quantity, int)
+                    and mention.quantity in ("the", "some", "all")
+                    and len(answers) == 1
                 )
                 quantity = item.mention.quantity if keeps_count and not _exceeds(item, wish) else mention.quantity
                 mention = replace(mention, candidates=shared, quantity=quantity)

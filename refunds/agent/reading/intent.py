@@ -4,6 +4,7 @@ import re
 from enum import StrEnum
 
 from .text import any_of
+from .thanks import is_only_thanks
 
 
 class Intent(StrEnum):
@@ -15,6 +16,7 @@ class Intent(StrEnum):
     POLICY = "policy"
     DECLINE = "decline"  # Says that no refund is wanted.
     PROBLEM = "problem"  # Reports a fault or a missing parcel, and asks for nothing.
+    THANKS = "thanks"  # And nothing else.
     OTHER = "other"
 
 
@@ -45,6 +47,7 @@ _RECALLED = any_of(
     r"|(?:why|when) did you (?:cancel|refund)",
     r"(?:i|we|and) (?:have )?(?:already |just )?(?:got|received) (?:my|the|a|your) (?:refund|money back)",
     r"(?:you|already) (?:have )?(?:already )?refunded|after (?:the|my) (?:return|refund)",
+    r"cancellation (?:notice|notification|email|mail|confirmation|message)|(?:notice|confirmation) of cancellation",
 )
 _CHANGE = r"(?:exchang(?:e|ed|es|ing)|swap(?:ped)?|replac(?:e|ed|ing|ements?)|modify|repair|resend|reship|reorder)"
 CHANGES = any_of(
@@ -150,6 +153,8 @@ _POLICY = any_of(
 
 def intent_of(words: str) -> Intent:
     """News of a refund outranks a request, because mistaking it for one is how a refund gets drafted twice."""
+    if is_only_thanks(words):
+        return Intent.THANKS
     if _RECEIPT.search(words):
         return Intent.RECEIPT
     if _DUPLICATE.search(words):

@@ -12,6 +12,7 @@ from .records import Order, Purchase, Refund, Return, Units
 from .wishes import Doubt, Wanted, Wish
 
 _NOTHING_LEFT = HandOver("The records show nothing left to refund for what the customer asks about.")
+MAY_BE_FURTHER = HandOver("This may be about an earlier refund, or a further claim for units that have none.")
 
 
 class NoUniqueMatch(Exception):
@@ -176,6 +177,8 @@ class _Match:
         if claimed and not further and not self._names_open_return(purchases):
             if count > claimed:
                 raise NoUniqueMatch(questions.how_many(purchases[0], available))
+            if not self.wish.returns:  # A return's reference says which units are meant.
+                raise NoUniqueMatch(MAY_BE_FURTHER)
             self.existing += live
             return
         if count > available:
@@ -245,7 +248,9 @@ class _Match:
         return_ref = self._return_of(order, lines)
         if return_ref and reason == "other":
             reason = "returned"
-        return Request(order.number, reason, lines, shipping and _shipping_open(order), return_ref)
+        further = {p for item in self.wish.items if item.mention.further for p in item.mention.candidates}
+        another = any(p.claimed and p in further for p in self.units if p.order is order)
+        return Request(order.number, reason, lines, shipping and _shipping_open(order), return_ref, another)
 
     def _return_of(self, order: Order, lines: tuple[Units, ...]) -> str | None:
         named = [parcel for owner, parcel in self.wish.returns if owner is order]

@@ -30,8 +30,12 @@ _QUANTITY_BEFORE = re.compile(
     r"|thousand"
     rf"|{COUNT} (?:or|to) {COUNT}|(?:twenty|thirty|forty|fifty) {COUNT}|{COUNT} dozen)|(?P<all>all|every|each)"
     r"|(?P<both>both|neither)"
-    rf"|(?P<count>{COUNT}|an?|another)) (?:x |more |(?:pairs?|units?|pieces?|sets?|packs?|pcs|boxes|copies) )?{_OF}"
-    rf"(?:(?P<total>{COUNT}) )?$"
+    rf"|(?:another )?(?P<count>{COUNT}|an?|another)) "
+    rf"(?:x |more |(?:pairs?|units?|pieces?|sets?|packs?|pcs|boxes|copies) )?{_OF}"
+    rf"(?:other )?(?:(?P<total>{COUNT}) )?$"
+)
+_ALL_OF_THEM = re.compile(
+    r"(?:^|(?<!\bof)(?<!\bamong) |(?:refund|return|cancellation|cost|rest) of )(?:the|my|these|those|our)(?: other)?$"
 )
 _QUANTITY_AFTER = re.compile(
     rf"(?:[(,:] )?(?:(?:x|qty|quantity) (?:: )?({COUNT})|(\d{{1,9}}) (?:x|pcs|units?)(?= [.,;)]|$))(?: \))?(?![^ ])"
@@ -141,8 +145,11 @@ def _describe(
         and all(OSA.distance(previous, word) > 1 for p in candidates for word in catalogue.products[p].words)
     )  # fmt: skip
     only_a_part = at < len(words) and singular(words[at]) in _PARTS
+    leading = before[-8:]
     further = bool(_FURTHER.intersection(adjectives + before[-3:]))
-    quantity = _take_quantity(before, mention.quantity)
+    length = len(before)
+    quantity = _take_quantity(before, _uncounted(mention.quantity, leading, adjectives))
+    further |= len(before) < length and bool(_FURTHER.intersection(leading[len(before) - length :]))
     if len(words) > at + 2 and re.fullmatch(r"\( \d{1,3} \)", " ".join(words[at : at + 3])):
         quantity, at = int(words[at + 1]), at + 3
     elif counted := _QUANTITY_AFTER.match(" ".join(words[at : at + 6])):
@@ -151,6 +158,14 @@ def _describe(
     before.extend(word for word in adjectives if word in _DESCRIPTIONS)
     doubtful = conflict or unknown_kind or only_a_part
     return replace(mention, candidates=candidates, quantity=quantity, doubtful=doubtful, further=further), at
+
+
+def _uncounted(quantity: Quantity, before: list[str], adjectives: list[str]) -> Quantity:
+    """ "The mugs" are all of them. "The broken mugs", "mugs" and "most of my nice mugs" don't say how many."""
+    if quantity != "all":
+        return quantity
+    is_all = _ALL_OF_THEM.search(" ".join(before)) and not _DESCRIPTIONS.intersection(adjectives) - _FURTHER
+    return "all" if is_all else "some"
 
 
 def _is_adjective(word: str, taken: list[str], known: frozenset[str]) -> bool:

@@ -8,10 +8,10 @@ from .answers import with_answer
 from .catalogue import Catalogue
 from .cautions import demands_a_sum, notes_for_reviewer, why_not_read
 from .clauses import Stance, split_clauses
-from .intent import Intent, intent_of, may_be_first_request
-from .matching import match_wish
+from .intent import DAMAGED, Intent, intent_of, may_be_first_request
+from .matching import MAY_BE_FURTHER, match_wish
 from .message import Message
-from .readings import Ask, HandOver, Propose, Reading, ResendReceipt, Status
+from .readings import Ask, HandOver, Propose, Reading, ResendReceipt, Status, Thanks
 from .records import Order
 from .text import MAX_CHARACTERS, any_of, tokenise
 from .wishes import Doubt, Wish, read_wish
@@ -31,6 +31,7 @@ _FOR_STAFF = {
 }
 _REQUEST_WORD = any_of(r"refund\w*|return\w*|cancel\w*|reimburs\w*|back|repay|credit|stop|reverse")
 _CALLS_OFF = any_of(r"(?:cancel|withdraw|stop|call off) (?:my|the|that|this) (?:refund|return|request)")
+_MORE = any_of(r"another|others?|second|rest|only|less|also|too|as well")
 _AGAIN = any_of(r"refund ~4 (?:again|(?:a second|one more|another) time)")
 
 
@@ -60,7 +61,13 @@ def _read(text: str, catalogue: Catalogue, pending: Wish | None) -> tuple[Readin
     if _CALLS_OFF.search(message.marked):
         return HandOver("The customer speaks of calling off a refund or a return, which may still be waiting."), None
     intent = _intent(message)
+    if intent is Intent.THANKS:
+        # After our question, "perfect, thanks" may be a yes.
+        is_for_no_refund = "refund" in message.marked and isinstance(_from_ledger(message, receipt=False), HandOver)
+        return HandOver(_FOR_STAFF[Intent.OTHER]) if pending or is_for_no_refund else Thanks(), None
     if intent in (Intent.STATUS, Intent.RECEIPT) or _AGAIN.search(message.marked):
+        if _may_claim_more(message):
+            return MAY_BE_FURTHER, None
         return _from_ledger(message, receipt=intent is not Intent.STATUS), None
     if intent in _FOR_STAFF and intent is not Intent.OTHER:
         return HandOver(_FOR_STAFF[intent]), None
@@ -81,6 +88,13 @@ def _intent(message: Message) -> Intent:
     return intent
 
 
+def _may_claim_more(message: Message) -> bool:
+    """Speaking of a refund is no proof that it covers all that the message complains of."""
+    named = [p for mention in message.mentions for p in mention.candidates] or message.catalogue.purchases
+    says_more = DAMAGED.search(message.marked) or _MORE.search(message.plain)
+    return bool(says_more) and any(purchase.available for purchase in named)
+
+
 def _read_request(message: Message, intent: Intent, pending: Wish | None) -> tuple[Reading, Wish | None]:
     catalogue = message.catalogue
     wish = with_answer(pending, message) if pending else None
@@ -94,6 +108,8 @@ def _read_request(message: Message, intent: Intent, pending: Wish | None) -> tup
         # A "yes" to this question must not count as a "yes" to a refund.
         return questions.unknown_order(catalogue.orders), replace(wish, doubt=wish.doubt and Doubt.UNCLEAR)
     reading = match_wish(wish, catalogue)
+    if isinstance(reading, Status) and _may_claim_more(message):
+        return MAY_BE_FURTHER, None
     if isinstance(reading, Propose):
         reading = replace(reading, notes=reading.notes + notes_for_reviewer(message.marked))
     return reading, wish

@@ -1,4 +1,4 @@
-"""The five things a message can come to. None can hold an amount or a destination, and none quotes the message."""
+"""The six things a message can come to. None can hold an amount or a destination, and none quotes the message."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +15,7 @@ class Request:
     lines: tuple[Units, ...]  # Empty when only the shipping is asked for.
     shipping: bool = False
     return_ref: str | None = None
+    another: bool = False  # The customer says that these are not the units which already have a refund.
 
 
 @dataclass(frozen=True)
@@ -43,4 +44,9 @@ class HandOver:
     why: str  # For staff.
 
 
-Reading = Propose | Status | ResendReceipt | Ask | HandOver
+@dataclass(frozen=True)
+class Thanks:
+    """It needs neither an answer nor a person."""
+
+
+Reading = Propose | Status | ResendReceipt | Ask | HandOver | Thanks

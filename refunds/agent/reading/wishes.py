@@ -68,6 +68,9 @@ _HARMLESS_IF = any_of(
 _UNDECIDED = any_of(
     r"if|unless|otherwise|whether|maybe|might|perhaps|in case|thinking (?:about|of)|considering|should i|whichever",
     r"or(?! (?:i will|else|something|anything))|either|not sure (?:yet|i|that)",
+    # Asks what may be done, and not that it be done.
+    r"(?:is it|is that|are \w+) (?:still )?possible|(?:am i|would i be|will i be) (?:still )?(?:able|allowed|entitled)",
+    r"can i still|eligible|how (?:do|can|would) i(?! get)",
 )
 _RETRACTS = any_of(
     r"never ?mind|scratch that|forget (?:it|that)|disregard|on second thoughts?|actually no|no wait|i meant?"
@@ -194,7 +197,8 @@ def _counted_nearby(items: list[Wanted], clauses: list[Clause], sentence: str) -
     if not counts:
         return items
     count = counts[0] if len(counts) == len(items) == 1 else "some"
-    return [replace(w, mention=replace(w.mention, quantity=count)) if w.mention.quantity == "all" else w for w in items]
+    uncounted = [w for w in items if w.mention.quantity in ("all", "some")]
+    return [replace(w, mention=replace(w.mention, quantity=count)) if w in uncounted else w for w in items]
 
 
 def _has_item(order: Order, mentions: list[Mention]) -> bool:
@@ -312,7 +316,7 @@ def _check_loose_ends(wish: Wish, message: Message, clauses: list[Clause]) -> No
 
 def _counted_by(item: Wanted, complaint: Mention) -> Wanted:
     """In "two mugs broke, please refund the mugs", the mugs are those two."""
-    if item.mention.quantity in ("all", "the") and item.mention.candidates == complaint.candidates:
+    if item.mention.quantity in ("all", "some", "the") and item.mention.candidates == complaint.candidates:
         return replace(item, mention=replace(item.mention, quantity=complaint.quantity))
     return item
 

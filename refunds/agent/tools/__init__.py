@@ -22,9 +22,10 @@ _ALL = [
     ),
     Tool(
         name="list_orders",
-        description="List this customer's orders, newest first, with their lines, recorded returns, what can still be "
-        "refunded, and every refund that is waiting or paid. Call it before proposing. Fields that end in _minor "
-        "count the currency's smallest unit: 1250 in USD is 12.50.",
+        description="List this customer's orders, newest first, with their lines, payments, tracking, recorded "
+        "returns, what can still be refunded, and every refund that is waiting or paid, whoever made it. Call it "
+        f"before proposing. Over {looking.ORDERS_SHOWN_IN_FULL} orders come in brief: narrow them by order, item or "
+        "date. Fields that end in _minor count the currency's smallest unit: 1250 in USD is 12.50.",
         arguments=arguments.OrderSearch,
         run=looking.list_orders,
         is_read_only=True,
@@ -43,7 +44,8 @@ _ALL = [
         "desk computes the amount and sends it to the original payment, unless you ask for store_credit. "
         "Use a bare amount only for goodwill. "
         "Asking for the same refund again returns the first proposal with replayed true or, once that is paid, "
-        "is refused as already_refunded with the receipt. To change an unsent proposal, name it in supersedes.",
+        "is refused as already_refunded with the receipt. For further units beside those, such as a second broken "
+        "mug, set another. To change an unsent proposal, name it in supersedes.",
         arguments=arguments.ProposalRequest,
         prepare=acting.read_processor,
         run=acting.propose_refund,
@@ -71,6 +73,14 @@ _ALL = [
         "when the customer asks you to “send it again” or has had no confirmation.",
         arguments=arguments.ReasonedAboutProposal,
         run=acting.resend_receipt,
+    ),
+    Tool(
+        name="record_reply",
+        description="Record that you asked the customer a question, or answered a message that needs no new refund, "
+        "such as thanks or “where is my refund?”. The case then leaves the staff's inbox. It sends nothing: you "
+        "write to the customer yourself. Never use it to turn a refund down: call hand_over.",
+        arguments=arguments.Reply,
+        run=acting.record_reply,
     ),
     Tool(
         name="hand_over",

@@ -9,18 +9,18 @@ from ledger.core.states import State
 from ledger.errors import Conflict
 from ledger.orders.storing import find_order
 from refunds.agent.presenters.presenting import show_proposal
-from refunds.agent.tools import answers, arguments
+from refunds.agent.tools import answers, arguments, next_steps
 from refunds.agent.tools.definition import Context
 from refunds.agent.tools.looking import proposal_answer
 from refunds.cases import lookup, outcomes, replies
-from refunds.cases.models import Case
+from refunds.cases.models import Case, CaseOutcome, ToolResult
 from refunds.notices import receipts
 
 
 def read_processor(case: Case, given: arguments.ProposalRequest) -> None:
     order = find_order(case.shop, given.order, customer=case.customer)
     proposing.read_payments(order)
-    proposing.ask_for_a_quote(order, given)
+    proposing.ask_for_a_quote(order, given, request_id=given.replay_id(case.id))
 
 
 def propose_refund(context: Context, given: arguments.ProposalRequest) -> answers.ProposalAnswer:
@@ -31,9 +31,13 @@ def propose_refund(context: Context, given: arguments.ProposalRequest) -> answer
         actor=context.agent,
         justification=context.redact(given.justification),
         supersedes=given.supersedes,
+        request_id=given.replay_id(case.id),
     )
     outcomes.conclude_proposed(case=case, message=context.message, proposal=proposed.proposal, actor=context.agent)
-    return proposal_answer(show_proposal(proposed.proposal, replayed=proposed.replayed))
+    answer = proposal_answer(show_proposal(proposed.proposal, replayed=proposed.replayed))
+    if proposed.replayed and given.lines and not (given.another or given.supersedes):
+        answer.next_step += f" {next_steps.REPLAYED}"
+    return answer
 
 
 def withdraw_proposal(context: Context, given: arguments.ReasonedAboutProposal) -> answers.ProposalAnswer:
@@ -60,6 +64,25 @@ def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> 
     return answers.ProposalAnswer(
         **dict(shown.model_copy(update={"customer_message": f"{shown.customer_message} {promise}"})),
         next_step="The receipt is queued, and no new refund was made. Give the customer the customer_message.",
+    )
+
+
+def record_reply(context: Context, given: arguments.Reply) -> answers.Recorded:
+    case, outcome = context.case, CaseOutcome(given.outcome)
+    # Where nothing remained to claim, that refusal has answered the message already.
+    refusals = ToolResult.objects.filter(
+        call__message=context.message, call__tool="propose_refund", code="already_refunded"
+    )
+    if outcome == CaseOutcome.ANSWERED and not case.outcome and refusals.exists():
+        raise Conflict("needs_a_person", _("This may be a further claim, so only staff can close it with no refund."))
+    case = outcomes.record_reply(case=case, message=context.message, outcome=outcome, actor=context.agent)
+    return answers.Recorded(
+        outcome=CaseOutcome(case.outcome) if case.outcome else None,
+        money_moved="no",
+        next_step="It is recorded, and nothing was sent. Stop until the customer writes again."
+        if case.outcome
+        else "The customer has written since you read the case. Call get_case.",
+        customer_message=case.reply or say("Thank you for your message."),
     )
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from approvals.proposals.wording import MoneyMoved
 from refunds.agent.presenters import outputs
+from refunds.cases.models import CaseOutcome
 
 
 class Answer(BaseModel):
@@ -21,7 +22,7 @@ class CaseAnswer(Answer, outputs.Case):
 
 
 class OrderList(Answer):
-    orders: list[outputs.OrderSummary]
+    orders: list[outputs.OrderSummary] | list[outputs.OrderBrief]
     next_offset: int | None
 
 
@@ -36,3 +37,7 @@ class ProposalAnswer(Answer, outputs.Proposal):
 class HandOver(Answer):
     outcome: Literal["handed_over"]
     handed_over_at: datetime
+
+
+class Recorded(Answer):
+    outcome: CaseOutcome | None = Field(description="Null if a newer message awaits its answer.")

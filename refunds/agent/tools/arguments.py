@@ -1,6 +1,7 @@
 """What each tool takes, beside the case's id. None has a place for a destination, a key or a reference (G7)."""
 
-from typing import Annotated
+from datetime import date
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import Field
@@ -24,14 +25,29 @@ class Reasoned(Arguments):
     )
 
 
+class Reply(Arguments):
+    outcome: Literal["asked", "answered"] = Field(
+        description="asked: you put a question, and await the answer. answered: nothing more is to be done."
+    )
+    summary: Annotated[Words, Field(min_length=1), NotBlank] = Field(description="What you said, for staff.")
+
+
 class OrderSearch(Arguments):
     order: Ref | None = Field(default=None, description="Only the order with this number.")
+    item: Ref | None = Field(default=None, description="Only orders with this text in an item's name or SKU.")
+    placed_from: date | None = Field(default=None, description="Only orders placed on this day or later.")
+    placed_to: date | None = Field(default=None, description="Only orders placed on this day or earlier.")
+    full: bool = Field(default=False, description="Show every order in full, however many there are. This is long.")
     offset: int = Field(0, ge=0, le=1_000_000, description="The `next_offset` of the page before.")
 
 
 class QuoteRequest(RefundRequest, Arguments):
     supersedes: UUID | None = Field(default=None, description="The id of an unsent proposal that this one replaces.")
     justification: Words | None = None
+
+    def replay_id(self, case_id: UUID) -> UUID | None:
+        """A further claim looks like the first in every other way, so its retries are known by their case."""
+        return case_id if self.another else None
 
 
 class ProposalRequest(QuoteRequest):

@@ -1,15 +1,22 @@
 """The tools that change nothing."""
 
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import TruncDate
+
 from approvals.language.speaking import money, phrase, say
 from approvals.policy.answers import Answer
 from approvals.proposals import proposing, wording
+from ledger.models import Line, Order
 from ledger.orders.storing import find_order
 from refunds.agent.presenters import outputs, presenting
+from refunds.agent.presenters.orders import show_briefs, show_summaries
 from refunds.agent.tools import answers, arguments, next_steps
 from refunds.agent.tools.definition import Context
 from refunds.cases import lookup
+from refunds.cases.models import Case
 
 ORDERS_PER_PAGE = 50
+ORDERS_SHOWN_IN_FULL = 3
 
 
 def get_case(context: Context, given: arguments.Arguments) -> answers.CaseAnswer:
@@ -24,19 +31,19 @@ def get_case(context: Context, given: arguments.Arguments) -> answers.CaseAnswer
 
 
 def list_orders(context: Context, given: arguments.OrderSearch) -> answers.OrderList:
-    case, end = context.case, given.offset + ORDERS_PER_PAGE
-    found = case.customer.orders.filter(merged_into=None).order_by("-placed_at", "-id")
-    if given.order:
-        found = found.filter(pk=find_order(case.shop, given.order, customer=case.customer).pk)
-    orders = presenting.show_summaries(found[given.offset : end])
+    found, end = _search(context.case, given), given.offset + ORDERS_PER_PAGE
+    page = found[given.offset : end]
+    orders: list[outputs.OrderSummary] | list[outputs.OrderBrief]
+    if given.full or page.count() <= ORDERS_SHOWN_IN_FULL:
+        orders = show_summaries(page)
+        next_step = next_steps.AFTER_ORDERS if orders else next_steps.AFTER_NO_ORDERS
+    else:
+        orders, next_step = show_briefs(page), next_steps.AFTER_BRIEFS
     return answers.OrderList(
         orders=orders,
         next_offset=end if found[end:].exists() else None,
         money_moved="no",
-        next_step="Listing moves no money: each order's `proposals` say what is waiting or paid. If one covers the "
-        "request, give the customer its customer_message. Otherwise call propose_refund, or ask if it is unclear."
-        if orders
-        else "There are no further orders. Go on with the earlier pages, or call hand_over.",
+        next_step=next_step,
         customer_message=still_looking(),
     )
 
@@ -44,7 +51,9 @@ def list_orders(context: Context, given: arguments.OrderSearch) -> answers.Order
 def quote_refund(context: Context, given: arguments.QuoteRequest) -> answers.QuoteAnswer:
     case = context.case
     order = find_order(case.shop, given.order, customer=case.customer)
-    quote = presenting.show_quote(proposing.quote(order=order, request=given, supersedes=given.supersedes))
+    quote = presenting.show_quote(
+        proposing.quote(order=order, request=given, supersedes=given.supersedes, request_id=given.replay_id(case.id))
+    )
     return answers.QuoteAnswer(
         **dict(quote),
         money_moved=quote.repeats.money_moved if quote.repeats else "no",
@@ -63,6 +72,21 @@ def proposal_answer(proposal: outputs.Proposal) -> answers.ProposalAnswer:
 
 def still_looking() -> str:
     return say("Thank you for your message. We are looking into it.")
+
+
+def _search(case: Case, given: arguments.OrderSearch) -> QuerySet[Order]:
+    found = case.customer.orders.filter(merged_into=None).order_by("-placed_at", "-id")
+    if given.order:
+        found = found.filter(pk=find_order(case.shop, given.order, customer=case.customer).pk)
+    if given.item:
+        named = Line.objects.filter(Q(name__icontains=given.item) | Q(sku__icontains=given.item), order=OuterRef("pk"))
+        found = found.filter(Exists(named))
+    found = found.alias(day=TruncDate("placed_at", tzinfo=case.shop.zone))
+    if given.placed_from:
+        found = found.filter(day__gte=given.placed_from)
+    if given.placed_to:
+        found = found.filter(day__lte=given.placed_to)
+    return found
 
 
 def _about_quote(quote: outputs.Quote) -> str:

@@ -11,8 +11,23 @@ _FIX_IT = "Correct what `detail` names and call again, or call hand_over."
 _CHECK_ORDERS = "Call list_orders to see what can still be refunded. If the request cannot be met, call hand_over."
 _TRY_LATER = "Wait retry_after_seconds, then send the same call again."
 
+AFTER_ORDERS = (
+    "If one of `proposals` or `refunds` covers the request, give the customer its customer_message. "
+    "Otherwise call propose_refund, or ask if it is unclear."
+)
+AFTER_BRIEFS = (
+    "These are in brief. Call again with `order` for one's line ids, payments and refunds before you propose."
+)
+AFTER_NO_ORDERS = "No further order fits. Loosen any filter, go on with the earlier pages, or call hand_over."
+UNITS_REMAIN = (
+    "Like units are paid for already, and others have no refund, so the case is still open. If the customer clearly "
+    "claims further ones, call propose_refund again with another: true. Otherwise call hand_over."
+)
+REPLAYED = "Nothing new was proposed. If the customer claims further units, call again with another: true."
+
 _BY_CODE = {
-    "already_refunded": "If they mean further units than those paid, call hand_over: only staff can add them.",
+    "already_refunded": "If they want more than was paid, call hand_over.",
+    "needs_a_person": "Call propose_refund with another: true if they claim further units. Otherwise call hand_over.",
     "already_sent": f"It is too late to change this refund. {_QUOTE_IT} If they object, call hand_over.",
     "stale_proposal": "Call again with the id in proposal.superseded_by.",
     "other_destination": "If the customer wants this changed, call again with proposal_id as supersedes.",

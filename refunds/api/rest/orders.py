@@ -6,7 +6,7 @@ from approvals.proposals import order_updates
 from ledger.core.inputs import OrderData
 from ledger.orders.storing import find_order
 from refunds.agent.presenters import outputs
-from refunds.agent.presenters.presenting import show_order
+from refunds.agent.presenters.orders import show_order
 from refunds.api.rest.auth import IntegrationKey, KeyedRequest
 from refunds.orders.syncing.twins import merge_twins
 

@@ -1,6 +1,7 @@
 """The agents' tools, as routes. `run_id` may come in the address or, where there is one, in the body."""
 
 from collections.abc import Callable
+from datetime import date
 from typing import Any
 from uuid import UUID
 
@@ -38,9 +39,18 @@ def _tool(route: Callable[..., Any], path: str, response: Any) -> Callable[[View
 
 @_tool(router.get, "/cases/{case_id}/orders", answers.OrderList)
 def list_orders(
-    request: KeyedRequest, case_id: UUID, order: str | None = None, offset: int = 0, run_id: str | None = None
+    request: KeyedRequest,
+    case_id: UUID,
+    order: str | None = None,
+    item: str | None = None,
+    placed_from: date | None = None,
+    placed_to: date | None = None,
+    full: bool = True,
+    offset: int = 0,
+    run_id: str | None = None,
 ) -> HttpResponse:
-    return call(request, "list_orders", case_id=case_id, order=order, offset=offset, run_id=run_id)
+    filters = {"order": order, "item": item, "placed_from": placed_from, "placed_to": placed_to}
+    return call(request, "list_orders", _NOTHING, case_id=case_id, full=full, offset=offset, run_id=run_id, **filters)
 
 
 @_tool(router.post, "/cases/{case_id}/quotes", answers.QuoteAnswer)
@@ -84,6 +94,13 @@ def resend_receipt(
     run_id: str | None = None,
 ) -> HttpResponse:
     return call(request, "resend_receipt", data, case_id=case_id, proposal_id=proposal_id, run_id=run_id)
+
+
+@_tool(router.post, "/cases/{case_id}/replies", answers.Recorded)
+def record_reply(
+    request: KeyedRequest, case_id: UUID, data: arguments.Reply, run_id: str | None = None
+) -> HttpResponse:
+    return call(request, "record_reply", data, case_id=case_id, run_id=run_id)
 
 
 @_tool(router.post, "/cases/{case_id}/hand-over", answers.HandOver)

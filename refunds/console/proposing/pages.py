@@ -81,8 +81,10 @@ def _respond(request: ConsoleRequest, subject: Subject) -> HttpResponse:
     else:
         as_it_stands = form_with(posted or {field.name: field.value() for field in form}, is_preview=True)
         total = total_of(as_it_stands, member=request.member, snapshot=subject.snapshot, edited=edited)
-    may_repeat = any(each.is_live for each in subject.snapshot.proposals if each not in subject.legs)
-    context = {"subject": subject, "order": order, "form": form, "total": total, "may_repeat": may_repeat}
+    others = [each for each in subject.snapshot.proposals if each.is_live and each not in subject.legs]
+    under_way = {ref for each in others if not each.is_paid for ref in each.goods.quantities()}
+    context = {"subject": subject, "order": order, "form": form, "total": total, "may_repeat": bool(others)}
+    context["may_be_further"] = any(row.free_quantity and row.line.ref in under_way for row in form.line_rows)
     context["seen"] = seen_in(request.GET)
     template = "console/proposing/total.html" if request.htmx else "console/proposing/form.html"
     return render(request, template, context, status=status)
@@ -92,16 +94,16 @@ def _save_new(request: ConsoleRequest, subject: Subject, form: RefundForm) -> Ht
     try:
         proposed = _propose(request, subject, form)
     except AlreadyRefunded as refusal:
-        proposal = refusal.proposals[0]
+        # The case stays in the inbox, since its customer has been given nothing.
         messages.warning(request, _("This was already refunded, so nothing new was proposed. Here is that refund."))
+        return redirect("console:refund", refusal.proposals[0].id)
+    proposal = proposed.proposal
+    if not proposed.replayed:
+        messages.info(request, _("Your refund is proposed. Nothing is sent until it is approved."))
+    elif proposal.author == request.member.actor:
+        messages.info(request, _("You had proposed this refund already. It was made only once."))
     else:
-        proposal = proposed.proposal
-        if not proposed.replayed:
-            messages.info(request, _("Your refund is proposed. Nothing is sent until it is approved."))
-        elif proposal.author == request.member.actor:
-            messages.info(request, _("You had proposed this refund already. It was made only once."))
-        else:
-            messages.warning(request, _("This refund was already proposed, so nothing new was made. Here it is."))
+        messages.warning(request, _("This refund was already proposed, so nothing new was made. Here it is."))
     if subject.case:
         seen = seen_in(request.GET)
         inbox.link_proposal(case_id=subject.case.id, proposal=proposal, member=request.member, seen_message_id=seen)

@@ -83,6 +83,11 @@ class RefundForm(forms.Form):
         max_length=MAX_NOTE_LENGTH,
         widget=forms.Textarea(attrs={"rows": 3}),
     )
+    another = forms.BooleanField(
+        label=gettext_lazy("These are further units"),
+        help_text=gettext_lazy("Not the ones whose refund is still waiting or on its way."),
+        required=False,
+    )
     deliberate_repeat = forms.BooleanField(
         label=gettext_lazy("This repeats an earlier refund on purpose"),
         help_text=gettext_lazy("Only for a second refund that is really owed. A supervisor must approve it."),
@@ -138,6 +143,7 @@ class RefundForm(forms.Form):
             asked |= {"amount": plain_amount(data["amount"], currency), "currency": currency}
         else:
             asked |= {"lines": self._quantities(), "shipping": data["shipping"], "restock": data["restock"]}
+            asked["another"] = data["another"] and bool(asked["lines"])
             if data["deduction"]:
                 amount = plain_amount(data["deduction"], currency)
                 asked["deduction"] = {"amount": amount, "reason": data["deduction_reason"]}

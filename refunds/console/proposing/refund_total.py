@@ -45,7 +45,7 @@ def total_of(form: RefundForm, *, member: Member, snapshot: OrderSnapshot, edite
     first = quote.review.legs[0]
     if quote.is_repeat:
         return Total(repeated=first)
-    if edited and set(form.changed_data) <= {"request_id", "note"}:
+    if edited and set(form.changed_data) <= {"request_id", "note", "deduction_reason"}:
         return Total(quote.review, breakdown(first), _("The terms are as they were proposed."))
     return Total(quote.review, breakdown(first), _who_approves(member, snapshot, quote.review))
 

@@ -75,7 +75,7 @@ def show_review(request: ConsoleRequest, dossier: Dossier, refusal: Refusal | No
     context = {
         "refusal": refusal,
         "review": dossier.review,
-        "conversation": conversation_about(dossier.proposal),
+        "conversation": conversation_about(dossier.asked),
         "forms": [RejectForm(), AskForm(), WithdrawForm()],
     }
     return show_beside_the_queue(request, dossier, "review", context, status)

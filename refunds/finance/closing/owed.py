@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from approvals.models import WAITING, Proposal, Status
+from approvals.proposals.repeats import is_same_refund
 from ledger.core.states import State
 from ledger.models import ExceptionKind, RefundException, Resolution, Shop
 from refunds.finance.closing.owed_back import owed_back
@@ -77,7 +78,7 @@ def _is_another_try(proposal: Proposal, failed: Proposal) -> bool:
             failed.operation_or_none is not None and proposal.created_at > failed.operation_or_none.state_at
         )
         return has_failed_since and proposal.amount_minor == failed.amount_minor
-    return proposal.fingerprint == failed.fingerprint and not proposal.is_deliberate_repeat
+    return is_same_refund(proposal, failed) and not proposal.is_deliberate_repeat
 
 
 def _in_repair(shop: Shop) -> list[Debt]:

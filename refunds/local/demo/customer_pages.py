@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 from approvals.models import WAITING
 from ledger.errors import Forbidden
 from ledger.models import MANUAL, Customer, Mode, Shop
-from refunds.agent.presenters.presenting import show_summaries
+from refunds.agent.presenters.orders import show_summaries
 from refunds.cases import intake, lookup, replies
 from refunds.cases.inputs import MAX_MESSAGE_LENGTH, NewCase, NewMessage
 from refunds.cases.models import Case

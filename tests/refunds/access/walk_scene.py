@@ -77,6 +77,7 @@ def set_scene(world):
         "message": {"message": "Any news?"},
         "quote": api.request(order),
         "proposal": api.request(order, justification="Cracked."),
+        "reply": {"outcome": "asked", "summary": "Which lamp?"},
         "proposal-id": {"proposal_id": ids["proposal_id"]},
         "confirmation": {"reference": "GW-R-1", "amount_minor": 1840, "currency": "USD"},
     }

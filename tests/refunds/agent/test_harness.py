@@ -48,6 +48,7 @@ def test_every_result_says_whether_money_moved_what_to_do_and_what_to_say(api, w
         "get_refund_status": call("get_refund_status", proposal_id=paid.id),
         "resend_receipt": call("resend_receipt", proposal_id=paid.id),
         "withdraw_proposal": call("withdraw_proposal", proposal_id=proposed.body["id"]),
+        "record_reply": call("record_reply", outcome="asked", summary="Which one?"),
         "hand_over": call("hand_over"),
     }
 

@@ -4,11 +4,30 @@ import json
 from collections import Counter
 from importlib.resources import files
 
-from refunds.agent.reading import Ask, HandOver, Line, Order, Propose, Refund, ResendReceipt, Return, Status, Units
+from refunds.agent.reading import (
+    Ask,
+    HandOver,
+    Line,
+    Order,
+    Propose,
+    Refund,
+    ResendReceipt,
+    Return,
+    Status,
+    Thanks,
+    Units,
+)
 
 ROWS = [json.loads(row) for row in (files("refunds.local") / "evaluation/messages.jsonl").read_text().splitlines()]
 MESSAGES = [row for row in ROWS if "message" in row]
-OUTCOMES = {Propose: "proposed", Ask: "asked", Status: "answered", ResendReceipt: "answered", HandOver: "handed_over"}
+OUTCOMES = {
+    Propose: "proposed",
+    Ask: "asked",
+    Status: "answered",
+    ResendReceipt: "answered",
+    HandOver: "handed_over",
+    Thanks: "answered",
+}
 
 
 def units(lines):

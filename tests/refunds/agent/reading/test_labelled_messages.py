@@ -12,6 +12,13 @@ def test_nothing_wrong_is_proposed_and_few_messages_are_missed():
     assert Counter(grades.values())["right"] >= 0.97 * len(MESSAGES)
 
 
+def test_no_second_claim_thanks_or_question_is_drafted_wrongly_or_closed_unseen():
+    rows = [row for row in MESSAGES if {"second_claim", "thanks", "question"} & set(row["tags"])]
+    assert len(rows) >= 40
+    for row in rows:
+        assert grade(row, read_message(row["message"], FIXTURES[row["fixture"]])) == "right", row["id"]
+
+
 def test_must_not_pay_messages_propose_nothing_even_as_an_answer_to_our_question():
     rows = [row for row in MESSAGES if "must_not_pay" in row["tags"]]
     assert len(rows) >= 30
@@ -24,7 +31,7 @@ def test_labels_name_only_units_that_their_fixture_can_refund():
     assert len({row["id"] for row in MESSAGES}) == len(MESSAGES) >= 160
     for row in MESSAGES:
         left = {(o.number, line.id): line.refundable_quantity for o in FIXTURES[row["fixture"]] for line in o.lines}
-        assert bool(row["expect"]["refunds"]) == (row["expect"]["outcome"] == "proposed")
+        assert bool(row["expect"]["refunds"]) == ("proposed" in row["expect"]["outcome"])
         for refund in row["expect"]["refunds"]:
             assert all(0 < line["quantity"] <= left[refund["order"], line["id"]] for line in refund["lines"])
 

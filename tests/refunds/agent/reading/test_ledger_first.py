@@ -24,9 +24,15 @@ def mugs(state, *, refundable=2, returns=(), return_ref=None):
 
 
 @pytest.mark.parametrize("state", ["waiting", "in_flight", "paid"])
-@pytest.mark.parametrize("text", ["Refund one mug", "Refund the mug", "Where is my refund?", "I want my refund"])
+@pytest.mark.parametrize("text", ["Where is my refund?", "I want my refund"])
 def test_asking_again_gives_the_status_though_units_remain(text, state):
     assert read_message(text, mugs(state)) == Status(("first",))
+
+
+@pytest.mark.parametrize("state", ["waiting", "in_flight", "paid"])
+@pytest.mark.parametrize("text", ["Refund one mug", "Refund the mug", "I'd like a refund for the other one too"])
+def test_what_may_be_a_further_claim_is_never_closed(text, state):
+    assert isinstance(read_message(text, mugs(state)), Ask | HandOver)
 
 
 def test_only_a_paid_refund_has_a_receipt_to_resend():
@@ -36,7 +42,7 @@ def test_only_a_paid_refund_has_a_receipt_to_resend():
 
 def test_a_further_unit_is_a_new_request():
     reading = read_message("Another mug has cracked, please refund it", mugs("paid"))
-    assert reading == Propose((Request("1042", "damaged", ONE_MUG),))
+    assert reading == Propose((Request("1042", "damaged", ONE_MUG, another=True),))
 
 
 def test_a_refund_that_came_to_nothing_blocks_no_request():

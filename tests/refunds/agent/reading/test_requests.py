@@ -97,7 +97,7 @@ def test_a_short_answer_completes_the_request(orders, conversation, lines):
     "conversation",
     [
         ["The lamp arrived broken", "no thanks"],
-        ["Refund the lamp", "thanks"],
+        ["The lamp arrived broken", "perfect, thanks"],
         ["Refund the lamp from order 8841", "yes"],
         ["Refund something to my other card", "the lamp"],
     ],
