@@ -21,6 +21,7 @@ from refunds.console.base.error_pages import status_of
 from refunds.console.queue import second_factor
 from refunds.console.queue.decisions import approve_as_shown
 from refunds.console.queue.dossier import Dossier, open_dossiers
+from refunds.console.queue.foreseen import ForeseenRecord
 from refunds.console.queue.forms import ApproveForm
 from refunds.console.queue.listing import PAGE_SIZE
 
@@ -103,7 +104,7 @@ def _preview(dossiers: list[Dossier]) -> list[Row]:
         dossier = _after(approved, alone)
         remark = _obstacle(dossier) or _too_little_left(dossier, approved)
         if remark and not _obstacle(alone):
-            remark = f"{_('It does not fit beside the others that you chose on this order.')} {remark}"
+            remark = f"{_('It does not fit beside the others that you chose for this customer.')} {remark}"
         rows.append(Row(dossier, dossier.amount_minor, remark, without_url=f"?{others}"))
         if not remark and _is_the_last_approval(dossier):
             approved += dossier.review.legs
@@ -111,12 +112,18 @@ def _preview(dossiers: list[Dossier]) -> list[Row]:
 
 
 def _after(approved: list[Proposal], dossier: Dossier) -> Dossier:
-    """As it will stand once the rows above it are approved, since limits count over the whole order."""
+    """As it will stand once the rows above it are approved, since limits count over the order or its customer."""
     proposals = [copy(each) if each in approved else each for each in dossier.snapshot.proposals]
     earlier = [each for each in proposals if each in approved]
     for each in earlier:
         each.status = Status.APPROVED
-    return replace(dossier, snapshot=replace(dossier.snapshot, proposals=proposals)) if earlier else dossier
+    theirs = [each for each in approved if each.order.customer_id == dossier.order.customer_id]
+    if not theirs:
+        return dossier
+    snapshot = replace(dossier.snapshot, proposals=proposals)
+    on_other_orders = [each for each in theirs if each not in earlier]
+    snapshot.customer_record = ForeseenRecord(dossier.snapshot.customer_record.rows, on_other_orders)
+    return replace(dossier, snapshot=snapshot)
 
 
 def _too_little_left(dossier: Dossier, approved: list[Proposal]) -> str:

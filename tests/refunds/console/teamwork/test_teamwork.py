@@ -239,3 +239,15 @@ def test_the_review_shows_the_customers_year_within_15_queries(world, staff):
         with CaptureQueriesContext(connection) as queries:
             assert staff.get(each).status_code == 200
         assert len(queries) <= 15
+
+
+@pytest.mark.parametrize(
+    "policy", [{"limits": {"USD": {"staff_minor": 15000}}, "customer_limit_days": 30}, {"refunded_percent": 40}]
+)
+def test_a_bulk_preview_counts_one_customers_orders_against_each_other(world, staff, policy):
+    world.set_policy(**policy)
+    chosen = [world.propose(world.order(**fields)) for fields in ({}, {}, {"customer": customer("Olu Bello")})]
+    preview = staff.get("/queue/approve/", {"proposal": [each.id for each in chosen]})
+    assert [row.dossier.proposal for row in preview.context["left_out"]] == [chosen[1]]
+    Form(preview, "approve-several").send(staff)
+    assert [world.reload(each).status for each in chosen] == ["approved", "awaiting_approval", "approved"]
