@@ -2,12 +2,15 @@
 
 import copy
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Decimal
 from functools import lru_cache
 
 import iso4217
 from babel import Locale, UnknownLocaleError
-from babel.numbers import NumberPattern
+from babel.numbers import NumberPattern, get_currency_symbol
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
@@ -22,6 +25,8 @@ EXPONENTS: dict[str, int] = {each.code: each.exponent for each in iso4217.Curren
 _PLAIN = re.compile(r"(0|[1-9][0-9]{0,15})(?:\.([0-9]{1,8}))?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:_[0-9]{3})+|[1-9][0-9]?(?:_[0-9]{2})+_[0-9]{3}")  # Western, or lakhs.
 _SPACES_AND_APOSTROPHES = re.compile("[ \u00a0\u202f\u2009'\u2019]")
+
+_readers_locale = ContextVar("the reader's locale", default="")
 
 
 def exponent(currency: str) -> int:
@@ -51,7 +56,7 @@ def parse_amount(text: str, currency: str) -> int:
 def parse_typed_amount(text: str, currency: str) -> int:
     """Read a person's amount, with a decimal point or comma and any usual grouping. Never guesses."""
     typed = text.strip()[:40]
-    digits = _SPACES_AND_APOSTROPHES.sub("_", typed.replace("_", "?"))
+    digits = _SPACES_AND_APOSTROPHES.sub("_", _without_its_sign(typed, currency).replace("_", "?"))
     marks = re.findall("[.,]", digits)
     whole, fraction = digits, ""
     if marks and marks.count(marks[-1]) == 1:
@@ -74,8 +79,22 @@ def plain_amount(amount_minor: int, currency: str) -> str:
 
 
 def format_money(amount_minor: int, currency: str, locale: str | None = None) -> str:
-    """For people, in the given locale or the active language, always with the currency's ISO decimals."""
-    return _formatted(amount_minor, currency, locale or get_language() or "en")
+    """For people, in the given locale or the reader's, always with the currency's ISO decimals."""
+    return _formatted(amount_minor, currency, locale or readers_locale())
+
+
+@contextmanager
+def formats_of(locale: str) -> Iterator[None]:
+    """Write amounts and dates for a reader. Activating their language would translate the few words that Django has."""
+    token = _readers_locale.set(locale)
+    try:
+        yield
+    finally:
+        _readers_locale.reset(token)
+
+
+def readers_locale() -> str:
+    return _readers_locale.get() or get_language() or "en"
 
 
 @lru_cache(maxsize=128)
@@ -92,6 +111,18 @@ def _formatted(amount_minor: int, currency: str, locale: str) -> str:
     text = pattern.apply(_major(amount_minor, currency), known, currency=currency, currency_digits=False)
     # A currency with no symbol is shown by its code, which would otherwise run into the digits.
     return re.sub(r"(?<=[A-Z]{3})(?=\d)", "\u00a0", text)
+
+
+def _without_its_sign(typed: str, currency: str) -> str:
+    """Only this currency's own code or symbol, once. Another's is a mistake that must be seen."""
+    symbols = {get_currency_symbol(currency, locale_named(each)) for each in ("en", readers_locale())}
+    signs = {currency, *symbols, *("$" for each in symbols if each.endswith("$"))}
+    for sign in sorted(signs, key=len, reverse=True):
+        # In “kr.50” the point may belong to the sign.
+        before = re.escape(sign) + ("(?![.,])" if sign[-1].isalpha() else "")
+        if match := re.fullmatch(rf"{before}\s*(.+)|(.+?)\s*{re.escape(sign)}", typed, re.IGNORECASE):
+            return match[1] or match[2]
+    return typed
 
 
 def _refuse_if_ambiguous(typed: str, whole: str, fraction: str, mark: str, currency: str) -> None:

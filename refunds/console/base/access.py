@@ -12,7 +12,7 @@ from django.db.models import BooleanField, ExpressionWrapper
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.urls import reverse
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.gzip import gzip_page
@@ -20,6 +20,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from approvals.models import Member, Role, User
+from ledger.core.money import formats_of
 from ledger.db.revisions import believe
 from ledger.errors import Forbidden, NotFound, Refusal
 from ledger.models import Shop
@@ -67,7 +68,7 @@ def console_view(*roles: Role) -> Callable[[View], View]:
             def run(member: Member) -> HttpResponseBase:
                 request.member, request.shop = member, member.shop
                 with (
-                    translation.override(member.user.locale or member.shop.locale),
+                    formats_of(member.user.locale or member.shop.locale),
                     timezone.override(member.shop.zone),
                 ):
                     _require(member, roles)

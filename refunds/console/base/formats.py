@@ -5,10 +5,9 @@ from datetime import date, datetime, timedelta
 from babel import Locale, UnknownLocaleError
 from babel.dates import format_date, format_skeleton, format_time
 from django.utils import timezone
-from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from ledger.core.money import locale_named
+from ledger.core.money import locale_named, readers_locale
 from ledger.models import Customer
 
 
@@ -18,18 +17,18 @@ def moment(value: datetime) -> str:
 
 def day(value: date) -> str:
     local = timezone.localdate(value) if isinstance(value, datetime) else value
-    return format_date(local, "medium", locale_named(get_language()))
+    return format_date(local, "medium", locale_named(readers_locale()))
 
 
 def month(value: date) -> str:
-    return format_skeleton("yMMMM", value, locale=locale_named(get_language()))
+    return format_skeleton("yMMMM", value, locale=locale_named(readers_locale()))
 
 
 def clock(value: datetime) -> str:
     local = timezone.localtime(value)
     name = local.tzname() or ""
     zone = name if name.isalpha() else f"UTC{name}"
-    return f"{format_time(local.time(), 'short', locale=locale_named(get_language()))}\u00a0{zone}"
+    return f"{format_time(local.time(), 'short', locale=locale_named(readers_locale()))}\u00a0{zone}"
 
 
 def age(value: datetime | timedelta) -> str:
@@ -53,6 +52,6 @@ def customer_name(customer: Customer) -> str:
 
 def language_of(locale: str) -> str:
     try:
-        return Locale.parse(locale.replace("-", "_")).get_display_name(locale_named(get_language())) or locale
+        return Locale.parse(locale.replace("-", "_")).get_display_name(locale_named(readers_locale())) or locale
     except (ValueError, UnknownLocaleError):
         return locale

@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from ledger.core.actors import Actor
 from ledger.models import Shop
+from refunds.console.history import reasons
 from refunds.console.history.finding import Found
 from refunds.console.history.kind import Column, Kind, expression
 from refunds.console.history.values import Row
@@ -56,7 +57,7 @@ def describe(shop: Shop, found: Sequence[Found], kinds: Sequence[Kind]) -> list[
                 kind=kind,
                 name=_name(kind, row),
                 url=reverse(kind.page[0], args=[row["history_page"]]) if kind.page and row["history_page"] else "",
-                reason=row["history_change_reason"],
+                reason=reasons.in_words(row["history_change_reason"]),
                 is_new=row["history_type"] == _ADDED,
                 differences=list(_differences(kind, before, after)),
             )

@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 
 from ledger.db import sql
 from ledger.models import Shop
+from refunds.console.history import reasons
 from refunds.console.history.kind import Kind, expression
 
 PAGE_SIZE = 50
@@ -95,9 +96,9 @@ def _mentioning(rows: models.QuerySet[Any], kind: Kind, word: str) -> models.Que
     texts = [expression(each) for each in ("history_change_reason", *kind.names)]
     texts += [kind.source(name) for name, column in kind.columns.items() if _is_text(kind, name) or column.via]
     together = models.Func(models.Value(" "), *(Cast(each, models.TextField()) for each in texts), function="concat_ws")
-    matches = models.Q(history_text__icontains=word)
+    matches = models.Q(history_text__icontains=word) | models.Q(history_change_reason__in=reasons.shown_with(word))
     for name, column in kind.columns.items():
-        if word in str(column.label).casefold():
+        if any(word in str(label).casefold() for label in (column.label, *column.entry_labels)):
             matches |= models.Q(_differs(models.F(name), _previous(kind, name)))
     return rows.alias(history_text=Cast(together, models.TextField())).filter(matches)
 

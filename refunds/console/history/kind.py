@@ -1,6 +1,6 @@
 """How one kind of record appears on the history page. A column that is not listed is never read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,8 @@ class Column:
     via: Any = None
     # Shown on a new record even when it is zero or off.
     zero_matters: bool = False
+    # What a mapping's entries are called, so that a search finds them.
+    entry_labels: Sequence[Text] = ()
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from django.db.models import OuterRef, Subquery, Value
 from django.db.models.functions import Concat
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models import Credential, CredentialKind, Member, Policy, Risk, Role, SecondFactor
+from approvals.models import Credential, CredentialKind, Limit, Member, Policy, Risk, Role, SecondFactor
 from ledger.models import Account, Caps, Mode, OrderStatus, Shop, Switch
-from refunds.access.callers.models import Caller, Key
+from refunds.access.callers.models import Caller, Key, Scope
 from refunds.access.callers.models import Kind as CallerKind
 from refunds.access.invitations.models import Invitation
 from refunds.channels.models import Connection, Link
@@ -29,7 +29,7 @@ KINDS = [
             "slug": Column(_("Short name")),
             "currency": Column(_("Default currency")),
             "time_zone": Column(_("Time zone")),
-            "locale": Column(_("Locale")),
+            "locale": Column(_("Locale"), values.language),
             "support_email": Column(_("Support email")),
             "unknown_burst_limit": Column(_("Unconfirmed refunds that turn refunds off")),
         },
@@ -67,7 +67,7 @@ KINDS = [
         _("Policy"),
         Policy,
         {
-            "limits": Column(_("Limits"), values.limits),
+            "limits": Column(_("Limits"), values.limits, entry_labels=Limit.labels),
             "return_window_days": Column(_("Return window, in days")),
             "refuse_late_requests": Column(_("Refuse late requests")),
             "refused_order_states": Column(_("Order states with no refunds"), values.choice(OrderStatus)),
@@ -113,10 +113,10 @@ KINDS = [
         Account,
         {
             "name": Column(_("Name")),
-            "processor": Column(_("Processor")),
+            "processor": Column(_("Processor"), values.processor),
             "mode": Column(_("Mode"), values.choice(Mode)),
             "base_url": Column(_("Processor’s host"), values.host),
-            "options": Column(_("Options"), lambda value, row: dict(value)),
+            "options": Column(_("Options"), values.options),
             "requests_per_second": Column(_("Requests a second")),
             "deduplication_proven_at": Column(_("Probe passed")),
             "deduplication_failed_at": Column(_("Probe failed")),
@@ -164,7 +164,11 @@ KINDS = [
         "key",
         _("Key"),
         Key,
-        {"scopes": Column(_("Scopes")), "expires_at": Column(_("Expires")), "revoked_at": Column(_("Revoked"))},
+        {
+            "scopes": Column(_("Scopes"), values.choice(Scope)),
+            "expires_at": Column(_("Expires")),
+            "revoked_at": Column(_("Revoked")),
+        },
         shop="caller__shop",
         names=(Concat("caller__name", Value(" · "), "hint"),),
     ),
@@ -207,9 +211,9 @@ KINDS = [
         _("Channel"),
         Connection,
         {
-            "kind": Column(_("Kind")),
+            "kind": Column(_("Kind"), values.channel),
             "base_url": Column(_("Host"), values.host),
-            "options": Column(_("Option"), values.entries),
+            "options": Column(_("Option"), values.options),
             "removed_at": Column(_("Disconnected")),
         },
         names=("name",),

@@ -12,6 +12,8 @@ from approvals.models import Limit
 from ledger.accounts.switch import UNTIL_AFTER_RESTORE
 from ledger.core.money import format_money
 from ledger.core.terms import Goods
+from ledger.processors.registry import ADAPTERS
+from refunds.channels.contract import CONNECTORS
 from refunds.console.base import formats
 
 Row = Mapping[str, Any]
@@ -59,6 +61,22 @@ def choice(choices: type[TextChoices]) -> Show:
 
 def entries(value: dict[str, str], row: Row) -> dict[str, str]:
     return dict(sorted(value.items()))
+
+
+def options(value: dict[str, str], row: Row) -> dict[str, str]:
+    return {name.replace("_", " ").capitalize(): text for name, text in sorted(value.items())}
+
+
+def processor(value: str, row: Row) -> str:
+    return str(ADAPTERS[value].guarantees.label) if value in ADAPTERS else value.capitalize()
+
+
+def channel(value: str, row: Row) -> str:
+    return str(CONNECTORS[value].label) if value in CONNECTORS else value
+
+
+def language(value: str, row: Row) -> str:
+    return formats.language_of(value)
 
 
 def by_currency(value: dict[str, int], row: Row) -> dict[str, str]:

@@ -7,10 +7,11 @@ from typing import Any
 from uuid import UUID
 
 from django.template.loader import render_to_string
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from approvals.models import Proposal
+from ledger.core.money import readers_locale
 from ledger.core.terms import Reason
 from refunds.console.base import formats
 from refunds.console.base.formats import customer_name
@@ -45,7 +46,7 @@ class _Row:
 def draw_rows(
     rows: list[Any], *, member_id: int, open_group: UUID | None, keys: dict[int, str], can_select: bool, query: str
 ) -> str:
-    setting = translation.get_language(), timezone.get_current_timezone_name()
+    setting = readers_locale(), timezone.get_current_timezone_name()
     described = (
         _Row(
             id=row.id,

@@ -12,7 +12,7 @@ from approvals.proposals.state_words import Look
 from approvals.proposals.wording import money_moved
 from ledger.core.money import format_money
 from ledger.core.states import RELEASED, RESERVING, State
-from ledger.models import Operation, Origin, OutsideRefund, Source
+from ledger.models import Entry, Operation, Origin, OutsideRefund, Source
 from ledger.processors.registry import guarantees_for
 
 _LOOKED_UP = (State.UNKNOWN, State.PENDING, State.IN_REPAIR)
@@ -128,6 +128,13 @@ def _values(proposal: Proposal) -> dict[str, str]:
     }
 
 
+def learned_from(refund: OutsideRefund) -> Source:
+    if refund.origin == Origin.OTHER_MEANS:
+        return Source.PERSON
+    booked = Entry.objects.filter(payment=refund.payment_id, reference=refund.reference).order_by("id").last()
+    return Source(booked.source) if booked else Source.DESK
+
+
 def _source(operation: Operation) -> str:
     # Often there was no reply at all, which is why the outcome is unknown.
     if operation.state == State.UNKNOWN and operation.state_source == Source.REPLY:
@@ -136,7 +143,6 @@ def _source(operation: Operation) -> str:
 
 
 def _paid_by(stray: OutsideRefund, values: dict[str, str], *, is_earlier_try: bool = False) -> MoneyAnswer:
-    source = Source.PERSON if stray.origin == Origin.OTHER_MEANS else Source.LOOK_UP
     if is_earlier_try:
         headline = _("Yes, by an earlier try")
         detail = _("The refund that this was to replace was paid after all, for {paid}. Don’t refund it again.")
@@ -147,4 +153,4 @@ def _paid_by(stray: OutsideRefund, values: dict[str, str], *, is_earlier_try: bo
         headline = _("Yes, after all")
         detail = _("The desk had this as not paid, but the processor paid {paid} to {destination} as {reference}.")
     detail = detail.format(paid=format_money(stray.amount_minor, stray.currency), reference=stray.reference, **values)
-    return MoneyAnswer("paid", headline, detail, str(source.label), stray.made_at)
+    return MoneyAnswer("paid", headline, detail, str(learned_from(stray).label), stray.made_at)

@@ -17,6 +17,7 @@ from refunds.access.callers.models import Key, Kind
 from refunds.console.settings.pages import url_of
 
 TRIAL_ORDER = "first-order"
+TRIAL_REQUEST = {"order": TRIAL_ORDER, "reason": "damaged", "lines": [{"id": "1", "quantity": 1}]}
 
 
 @dataclass(frozen=True)
@@ -56,24 +57,22 @@ def checklist(shop: Shop) -> Checklist | None:
     return Checklist(_steps(shop, has), account, _trial_minor(shop), commands(shop, account) if account else "")
 
 
-def commands(shop: Shop, account: Account) -> str:
-    """For a POSIX shell. Running them twice makes nothing twice."""
+def trial_order(shop: Shop, account: Account, reference: str) -> dict[str, object]:
     amount_minor = _trial_minor(shop)
-    reference = TRIAL_ORDER if account.is_manual else "$PAYMENT"
-    order = {
+    return {
         "customer": {"id": "first-customer", "name": "Trial customer"},
         "currency": shop.currency,
         "placed_at": shop.created_at.strftime("%Y-%m-%dT%H:%M:%SZ"),
         "lines": [{"id": "1", "name": "Trial item", "quantity": 1, "total_minor": amount_minor}],
         "payments": [{"account": account.name, "reference": reference, "captured_minor": amount_minor}],
     }
+
+
+def commands(shop: Shop, account: Account) -> str:
+    """For a POSIX shell. Running them twice makes nothing twice."""
+    order = trial_order(shop, account, TRIAL_ORDER if account.is_manual else "$PAYMENT")
     case = {"customer_id": "first-customer", "external_id": "first-case", "message": "It arrived broken."}
-    proposal = {
-        "order": TRIAL_ORDER,
-        "reason": "damaged",
-        "lines": [{"id": "1", "quantity": 1}],
-        "justification": "A trial refund.",
-    }
+    proposal = {**TRIAL_REQUEST, "justification": "A trial refund."}
     read_id = """python3 -c 'import json, sys; print(json.load(sys.stdin)["id"])'"""
     return "\n\n".join(
         [
@@ -165,10 +164,21 @@ def _steps(shop: Shop, has: dict[str, bool]) -> list[Step]:
             f"{new_key}?kind={Kind.AGENT}",
             _("Make an agent key"),
         ),
-        step("proposal", _("Send an order and a proposal"), _("Three calls put a first refund in the queue.")),
+        step(
+            "proposal",
+            _("Put a first refund in the queue"),
+            _("Make a trial order here, which needs no key. Or send one as your shop and your agent will."),
+            url_of("settings_trial") if has["account"] else "",
+            _("Make a trial order"),
+        ),
         step(
             "refund",
             _("Approve the first refund"),
-            _("Someone approves it in the queue. This list goes away once the refund is confirmed as paid."),
+            _(
+                "Someone approves it in the queue and, on a manual account, records it under Hand-offs. "
+                "This list goes away once the refund is confirmed as paid."
+            ),
+            url_of("refunds") if has["proposal"] else "",
+            _("See where it stands"),
         ),
     ]

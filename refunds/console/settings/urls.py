@@ -18,6 +18,7 @@ from refunds.console.settings import (
 from refunds.console.settings.overview import overview
 from refunds.console.settings.preferences import link_chat, preferences, unlink_chat
 from refunds.console.settings.retention import retention
+from refunds.console.settings.trial import trial
 from refunds.console.settings.wording import wording
 
 _webhook = [
@@ -32,6 +33,7 @@ _webhook = [
 
 _settings: list[URLPattern | URLResolver] = [
     path("", overview, name="settings"),
+    path("trial/", trial, name="settings_trial"),
     path("shop/", shop.shop, name="settings_shop"),
     path("members/", members.members, name="settings_members"),
     path("members/invite/", members.invite, name="settings_invite"),

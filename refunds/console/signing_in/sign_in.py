@@ -36,6 +36,9 @@ class AccountAdapter(DefaultAccountAdapter):
         if message_template not in _NEEDLESS_MESSAGES:
             super().add_message(request, level, message_template, *args, **kwargs)
 
+    def format_email_subject(self, subject: str) -> str:
+        return f"Refund Desk: {subject.capitalize()}"
+
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return "/"
 

@@ -17,14 +17,15 @@ from refunds.console.statements.forms import CallLogForm
 from refunds.finance.statements.call_logs import import_log
 from refunds.finance.statements.duplicates import at_stake, find
 from refunds.finance.statements.exporting import duplicates_table
+from refunds.finance.statements.models import CallLog
+
+_NO_LOG = "none"
 
 
 @console_view(*READERS)
 def duplicates(request: ConsoleRequest) -> HttpResponseBase:
     logs = {str(each.id): each for each in request.shop.calllogs.order_by("-id")}
-    if (chosen := request.GET.get("log")) and chosen not in logs:
-        raise Http404
-    log = logs.get(chosen or "")
+    log = _chosen_log(request, logs)
     found = find(request.shop, log=log)
     if file_format := request.GET.get("download"):
         return download(request, "duplicates", file_format, duplicates_table(found))
@@ -62,3 +63,14 @@ def remove_log(request: ConsoleRequest, log_id: int) -> HttpResponse:
     get_object_or_404(request.shop.calllogs, pk=log_id).delete()
     messages.success(request, _("The log was removed."))
     return go(request, reverse("console:duplicates"))
+
+
+def _chosen_log(request: ConsoleRequest, logs: dict[str, CallLog]) -> CallLog | None:
+    """The one that this person last chose, or else the newest."""
+    remembered, choices = f"call_log:{request.shop.id}", [*logs, _NO_LOG]
+    if asked := request.GET.get("log"):
+        if asked not in choices:
+            raise Http404
+        request.session[remembered] = asked
+    chosen = request.session.get(remembered)
+    return logs.get(chosen if chosen in choices else choices[0])

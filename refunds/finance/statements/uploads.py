@@ -8,11 +8,12 @@ from typing import Any
 
 from django.db.models import Q
 from django.db.models.functions import Length
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ledger.core import signing
 from ledger.core.actors import Actor
+from ledger.core.money import formats_of
 from ledger.errors import Conflict, Refusal
 from ledger.models import Account
 from refunds.common.tables.options import Options
@@ -59,7 +60,7 @@ def discard_old() -> None:
 
 
 def _process(upload: Upload, path: Path, progress: Progress) -> None:
-    with translation.override(upload.account.shop.locale):
+    with formats_of(upload.account.shop.locale):
         try:
             result = _read(upload, path, progress)
         except Refusal as refusal:

@@ -10,11 +10,12 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.models import Member, Role
 from approvals.policy import authority
+from ledger.core.money import formats_of
 from ledger.errors import Conflict, Refusal
 from refunds.common.tables.limits import MEGABYTE
 from refunds.common.tables.opening import peek
@@ -80,7 +81,7 @@ def forget_old() -> None:
 
 def _process(job: OrderImport, path: Path, progress: Progress) -> None:
     this_step = Q(pk=job.pk, state=job.state, revision=job.revision)
-    with translation.override(job.member.user.locale or job.shop.locale):
+    with formats_of(job.member.user.locale or job.shop.locale):
         try:
             summary = _read(job, path, progress)
         except Refusal as refusal:

@@ -112,3 +112,13 @@ def test_a_discount_is_spread_exactly(weights, data):
 )
 def test_card_numbers_are_removed_and_other_numbers_stay(text, kept):
     assert without_card_numbers(text) == kept
+
+
+def test_an_amount_may_come_with_its_own_currencys_sign_and_no_other():
+    for text, currency in [("$2", "USD"), ("$ 2.00", "CAD"), ("2,00\u00a0€", "EUR"), ("usd 2", "USD"), ("£2", "GBP")]:
+        assert parse_typed_amount(text, currency) == 200
+    for text, currency in [("$2", "EUR"), ("2 EUR", "USD"), ("$", "USD"), ("$$2", "USD"), ("DKK.50", "DKK")]:
+        with refused("invalid_amount"):
+            parse_typed_amount(text, currency)
+    with refused("ambiguous_amount"):
+        parse_typed_amount("$2,614", "USD")

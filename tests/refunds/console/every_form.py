@@ -1,6 +1,7 @@
 """A sound way to send the form at each address of the console. A row is a `Form`, or makes one from the world."""
 
-from approvals.admin import controls
+from approvals.admin import controls, membership
+from ledger.accounts import configuring
 from ledger.books.counting import matching
 from ledger.core.actors import WORKER
 from ledger.models import Source
@@ -12,8 +13,9 @@ from tests.refunds.access.devices import give_app
 from tests.refunds.channels.scene import Channels
 from tests.refunds.console import mishaps
 from tests.refunds.console.conversations import handed_over, open_case
+from tests.refunds.console.filling import new_shop
 from tests.refunds.finance.statements.files import paid_by, plain
-from tests.support.world import SHOP_SYSTEM
+from tests.support.world import SET_UP, SHOP_SYSTEM
 
 
 class Form:
@@ -22,11 +24,12 @@ class Form:
     A value of bytes is a file. `ids` stand in for those of walk_scene.py.
     """
 
-    def __init__(self, who, typed=None, *, page=None, query="", **ids):
+    def __init__(self, who, typed=None, *, page=None, query="", shop=None, **ids):
         self.who, self.typed, self.page, self.query, self.ids = who, typed or {}, page, query, ids
+        self.shop = shop
 
 
-def _approve(world):
+def _review_page(world):
     proposal = world.propose(world.order())
     return Form("staff", page=f"/proposals/{proposal.id}/", proposal_id=proposal.id)
 
@@ -95,6 +98,13 @@ def _add_channel(world):
     return Form("admin", {"subdomain": "shop", "webhook_secret": "a-signing-secret", **secrets}, kind="zendesk")
 
 
+def _trial(world):
+    owner = new_shop(currency="USD")
+    configuring.add_account(shop=owner.shop, name="till", processor="manual", actor=SET_UP)
+    membership.enrol(shop=owner.shop, user=world.admin.user, roles=["admin"], actor=SET_UP)
+    return Form("admin", shop=owner.shop)
+
+
 def _watch(world):
     return Form("staff", {"action": "approve"}, proposal_id=world.propose(world.order()).id)
 
@@ -107,6 +117,7 @@ def _demo_ticket(world):
 _LOG = b'{"time": "2026-03-02T10:00:00Z", "run_id": "r1", "tool": "issue_refund", "order": "1001"}\n'
 _ORDERS = b"order,placed_at,currency,item,quantity,line_total\nP1,2026-05-01 10:00,USD,Lamp,1,80.00\n"
 _BY_AMOUNT = {"basis": "amount", "amount": "5", "reason": "damaged", "note": "Scratched."}
+_SUBJECTS = ("/proposals/<proposal_id>/", "/cases/<case_id>/")
 _AS_IT_IS = [
     *("shop/", "policy/", "retention/", "wording/", "alerts/", "alerts/test/", "members/<member_id>/remove/"),
     *("invitations/<invitation_id>/revoke/", "accounts/<account_id>/check/", "agents/<caller_id>/pause/"),
@@ -120,7 +131,7 @@ FORMS = {
     "/shop/": Form("staff", {"shop": "shop"}),
     "/queue/approve/": _approve_several,
     "/proposals/<proposal_id>/pulse/": Form("staff"),
-    "/proposals/<proposal_id>/approve/": _approve,
+    "/proposals/<proposal_id>/approve/": _review_page,
     "/proposals/<proposal_id>/reject/": Form("staff", {"words": "Too late."}),
     "/proposals/<proposal_id>/ask/": Form("staff", {"words": "Is this fair?"}),
     "/proposals/<proposal_id>/withdraw/": Form("staff"),
@@ -137,6 +148,13 @@ FORMS = {
     "/cases/<case_id>/attach/": _attach,
     "/cases/<case_id>/language/": Form("staff", {"language": "de"}),
     "/cases/<case_id>/dealt-with/": _case_page,
+    "/proposals/<proposal_id>/snooze/": _review_page,
+    "/cases/<case_id>/snooze/": _case_page,
+    **{f"{each}assign/": lambda world: Form("staff", {"assign-owner": world.staff2.id}) for each in _SUBJECTS},
+    **{f"{each}note/": Form("staff", {"note-text": "She called."}) for each in _SUBJECTS},
+    "/inbox/replies/": Form("staff", {"title": "Sorry", "text": "We are sorry."}),
+    "/inbox/replies/<saved_reply_id>/": Form("staff", {"title": "A photo"}),
+    "/inbox/replies/<saved_reply_id>/remove/": Form("staff"),
     "/exceptions/<exception_id>/": Form("supervisor", {"action": "acknowledge"}),
     "/payments/<payment_id>/dispute-won/": _dispute_won,
     "/hand-offs/<operation_id>/": Form("staff", {"action": "claim"}),
@@ -167,6 +185,7 @@ FORMS = {
     "/settings/members/<member_id>/": Form("admin", {"roles": "finance"}),
     "/settings/members/<member_id>/reset/": _reset_factors,
     "/settings/limits/<currency>/": Form("admin", {"staff_minor": "50"}),
+    "/settings/trial/": _trial,
     "/settings/solo/": Form("admin", {"solo_mode": "off"}),
     "/settings/accounts/<processor>/": lambda world: Form("admin", {"name": "second", "key": world.sandbox.api_key}),
     "/settings/accounts/manual/": Form("admin", {"name": "till"}),
@@ -191,3 +210,5 @@ FORMS = {
 DOWNLOADS = {"/customers/<customer_id>/export/", "/audit/head/", "/audit/evidence/", "/audit/evidence/<proposal_id>/"}
 # Whoever accepts an invitation is not yet a member, and its link works once.
 BEFORE_SIGNING_IN = {"/invitations/<token>/"}
+# They change nothing. The first only draws a form again with more words in it, and the second only leads on.
+ONLY_SHOW = {"/cases/<case_id>/saved-reply/", "/team/<subject_id>/"}

@@ -22,7 +22,7 @@ from refunds.operating.tasks import clear_sessions
 from tests.refunds.access.devices import code_of, give_app, type_password
 from tests.refunds.access.test_who_may_do_what import WRITE, addresses, fill
 from tests.refunds.access.walk_scene import set_scene
-from tests.refunds.console.every_form import BEFORE_SIGNING_IN, DOWNLOADS, FORMS
+from tests.refunds.console.every_form import BEFORE_SIGNING_IN, DOWNLOADS, FORMS, ONLY_SHOW
 from tests.refunds.console.filling import OpenPage, open_page, shown_once
 from tests.refunds.console.review_scenes import Form
 from tests.support.api import Keyed
@@ -39,7 +39,7 @@ def token_of(client):
 
 def twin_of(client):
     """The same browser, before any answer has reached it."""
-    twin = Client(SERVER_NAME="localhost", raise_request_exception=False)
+    twin = Client(raise_request_exception=False, **client.defaults)
     twin.cookies.load({name: each.value for name, each in client.cookies.items()})
     return twin
 
@@ -58,6 +58,7 @@ def post(client, path, data):
 def fault_of(world, scene, browsers, address):
     form = FORMS[address](world) if callable(FORMS[address]) else FORMS[address]
     client, token = browsers[form.who]
+    client.defaults["HTTP_X_SHOP"] = str((form.shop or world.shop).id)
     ids = {name: value for name, value in scene.ids.items() if name.rpartition("/")[2] not in form.ids} | form.ids
     path = fill(address, ids)[0] + form.query
     page = twin_of(client).get(form.page or path)
@@ -102,7 +103,7 @@ def test_every_address_that_takes_a_post_has_a_row(world, client_for):
     scene, owner = set_scene(world), world.add_member("owner", "staff", "supervisor", "finance", "admin")
     client, taking = client_for(owner), set()
     assert set(FORMS) <= set(addresses()) and takes_a_form(client, INVITE)
-    for address in set(addresses()) - set(FORMS) - DOWNLOADS - BEFORE_SIGNING_IN:
+    for address in set(addresses()) - set(FORMS) - DOWNLOADS - ONLY_SHOW - BEFORE_SIGNING_IN:
         path = fill(address, scene.ids)[0]
         if resolve(path).namespace == "console" and takes_a_form(client, path):
             taking.add(address)

@@ -1,6 +1,7 @@
 """The records behind one exception, as they stand now."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from approvals.language import speaking
@@ -8,9 +9,18 @@ from approvals.models import Proposal
 from approvals.proposals import wording
 from approvals.snapshots import load_snapshot
 from ledger.core.money import format_money
-from ledger.models import Dispute, ExceptionKind, Operation, OutsideRefund, Payment, RefundException
+from ledger.models import Dispute, ExceptionKind, Operation, OutsideRefund, Payment, RefundException, Resolution, Source
 from ledger.processors.contract import Guarantees
 from ledger.processors.registry import guarantees_for, guarantees_of
+from refunds.console.refund.money_answer import learned_from
+
+_ON_A_PERSONS_WORD = (
+    Resolution.RECOVERED,
+    Resolution.WRITTEN_OFF,
+    Resolution.PAID_OTHERWISE,
+    Resolution.MISTYPED,
+    Resolution.NOT_OWED,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,16 @@ class Situation:
     @property
     def facts(self) -> dict[str, Any]:
         return self.exception.facts
+
+    @property
+    def latest_word(self) -> tuple[Source, datetime] | None:
+        """Who last said where the money is, and when."""
+        exception = self.exception
+        if exception.resolved_at and exception.resolution in _ON_A_PERSONS_WORD:
+            return Source.PERSON, exception.resolved_at
+        if self.operation and self.outside:
+            return learned_from(self.outside), exception.created_at
+        return (Source(self.operation.state_source), self.operation.state_at) if self.operation else None
 
     @property
     def can_look_up(self) -> bool:

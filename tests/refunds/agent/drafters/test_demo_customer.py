@@ -54,7 +54,8 @@ def test_each_example_comes_to_what_it_promises(world, order, helpdesk, client_f
 
 
 def test_a_form_sent_twice_stores_one_message_and_its_text_stays_text(world, order, client_for):
-    client, form = client_for(world.staff), {"message": "<b>Hello</b>", "sending": uuid4()}
+    client = client_for(world.staff)
+    form = {"message": "<b>Hello</b>", "csrfmiddlewaretoken": str(client.get(PAGE).context["csrf_token"])}
     first, second = (client.post(PAGE, form) for _ in range(2))
     assert (first.url, Message.objects.count()) == (second.url, 1)
     assert "<b>Hello</b>" in text_of(client.get(first.url))

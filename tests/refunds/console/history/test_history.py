@@ -29,6 +29,8 @@ UNSHOWN = {
     "caps": ("account",),
     "feed": ("account",),
     "key": ("caller", "hint"),
+    "connection": ("name",),
+    "link": ("connection", "member", "sign_in_epoch"),
     "proposal": (
         *("group", "leg", "supersedes", "operation", "total_minor", "currency", "fingerprint", "terms_digest"),
         *("author_kind", "author_id", "writers", "requested_at", "decided_at", "terms_version", "shop_terms_json"),

@@ -7,12 +7,14 @@ import subprocess
 import pytest
 from django.conf import settings
 
+from approvals import execution
 from approvals.admin import membership
 from approvals.models import Proposal
 from ledger.accounts import configuring
 from refunds.console.settings.first_run import checklist
-from tests.refunds.access.devices import give_app
+from tests.refunds.access.devices import give_app, type_password
 from tests.refunds.console.filling import new_shop, shown_once, submit
+from tests.refunds.console.review_scenes import Form, review_path
 from tests.support.console import text_of
 from tests.support.world import SET_UP
 
@@ -77,3 +79,37 @@ def test_the_trial_uses_a_live_account_only_when_there_is_no_other(sandbox, clie
     assert "moves real money" in text_of(client_for(owner).get("/settings/"))
     configuring.add_account(shop=owner.shop, name="till", processor="manual", actor=SET_UP)
     assert checklist(owner.shop).account.name == "till"
+
+
+TRIAL = "/settings/trial/", "Make the order and propose its refund"
+
+
+def test_the_screens_alone_end_in_a_refund_even_after_naming_the_wrong_payment(world, client_for):
+    admin = client_for(world.admin)
+    world.sandbox.add_payment("pi_trial", 1000, "usd")
+    world.sandbox.add_payment("pi_euros", 1000, "eur")
+    assert b'href="/settings/trial/"' in admin.get("/settings/").content
+    assert "in another currency" in text_of(submit(admin, *TRIAL, payment="pi_euros"))
+    assert not world.shop.orders.exists()
+    assert "The trial refund is in the queue" in text_of(submit(admin, *TRIAL, payment="pi_trial"))
+    proposal, staff = Proposal.objects.get(), client_for(world.staff)
+    Form(staff.get(review_path(proposal)), "approve").send(staff)
+    world.execute(proposal)
+    assert world.sandbox.paid("pi_trial") == [1000]
+    assert checklist(world.shop) is None and admin.get(TRIAL[0]).url == "/settings/"
+
+
+def test_someone_who_works_alone_can_pay_the_trial_by_hand(world, client):
+    owner = new_shop(currency="USD")
+    client.defaults["SERVER_NAME"] = "localhost"
+    type_password(client, owner)
+    submit(client, "/settings/accounts/manual/", "Add the account", name="till")
+    submit(client, "/settings/solo/", "Turn solo mode on")
+    submit(client, f"/settings/members/{owner.id}/", roles=["admin", "supervisor"])
+    Form(submit(client, *TRIAL), "approve").send(client)
+    proposal = Proposal.objects.get()
+    execution.execute(proposal_id=proposal.id)
+    page = f"/hand-offs/{proposal.operation_id}/"
+    submit(client, page, "Claim and show the details")
+    submit(client, page, "Record the confirmation", reference="trial-1", amount="$10", currency="USD")
+    assert checklist(owner.shop) is None
