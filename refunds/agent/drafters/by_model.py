@@ -101,6 +101,15 @@ def _definitions() -> list[ToolDefinition]:
     for _name, _description, schema in offered:
         schema["properties"] = {key: each for key, each in schema["properties"].items() if key not in FIXED_ARGUMENTS}
     return [
-        ToolDefinition(name=name, description=description, parameters_json_schema=schema, strict=False)
+        ToolDefinition(
+            name=name, description=description, parameters_json_schema=_without_lengths(schema), strict=False
+        )
         for name, description, schema in offered
     ]
+
+
+def _without_lengths(schema: Any) -> Any:
+    """llama.cpp compiles a schema into a grammar, and drops all of it over one long limit. The harness checks them."""
+    if isinstance(schema, dict):
+        return {key: _without_lengths(each) for key, each in schema.items() if key not in ("maxLength", "maxItems")}
+    return [_without_lengths(each) for each in schema] if isinstance(schema, list) else schema

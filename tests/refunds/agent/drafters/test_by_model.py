@@ -47,9 +47,11 @@ def test_a_model_drafts_through_the_tools_and_its_use_is_recorded(model, helpdes
     assert run.duration_ms > 0
 
     first, second, _ = model.requests
-    assert {each.get("function", each)["name"] for each in first["tools"]} == {*TOOLS, "ask_customer"}
+    assert {each.get("function", each)["name"] for each in first["tools"]} == {*TOOLS, "ask_customer"} - {
+        "record_reply"
+    }
     assert KEY in str(model.headers[0])
-    assert not any(word in json.dumps(first["tools"]) for word in ("case_id", "run_id"))
+    assert not any(word in json.dumps(first["tools"]) for word in ("case_id", "run_id", "maxLength", "maxItems"))
     assert str(case.id) not in json.dumps(model.requests)
     # The customer's words reach the model only inside a tool's result.
     [holder] = [each for each in second["messages"] if BROKEN_LAMP in json.dumps(each)]
