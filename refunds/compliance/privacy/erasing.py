@@ -112,7 +112,7 @@ def erase_conversations(case_ids: list[UUID]) -> None:
     Ticket.objects.filter(case__in=case_ids).update(subject="", mail_ids=[], readers=[])
     posts = Post.objects.filter(ticket__case__in=case_ids)
     posts.filter(state__in=[Post.State.WAITING, Post.State.TRIED]).update(state=Post.State.OVERTAKEN)
-    posts.update(text=ERASED)
+    posts.update(text=ERASED, problem="")  # A mail server's refusal may quote the address.
     Delivery.objects.filter(case_id__in=case_ids).exclude(body="").update(body="")
 
 

@@ -12,7 +12,7 @@ ERASED = {
     "cases.Remark": "sender text",
     "cases.Photo": "name url jpeg",
     "channels.Ticket": "subject mail_ids readers",
-    "channels.Post": "text",
+    "channels.Post": "text problem",
     "cases.Message": "external_id text attachments",
     "cases.Run": "name",
     "notices.Receipt": "text",
@@ -93,6 +93,11 @@ NOT_PERSONAL = {
     "channels.Connection": "name kind base_url options encrypted_secrets cursor sweep_problem problem",
     "channels.Arrival": "reference",
     "channels.Card": "reference drawn",
+    "channels.Ticket": "reference told",
+    "channels.Post": "tells",
+    # A chat's own ids, which History keeps to show whose account approved.
+    "channels.Link": "workspace user_reference",
+    "cases.Remark": "author_id",
 }
 
 # About the shop's own people, and never a customer.
@@ -106,7 +111,6 @@ OF_MEMBERS = {
     "approvals.User": "password email name locale",
     "invitations.Invitation": "email token_digest",
     "notices.AlertSettings": "other_emails",
-    "channels.Link": "workspace user_reference",
     "channels.LogLine": "text",
     "channels.Whisper": "user_reference text",
 }
