@@ -103,7 +103,7 @@ def _result_fingerprint(call: ToolCall, result: Result) -> str:
 
 def _substance(body: dict[str, Any]) -> dict[str, Any]:
     """A proposal and its replay are the same answer."""
-    kept = {name: value for name, value in body.items() if name not in ("replayed", "warning")}
+    kept = {name: value for name, value in body.items() if name not in ("replayed", "next_step", "warning")}
     return kept | {"linked": [_substance(each) for each in body.get("linked", ())]}
 
 

@@ -54,10 +54,10 @@ def test_a_yes_to_something_that_staff_asked_is_no_yes_to_a_refund(world, order,
     assert (case.outcome, proposed(case)) == ("handed_over", [])
 
 
-def test_a_further_unit_that_looks_like_a_repeat_goes_to_staff(world, order, helpdesk):
+def test_a_request_that_may_be_a_further_claim_goes_to_staff(world, order, helpdesk):
     world.refunded(order, lines={"mug": 1})
-    case = helpdesk.draft("Another mug broke too now, please refund that one as well")
-    assert "second, identical refund" in case.hand_over_note.text
+    case = helpdesk.draft("One of the mugs is broken, please refund it")
+    assert "or a further claim" in case.hand_over_note.text
     assert Proposal.objects.count() == 1
 
 
@@ -93,8 +93,8 @@ def test_what_the_policy_refuses_goes_to_staff_with_the_reason(world, order, hel
 
 
 def test_asking_again_in_a_new_case_tells_the_status_and_proposes_no_more(order, helpdesk):
-    helpdesk.draft("Please refund two of the mugs.")
-    case = helpdesk.draft("Please refund two of the mugs.")
+    helpdesk.draft("Please refund the lamp.")
+    case = helpdesk.draft("Please refund the lamp.")
     assert Proposal.objects.count() == 1
     assert "waiting for our team’s approval" in case.reply
 

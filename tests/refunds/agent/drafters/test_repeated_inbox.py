@@ -47,7 +47,9 @@ def test_an_inbox_worked_through_twice_pays_no_return_twice(world):
             draft_case(case.id)
             if about in asking_again:
                 case = Case.objects.get(pk=case.pk)
-                assert (case.outcome, about["reference"] in case.reply) == ("answered", True)
+                # Without the return's reference, it may be about another of the three.
+                expected = ("answered", True) if "{ref}" in text else ("handed_over", False)
+                assert (case.outcome, about["reference"] in case.reply) == expected
         # Staff approve whatever they are shown.
         for proposal in Proposal.objects.filter(status=Status.AWAITING_APPROVAL):
             world.approve(proposal)
