@@ -82,7 +82,7 @@ class CustomerRecord:
             if row["currency"] == currency:
                 paid += row["paid"] or 0
                 ours += sum(each["minor"] for each in approved)
-                bare += sum(each["minor"] for each in approved if not each["is_computed"])
+                bare += sum(each["minor"] for each in approved if not each["is_computed"] or each["first_run"] == 0)
                 others += elsewhere
         return Tally(orders, min(refunded, orders), paid, ours, bare, others, claims, bool(currencies - {currency}))
 
@@ -103,7 +103,9 @@ def orders_of(customer: Any) -> QuerySet[Any, Any]:
         elsewhere_minor=0, excess_minor=0
     )
     paid = Payment.objects.filter(order=order).order_by().values("order").values_list(Sum("captured_minor"))
-    approval = JSONObject(at="decided_at", minor="amount_minor", is_computed="is_computed")
+    # A price adjustment is a run of no units.
+    first_run = F("goods_json__units__0__quantity")
+    approval = JSONObject(at="decided_at", minor="amount_minor", is_computed="is_computed", first_run=first_run)
     booking = JSONObject(at="created_at", minor=F("elsewhere_minor") + F("excess_minor"), since="payment__created_at")
     row = JSONObject(
         **{name: name for name in ("id", "merged_into", "placed_at", "currency")},

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models.credentials import Credential
 from approvals.models.members import Member
+from ledger.books import line_prices
 from ledger.core.actors import Actor, ActorKind
 from ledger.core.states import RELEASED, State
 from ledger.core.terms import Destination, Goods, Reason, ShopTerms, Terms
@@ -141,6 +142,16 @@ class Proposal(models.Model):
     @property
     def goods(self) -> Goods:
         return Goods.from_json(self.goods_json)
+
+    @property
+    def is_named_amount(self) -> bool:
+        """Whoever asked chose the figure: a bare amount, or a price adjustment."""
+        return not self.is_computed or self.goods.adjustment is not None
+
+    @property
+    def adjusted_before(self) -> dict[str, int]:
+        """By line, what earlier adjustments took off its units. Once it is closed, the lines may have changed."""
+        return line_prices.adjusted_before(self.order, self.goods) if self.is_live else {}
 
     @property
     def in_shop(self) -> ShopTerms | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from django.utils.translation import gettext as _
 
 from approvals.models import Proposal
+from ledger.books.line_prices import adjusted_before
 from ledger.core import terms as formats
 from ledger.core.money import format_money
 from ledger.core.terms import Goods, Reason, Restock, ShopLine, ShopTerms
@@ -48,8 +49,10 @@ def what_changed(order: Order, proposal: Proposal) -> str:
     return _("The order has changed in the shop, and with it what this refund does there.")
 
 
-def worth_minor(goods: Goods) -> int:
-    return sum(run.amount_minor for run in goods.units) + goods.shipping_minor
+def worth_minor(order: Order, goods: Goods) -> int:
+    """As the shop sees them. It takes an adjustment off the order, and so values the units at their full price."""
+    units_minor = sum(run.amount_minor for run in goods.units if run.quantity)
+    return units_minor + sum(adjusted_before(order, goods).values()) + goods.shipping_minor
 
 
 def _reaches_the_shop(order: Order, leg: Proposal) -> bool:
@@ -79,7 +82,7 @@ def _as_things_stand(order: Order, leg: Proposal, choices: ShopTerms) -> ShopTer
     )
     is_empty = not (terms.lines or terms.shipping_minor)
     # Until the shop has been asked, it is taken to agree.
-    return replace(terms, quoted_minor=0 if is_empty else facts.quotes.get(quote_key(terms), worth_minor(goods)))
+    return replace(terms, quoted_minor=0 if is_empty else facts.quotes.get(quote_key(terms), worth_minor(order, goods)))
 
 
 def _parts(line: LineFacts, quantity: int, reason: str, *, restocks: bool) -> Iterator[ShopLine]:

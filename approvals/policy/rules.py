@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.models import Limit, Proposal, Status
-from approvals.policy import customer_rules, shop_rules
+from approvals.policy import customer_rules, line_rules, shop_rules
 from approvals.policy.answers import Answer, Result
 from approvals.snapshots import OrderSnapshot
 from ledger.books.counting.matching import count
@@ -61,7 +61,7 @@ def assess(snapshot: OrderSnapshot, legs: Sequence[Proposal], *, approved_at: da
     outside_minor = sum(each.elsewhere_minor + each.excess_minor for each in snapshot.order.payments.all())
     inherited_minor = _sent_from_twins(snapshot)
     order_minor = proposal.total_minor + inherited_minor + outside_minor + sum(each.amount_minor for each in earlier)
-    bare_minor = proposal.total_minor + sum(each.amount_minor for each in earlier if not each.is_computed)
+    bare_minor = proposal.total_minor + sum(each.amount_minor for each in earlier if each.is_named_amount)
     customers_minor, customers_bare_minor = customer_rules.toward_the_limits(snapshot, approved_at)
     order_minor, bare_minor = order_minor + customers_minor, bare_minor + customers_bare_minor
     concerns = list(customer_rules.concerns(snapshot, proposal, approved_at))
@@ -70,6 +70,7 @@ def assess(snapshot: OrderSnapshot, legs: Sequence[Proposal], *, approved_at: da
         *_paid_anyway(snapshot, legs),
         *_refunded_since(snapshot, legs),
         *_money(legs),
+        *line_rules.within_the_lines(snapshot, proposal),
         *_merged(inherited_minor),
         *_order_state(snapshot),
         *_doubtful_amounts(snapshot, proposal),
@@ -218,7 +219,7 @@ def _is_from_an_old_import(order: Order) -> bool:
 
 
 def _excluded_items(snapshot: OrderSnapshot, proposal: Proposal) -> Iterator[Result]:
-    excluded, wanted = {sku.casefold() for sku in snapshot.policy.excluded_skus}, proposal.goods.quantities()
+    excluded, wanted = {sku.casefold() for sku in snapshot.policy.excluded_skus}, proposal.goods.line_refs
     for line in snapshot.order.lines.all():
         if line.ref in wanted and line.sku.casefold() in excluded:
             yield Result("excluded_item", Answer.REFUSE, _("{name} cannot be refunded.").format(name=line.name))
@@ -305,7 +306,7 @@ def _counted(snapshot: OrderSnapshot) -> str:
 def _bare_amount(
     snapshot: OrderSnapshot, proposal: Proposal, limit_minor: int | None, bare_minor: int
 ) -> Iterator[Result]:
-    if proposal.is_computed or limit_minor is None:
+    if not proposal.is_named_amount or limit_minor is None:
         return
     sentence = _("Amounts requested, not computed, would total {total} {counted}. Staff may approve {limit}.")
     total, limit = format_money(bare_minor, proposal.currency), format_money(limit_minor, proposal.currency)

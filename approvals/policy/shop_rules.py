@@ -55,15 +55,17 @@ def as_the_shop_has_it(snapshot: OrderSnapshot, legs: Sequence[Proposal]) -> Ite
         # A refund of ours that failed may be what the shop still counts.
         sentence = _("The shop has refunded some or all of the shipping already.")
         yield Result("shipping_refunded", Answer.SUPERVISOR if tries else Answer.REFUSE, sentence)
-    lines = [facts.lines[ref] for ref in legs[0].goods.quantities() if ref in facts.lines]
+    lines = [facts.lines[ref] for ref in legs[0].goods.line_refs if ref in facts.lines]
     if any(line.is_in_a_return for line in lines):
         sentence = _("An item is in a return that is open in the shop, which may refund it too. Settle that first.")
         yield Result("open_return", Answer.REFUSE, sentence)
     if any(line.is_gift_card for line in lines):
         yield Result("gift_card", Answer.SUPERVISOR, _("This is for a gift card, which may have been spent."))
     for leg in legs:
-        terms, ours_minor = leg.in_shop, in_shop.worth_minor(leg.goods)
-        if terms and terms.carries_goods and terms.quoted_minor != ours_minor:
+        terms, ours_minor = leg.in_shop, in_shop.worth_minor(snapshot.order, leg.goods)
+        # The shop's figure stops at what is left of the payment, which an adjustment has lowered.
+        lowest_minor = ours_minor - sum(leg.adjusted_before.values())
+        if terms and terms.carries_goods and not lowest_minor <= terms.quoted_minor <= ours_minor:
             # Each side may give a unit's odd cent to another unit.
             is_rounding = abs(terms.quoted_minor - ours_minor) <= sum(line.quantity for line in terms.lines)
             theirs, ours = (format_money(each, leg.currency) for each in (terms.quoted_minor, ours_minor))

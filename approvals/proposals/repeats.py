@@ -37,7 +37,11 @@ class AlreadyRefunded(Conflict):
 
 def fingerprint(order_id: int, wanted: Wanted, *, return_ref: str | None = None) -> str:
     """The reason and the deduction are left out: changing either does not make it another refund."""
-    what = {"lines": wanted.quantities, "shipping": wanted.shipping} if wanted.bare_minor is None else wanted.bare_minor
+    what: object = {"lines": wanted.quantities, "shipping": wanted.shipping}
+    if wanted.adjustment:
+        what = {"adjustment": list(wanted.adjustment)}
+    elif wanted.bare_minor is not None:
+        what = wanted.bare_minor
     return signing.digest([order_id, wanted.return_ref if return_ref is None else return_ref, what])
 
 
@@ -109,6 +113,10 @@ def _matches(snapshot: OrderSnapshot, proposal: Proposal, wanted: Wanted) -> boo
     # Staff changed the amount. An agent that asks again for the original is asking for that same refund.
     return any(
         leg.author_kind == ActorKind.PERSON
-        and not (leg.is_computed and proposal.is_computed and not leg.goods.overlaps(proposal.goods))
+        and not (leg.is_computed and proposal.is_computed and _are_for_other_goods(leg.goods, proposal.goods))
         for leg in snapshot.legs(proposal.group)
     )
+
+
+def _are_for_other_goods(one: Goods, other: Goods) -> bool:
+    return one.adjusted_line != other.adjusted_line if one.adjustment else not one.overlaps(other)

@@ -8,8 +8,10 @@ from approvals.snapshots import OrderSnapshot
 from ledger.books import claims, quotes
 from ledger.books.counting.matching import count
 from ledger.books.counting.rulings import replacements_for
-from ledger.core.terms import Goods
+from ledger.books.line_prices import units_of
+from ledger.core.terms import Goods, Units
 from ledger.errors import Conflict
+from ledger.models import Line
 
 
 def latest_try(snapshot: OrderSnapshot, failed: Proposal) -> Proposal:
@@ -44,12 +46,25 @@ def refuse_unless_still_owed(snapshot: OrderSnapshot, failed: Proposal) -> None:
 
 def _is_free_and_unchanged(snapshot: OrderSnapshot, goods: Goods, taken: claims.Taken) -> bool:
     lines = {line.ref: line for line in snapshot.order.lines.all()}
-    for run in goods.units:
-        line = lines.get(run.line)
-        if line is None or quotes.units_of(line, run.numbers) != run:
-            return False
-        if not any(free.start <= run.first and run.numbers.stop <= free.stop for free in taken.free_units(line)):
+    for ref in goods.line_refs:
+        runs = [run for run in goods.units if run.line == ref]
+        if ref not in lines or not _still_fit(snapshot, lines[ref], runs, taken):
             return False
     if goods.shipping_minor and (taken.shipping or goods.shipping_minor != snapshot.order.shipping_minor):
         return False
     return goods.return_ref not in taken.return_refs
+
+
+def _still_fit(snapshot: OrderSnapshot, line: Line, runs: list[Units], taken: claims.Taken) -> bool:
+    free = taken.free_units(line)
+    for run in runs:
+        if run.quantity and not any(each.start <= run.first and run.numbers.stop <= each.stop for each in free):
+            return False
+    if not any(each.goods.adjusted_line == line.ref for each in snapshot.proposals):
+        return all(units_of(line, run.numbers) == run for run in runs)
+    rest = taken.rest_of(line)
+    return (
+        all(run.amount_minor <= units_of(line, run.numbers).amount_minor for run in runs if run.quantity)
+        and sum(run.amount_minor for run in runs) <= rest.amount_minor
+        and sum(run.tax_minor for run in runs) <= rest.tax_minor
+    )

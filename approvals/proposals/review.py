@@ -37,19 +37,23 @@ class Review:
             Flag.SUPERVISOR: self.assessment.needs_supervisor,
             Flag.SECOND_PERSON: self.assessment.needs_two,
             Flag.COMPETING: self.competitors,
-            Flag.BARE_AMOUNT: not first.is_computed,
+            Flag.BARE_AMOUNT: first.is_named_amount,
         }
         return [flag for flag in Flag if raised[flag]]
 
 
 def review(snapshot: OrderSnapshot, legs: Sequence[Proposal]) -> Review:
     first, others = legs[0], snapshot.others(legs[0].group)
-    quantities = first.goods.quantities()
+    quantities, adjusted = first.goods.quantities(), first.goods.adjusted_line
     look_alikes = [
         each
         for each in others
         if each.status != Status.WITHDRAWN
-        and (each.total_minor == first.total_minor or (quantities and each.goods.quantities() == quantities))
+        and (
+            each.total_minor == first.total_minor
+            or (quantities and each.goods.quantities() == quantities)
+            or (adjusted and each.goods.adjusted_line == adjusted)
+        )
     ]
     competitors = []
     for leg in legs:

@@ -57,10 +57,12 @@ def stop_needed(snapshot: OrderSnapshot, proposal: Proposal, *, by_hand: bool = 
         return None  # The refund itself takes them out of fulfilment.
     if quantities:
         taken = claims.taken_on(order)
-        is_undecided = any(each.status in WAITING and each.goods.units for each in snapshot.others(proposal.group))
+        is_undecided = any(
+            each.status in WAITING and each.goods.quantities() for each in snapshot.others(proposal.group)
+        )
         return Stop(not is_undecided and not any(map(taken.free_quantity, order.lines.all())), quantities)
     if proposal.is_computed:
-        return None  # The shipping alone.
+        return None  # The shipping alone, or a price adjustment.
     is_whole = proposal.total_minor >= sum(each.refundable_minor for each in order.payments.all())
     return Stop(is_whole, {}) if is_whole or proposal.reason == Reason.CANCELLED else None
 

@@ -1,17 +1,18 @@
 """Which units, shipping and returns are spoken for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 
+from ledger.books.line_prices import Rest, units_of
 from ledger.books.locking import LockedOrder
 from ledger.core import shares
 from ledger.core.actors import Actor
-from ledger.core.states import RELEASED
-from ledger.core.terms import Goods
+from ledger.core.states import RELEASED, SENT
+from ledger.core.terms import Goods, Units
 from ledger.db import history
 from ledger.models import Claim, Line, Operation, Order
 
@@ -21,6 +22,10 @@ class Taken:
     units: dict[str, list[range]] = field(default_factory=dict)
     shipping: bool = False
     return_refs: set[str] = field(default_factory=set)
+    # Adjustments and units, with what each took of its line's price.
+    priced: list[Units] = field(default_factory=list)
+    # Lines with an adjustment that has not been sent, and so may yet come to nothing.
+    being_adjusted: set[str] = field(default_factory=set)
 
     def free_units(self, line: Line) -> list[range]:
         taken = self.units.get(line.ref, [])
@@ -29,6 +34,10 @@ class Taken:
     def free_quantity(self, line: Line) -> int:
         return sum(len(run) for run in self.free_units(line))
 
+    def rest_of(self, line: Line) -> Rest:
+        claimed = [run for run in self.priced if run.line == line.ref]
+        return Rest.of(line, free=self.free_units(line), claimed=claimed)
+
 
 def taken_on(order: Order, *, ignoring_group: UUID | None = None) -> Taken:
     taken = Taken()
@@ -36,12 +45,21 @@ def taken_on(order: Order, *, ignoring_group: UUID | None = None) -> Taken:
         if claim.group == ignoring_group:
             continue
         if claim.line:
-            taken.units.setdefault(claim.line.ref, []).append(range(claim.first, claim.first + claim.quantity))
+            run = _run_of(claim, claim.line)
+            taken.priced.append(run)
+            if run.quantity:
+                taken.units.setdefault(run.line, []).append(run.numbers)
+            elif not order.operations.filter(group=claim.group, state__in=SENT).exists():
+                taken.being_adjusted.add(run.line)
         taken.shipping |= claim.shipping
         taken.return_refs.add(claim.return_ref)
     for goods in (operation.goods for operation in paid_anyway(order)):
         for run in goods.units:
-            taken.units.setdefault(run.line, []).append(run.numbers)
+            if run.quantity:
+                # Not priced: with a replacement's claim on the same units, their adjustments would be undone twice.
+                taken.units.setdefault(run.line, []).append(run.numbers)
+            else:
+                taken.priced.append(run)
         taken.shipping |= bool(goods.shipping_minor)
         taken.return_refs.add(goods.return_ref)
     taken.return_refs.discard("")
@@ -64,9 +82,7 @@ def claim(order: LockedOrder, goods: Goods, *, group: UUID, operation_ids: Seque
             history.change(each, actor=actor, reason="Holder added", holders=[*each.holders, *operation_ids])
         return
     lines = {line.ref: line for line in order.lines.all()}
-    wanted: list[dict[str, Any]] = [
-        {"line": lines[run.line], "first": run.first, "quantity": run.quantity} for run in goods.units
-    ]
+    wanted: list[dict[str, Any]] = [asdict(run) | {"line": lines[run.line]} for run in goods.units]
     if goods.shipping_minor:
         wanted.append({"shipping": True})
     if goods.return_ref:
@@ -82,3 +98,9 @@ def let_go(order: LockedOrder, *, group: UUID, operation_id: UUID, actor: Actor)
     for each in order.claims.filter(group=group, holders__contains=[operation_id]):
         others = [holder for holder in each.holders if holder != operation_id]
         history.change(each, actor=actor, reason="Holder removed", holders=others)
+
+
+def _run_of(claim: Claim, line: Line) -> Units:
+    if claim.amount_minor is None or claim.tax_minor is None:
+        return units_of(line, range(claim.first, claim.first + claim.quantity))
+    return Units(line.ref, claim.first, claim.quantity, claim.amount_minor, claim.tax_minor)

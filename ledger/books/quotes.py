@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from ledger.books.claims import Taken
+from ledger.books.line_prices import adjusted_before
 from ledger.core import shares
 from ledger.core.inputs import RefundRequest
 from ledger.core.money import format_money, parse_amount
@@ -14,6 +15,8 @@ from ledger.core.terms import Goods, Reason, Units
 from ledger.errors import Conflict, Invalid
 from ledger.models import Line, Operation, Order, Payment, Return
 from ledger.processors.registry import adapter_class
+
+_ITEM_IS_KEPT = (Reason.DAMAGED, Reason.LATE_DELIVERY, Reason.GOODWILL, Reason.OTHER)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Wanted:
     return_ref: str
     bare_minor: int | None
     deduction_minor: int
+    # A price adjustment: the line, and the amount off it.
+    adjustment: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,9 @@ def read_request(order: Order, request: RefundRequest) -> Wanted:
     if request.currency and request.currency != order.currency:
         sentence = _("Order {order} was paid in {currency}, so it can only be refunded in {currency}.")
         raise Invalid("wrong_currency", sentence, order=order.number, currency=order.currency)
-    quantities = request.quantities()
+    quantities, adjustment = request.quantities(), request.adjustment
     lines = {line.ref: line for line in order.lines.all()}
-    for ref, quantity in quantities.items():
+    for ref, quantity in ({adjustment.line: 0} if adjustment else quantities).items():
         if ref not in lines:
             raise Invalid("unknown_line", _("Order {order} has no line “{line}”."), order=order.number, line=ref)
         if quantity > lines[ref].quantity:
@@ -48,6 +53,13 @@ def read_request(order: Order, request: RefundRequest) -> Wanted:
             raise Invalid(
                 "exceeds_quantity", sentence, bought=lines[ref].quantity, name=lines[ref].name, quantity=quantity
             )
+    if adjustment:
+        if request.reason not in _ITEM_IS_KEPT:
+            sentence = _(
+                "A price adjustment is for a kept item. Its reason is damaged, late delivery, goodwill or other."
+            )
+            raise Invalid("item_not_kept", sentence)
+        return Wanted({}, False, "", None, 0, (adjustment.line, parse_amount(adjustment.amount, order.currency)))
     parcel = _return_of(order, request)
     if request.amount is None:
         deduction_minor = parse_amount(request.deduction.amount, order.currency) if request.deduction else 0
@@ -70,11 +82,16 @@ def price(order: Order, wanted: Wanted, taken: Taken) -> Price:
         if line.ref in wanted.quantities
         for run in _units(line, wanted.quantities[line.ref], taken)
     )
+    if wanted.adjustment:
+        units = (_adjustment(order, *wanted.adjustment, taken),)
     goods = Goods(units, order.shipping_minor if wanted.shipping else 0, wanted.return_ref)
     computed_minor = sum(run.amount_minor for run in units) + goods.shipping_minor - wanted.deduction_minor
     amount_minor = computed_minor if wanted.bare_minor is None else wanted.bare_minor
     if amount_minor <= 0:
         raise Invalid("nothing_to_refund", _("That leaves nothing to refund: the amount must be above zero."))
+    if amount_minor > computed_minor and any(adjusted_before(order, goods).values()):
+        sentence = _("After price adjustments, only {left} is left to refund for these items.")
+        raise Conflict("exceeds_line", sentence, left=format_money(computed_minor, order.currency))
     return Price(goods, wanted.deduction_minor, amount_minor)
 
 
@@ -128,12 +145,6 @@ def too_little_left(payments: Sequence[Payment], *, amount_minor: int, currency:
     )
 
 
-def units_of(line: Line, numbers: range) -> Units:
-    amount_minor = shares.share(line.total_minor, of=line.quantity, units=numbers)
-    tax_minor = shares.share(line.tax_minor, of=line.quantity, units=numbers)
-    return Units(line.ref, numbers.start, len(numbers), amount_minor, tax_minor)
-
-
 def _return_of(order: Order, request: RefundRequest) -> Return | None:
     quantities = request.quantities()
     if not request.return_ref:
@@ -158,7 +169,25 @@ def _units(line: Line, quantity: int, taken: Taken) -> list[Units]:
         raise Conflict(
             "units_already_claimed", sentence, name=line.name, free=free, bought=line.quantity, line=line.ref
         )
-    return [units_of(line, run) for run in shares.pick_units(taken.free_units(line), quantity)]
+    if line.ref in taken.being_adjusted:
+        sentence = _("{name} has a price adjustment that is not sent yet. Wait for it, or withdraw it first.")
+        raise Conflict("adjustment_waiting", sentence, name=line.name, line=line.ref)
+    rest = taken.rest_of(line)
+    return [rest.take(run) for run in shares.pick_units(taken.free_units(line), quantity)]
+
+
+def _adjustment(order: Order, ref: str, amount_minor: int, taken: Taken) -> Units:
+    line = next(each for each in order.lines.all() if each.ref == ref)
+    rest = taken.rest_of(line)
+    if amount_minor > rest.amount_minor:
+        sentence = _("{name}: only {left} of its price is left. The rest has a refund, waiting or paid.")
+        if rest.amount_minor == line.total_minor:
+            sentence = _("{name}: only {left} was paid for it.")
+        left = format_money(rest.amount_minor, order.currency)
+        raise Conflict(
+            "exceeds_line", sentence, name=line.name, left=left, line=ref, refundable_minor=rest.amount_minor
+        )
+    return rest.adjustment(amount_minor)
 
 
 def _fill(payments: Sequence[Payment], room: Sequence[int], amount_minor: int) -> list[tuple[Payment, int]]:

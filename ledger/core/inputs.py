@@ -197,15 +197,25 @@ class Deduction(Input):
     reason: Annotated[str, Field(min_length=1, max_length=500), Storable]
 
 
+class Adjustment(Input):
+    """Money off an item that is kept. Its units can still be refunded later, for the rest of their price."""
+
+    line: Ref = Field(description="The line's id.")
+    amount: Amount = Field(description="For the whole line, with tax, in the order's currency.")
+
+
 class RefundRequest(Input):
-    """Either `lines`, `shipping` and `deduction`, from which the desk computes the amount, or a bare `amount`."""
+    """One of: `lines`, `shipping` and `deduction`, which the desk prices; an `adjustment`; or a bare `amount`."""
 
     order: Ref = Field(description="The order's number.")
-    reason: Literal["damaged", "not_received", "returned", "cancelled", "duplicate_charge", "goodwill", "other"]
+    reason: Literal[
+        "damaged", "not_received", "late_delivery", "returned", "cancelled", "duplicate_charge", "goodwill", "other"
+    ]
     return_ref: Ref | None = Field(default=None, description="A return that is recorded on the order.")
     lines: Annotated[list[LineQuantity], Field(max_length=MAX_LINES)] | None = None
     shipping: Annotated[bool, Field(strict=True)] | None = Field(default=None, description="Refund the shipping too.")
     deduction: Deduction | None = None
+    adjustment: Adjustment | None = None
     amount: Amount | None = None
     currency: Currency | None = None
     restock: Annotated[bool, Field(strict=True)] | None = Field(
@@ -225,7 +235,10 @@ class RefundRequest(Input):
     def _one_form(self) -> Self:
         if self.another and not self.lines:
             raise ValueError("another asks for further units, so give their lines")
-        if self.amount is not None:
+        if self.adjustment:
+            if self.lines or self.shipping or self.deduction or self.return_ref or self.amount is not None:
+                raise ValueError("an adjustment goes alone, with no lines, shipping, deduction, return or amount")
+        elif self.amount is not None:
             if self.lines or self.shipping or self.deduction:
                 raise ValueError("give either an amount, or lines with shipping and deduction, not both")
             if not self.currency:

@@ -19,6 +19,7 @@ from ledger.core import signing
 class Reason(models.TextChoices):
     DAMAGED = "damaged", _("Damaged")
     NOT_RECEIVED = "not_received", _("Not received")
+    LATE_DELIVERY = "late_delivery", _("Late delivery")
     RETURNED = "returned", _("Returned")
     CANCELLED = "cancelled", _("Cancelled")
     DUPLICATE_CHARGE = "duplicate_charge", _("Charged twice")
@@ -28,7 +29,10 @@ class Reason(models.TextChoices):
 
 @dataclass(frozen=True)
 class Units:
-    """A run of one line's units, numbered from zero, with their share of what was paid."""
+    """A run of one line's units, numbered from zero, with their share of what was paid.
+
+    A run of none is a price adjustment: money off the line, whose units stay with the customer.
+    """
 
     line: str
     first: int
@@ -71,13 +75,28 @@ class Goods:
     def quantities(self) -> dict[str, int]:
         by_line: dict[str, int] = {}
         for run in self.units:
-            by_line[run.line] = by_line.get(run.line, 0) + run.quantity
+            if run.quantity:
+                by_line[run.line] = by_line.get(run.line, 0) + run.quantity
         return by_line
+
+    @property
+    def line_refs(self) -> set[str]:
+        """Refunded or adjusted."""
+        return {run.line for run in self.units}
+
+    @property
+    def adjustment(self) -> Units | None:
+        """A refund that has one is for nothing else."""
+        return next((run for run in self.units if not run.quantity), None)
+
+    @property
+    def adjusted_line(self) -> str:
+        return self.adjustment.line if self.adjustment else ""
 
     def is_within(self, other: "Goods") -> bool:
         theirs = other.quantities()
         same_items = all(quantity <= theirs.get(line, 0) for line, quantity in self.quantities().items())
-        return same_items and self.shipping_minor <= other.shipping_minor
+        return same_items and self.adjusted_line == other.adjusted_line and self.shipping_minor <= other.shipping_minor
 
     def overlaps(self, other: "Goods") -> bool:
         same_unit = any(

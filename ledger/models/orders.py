@@ -194,7 +194,7 @@ _HELD = ~Q(holders=[])
 
 
 class Claim(models.Model):
-    """A run of units, the shipping or a return, set aside for one group of linked refunds."""
+    """A run of units, a price adjustment, the shipping or a return, set aside for one group of linked refunds."""
 
     order = models.ForeignKey(Order, models.PROTECT, related_name="claims")
     group = models.UUIDField(db_index=True)
@@ -204,6 +204,9 @@ class Claim(models.Model):
     line = models.ForeignKey(Line, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+")
     first = models.PositiveIntegerField(default=0)
     quantity = models.PositiveIntegerField(default=0)
+    # What it takes of the line's price. Null in older rows, where that is its units' share.
+    amount_minor = models.PositiveBigIntegerField(null=True)
+    tax_minor = models.PositiveBigIntegerField(null=True)
     shipping = models.BooleanField(default=False)
     return_ref = models.CharField(max_length=100, blank=True)
 
@@ -229,6 +232,8 @@ class Claim(models.Model):
         ]
         triggers = [
             *triggers.never_deleted(),
-            triggers.fixed("order_id", "line_id", "first", "quantity", "shipping", "return_ref"),
+            triggers.fixed(
+                "order_id", "line_id", "first", "quantity", "amount_minor", "tax_minor", "shipping", "return_ref"
+            ),
             book_rules.claim_outlives_its_refund(),
         ]

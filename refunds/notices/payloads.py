@@ -1,5 +1,6 @@
 """The body of a webhook. It is read from the ledger at each try, so a late delivery never carries stale words."""
 
+from collections import Counter
 from typing import Any
 
 from django.conf import settings
@@ -77,8 +78,9 @@ def _still_holds(topic: str, change: str, proposal: Proposal | None, exception: 
 
 def _lines(order: Order, proposal: Proposal) -> list[dict[str, Any]]:
     lines = {line.ref: line for line in order.lines.all()}
-    totals = dict.fromkeys(quantities := proposal.goods.quantities(), 0)
+    totals, quantities = Counter[str](), Counter[str]()
     for run in proposal.goods.units:
+        quantities[run.line] += run.quantity
         totals[run.line] += run.amount_minor
     return [
         {

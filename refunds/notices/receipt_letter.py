@@ -62,8 +62,13 @@ def _facts(operation: Operation, amount: str) -> list[tuple[str, str]]:
     window, proposal = wording.arrival(operation), operation.proposal
     days = dict.fromkeys(day(each) for each in (window.earliest, window.latest)) if window else ()
     deduction = proposal.deduction_minor and money(proposal.deduction_minor, operation.currency)
+    adjusted_minor = sum(proposal.adjusted_before.values())
     return [
         (say("Amount"), amount),
+        (
+            say("After earlier price adjustments of"),
+            money(adjusted_minor, operation.currency) if adjusted_minor else "",
+        ),
         (say("After a deduction of"), deduction or ""),
         (say("Order"), operation.order.number),
         (say("Refunded to"), wording.destination(proposal)),
@@ -74,6 +79,10 @@ def _facts(operation: Operation, amount: str) -> list[tuple[str, str]]:
 
 
 def _items(operation: Operation) -> list[str]:
+    if ref := operation.goods.adjusted_line:
+        return [
+            say("Price adjustment: {item}", item=one_line(each.name)) for each in operation.order.lines.filter(ref=ref)
+        ]
     quantities = operation.goods.quantities()
     lines = list(operation.order.lines.filter(ref__in=quantities))
     items = [f"{quantities[line.ref]} × {one_line(line.name)}" for line in lines]

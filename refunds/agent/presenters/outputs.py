@@ -23,6 +23,14 @@ class Refund(BaseModel):
     reference: str | None = Field(description="The processor's id for the refund, once it is known.")
 
 
+class Adjustment(BaseModel):
+    """Money off a line whose units the customer keeps."""
+
+    line: str
+    amount_minor: int
+    tax_minor: int = Field(description="The part of the amount that is tax.")
+
+
 class Proposal(BaseModel):
     id: UUID
     order: str
@@ -32,6 +40,7 @@ class Proposal(BaseModel):
     currency: str
     reason: Reason
     lines: list[LineQuantity]
+    adjustment: Adjustment | None
     shipping: bool
     return_ref: str | None
     destination: str
@@ -163,6 +172,7 @@ class Quote(BaseModel):
     currency: str
     is_computed: bool = Field(description="False for a bare amount.")
     lines: list[QuotedLine]
+    adjustment: Adjustment | None
     shipping_minor: int
     deduction_minor: int
     payments: list[QuotedPayment]

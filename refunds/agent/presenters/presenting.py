@@ -8,7 +8,7 @@ from approvals.proposals import proposing, wording
 from ledger.core.inputs import LineQuantity
 from ledger.core.money import plain_amount
 from ledger.core.states import State
-from ledger.core.terms import Reason
+from ledger.core.terms import Goods, Reason
 from ledger.models import Operation
 from refunds.agent.presenters import outputs
 from refunds.cases import lookup, replies
@@ -47,6 +47,7 @@ def show_quote(quote: proposing.Quote) -> outputs.Quote:
             outputs.QuotedLine(id=ref, quantity=quantity, amount_minor=amounts[ref])
             for ref, quantity in first.goods.quantities().items()
         ],
+        adjustment=_adjustment(first.goods),
         shipping_minor=first.goods.shipping_minor,
         deduction_minor=first.deduction_minor,
         payments=[
@@ -106,6 +107,7 @@ def _proposal(proposal: Proposal, *, about: Sequence[Proposal], replayed: bool) 
         currency=proposal.currency,
         reason=Reason(proposal.reason),
         lines=show_quantities(goods.quantities()),
+        adjustment=_adjustment(goods),
         shipping=bool(goods.shipping_minor),
         return_ref=goods.return_ref or None,
         destination=wording.destination(proposal),
@@ -122,3 +124,8 @@ def _proposal(proposal: Proposal, *, about: Sequence[Proposal], replayed: bool) 
 
 def show_quantities(by_line: dict[str, int]) -> list[LineQuantity]:
     return [LineQuantity(id=ref, quantity=quantity) for ref, quantity in by_line.items()]
+
+
+def _adjustment(goods: Goods) -> outputs.Adjustment | None:
+    run = goods.adjustment
+    return outputs.Adjustment(line=run.line, amount_minor=run.amount_minor, tax_minor=run.tax_minor) if run else None

@@ -33,7 +33,8 @@ _ALL = [
     Tool(
         name="quote_refund",
         description="Work out a refund's amount and what the shop's policy says about it. It changes nothing. "
-        "Give lines with quantities, and optionally shipping and a deduction; or a bare amount with its currency.",
+        "Give lines with quantities, and optionally shipping and a deduction; an adjustment; "
+        "or a bare amount with its currency.",
         arguments=arguments.QuoteRequest,
         run=looking.quote_refund,
         is_read_only=True,
@@ -42,6 +43,7 @@ _ALL = [
         name="propose_refund",
         description="Put a refund before staff for approval. It moves no money. Give lines with quantities, and the "
         "desk computes the amount and sends it to the original payment, unless you ask for store_credit. "
+        "For money off an item that is kept, such as a price drop or a scratch, give an adjustment instead. "
         "Use a bare amount only for goodwill. "
         "Asking for the same refund again returns the first proposal with replayed true or, once that is paid, "
         "is refused as already_refunded with the receipt. For further units beside those, such as a second broken "

@@ -28,6 +28,7 @@ REPLAYED = "Nothing new was proposed. If the customer claims further units, call
 _BY_CODE = {
     "already_refunded": "If they want more than was paid, call hand_over.",
     "needs_a_person": "Call propose_refund with another: true if they claim further units. Otherwise call hand_over.",
+    "adjustment_waiting": "If the customer no longer keeps the item, withdraw the adjustment first. Or call hand_over.",
     "already_sent": f"It is too late to change this refund. {_QUOTE_IT} If they object, call hand_over.",
     "stale_proposal": "Call again with the id in proposal.superseded_by.",
     "other_destination": "If the customer wants this changed, call again with proposal_id as supersedes.",

@@ -213,6 +213,8 @@ KINDS = [
         {
             "line": Column(_("Item"), via="line__name"),
             "quantity": Column(_("Quantity")),
+            "amount_minor": _AMOUNT,
+            "tax_minor": _money(_("Tax")),
             "shipping": Column(_("Shipping")),
             "return_ref": Column(_("Return")),
             "holders": Column(_("Refunds that hold them"), values.count),

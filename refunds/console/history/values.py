@@ -103,6 +103,7 @@ def goods(value: dict[str, Any], row: Row) -> str:
     refunded = Goods.from_json(value)
     parts = [
         quantities(refunded.quantities(), row),
+        _("a price adjustment on line {line}").format(line=refunded.adjusted_line) if refunded.adjustment else "",
         _("shipping") if refunded.shipping_minor else "",
         _("return {ref}").format(ref=refunded.return_ref) if refunded.return_ref else "",
     ]

@@ -15,14 +15,15 @@ def as_proposed(order: Order, legs: list[Proposal]) -> dict[str, Any]:
     first = legs[0]
     quantities = first.goods.quantities() if first.is_computed else {}
     return {
-        "basis": ITEMS if first.is_computed else AMOUNT,
+        "basis": AMOUNT if first.is_named_amount else ITEMS,
         **{quantity_name(line): quantities.get(line.ref) for line in order.lines.all()},
         "shipping": bool(first.goods.shipping_minor),
         "restock": any(leg.in_shop.restocks for leg in legs if leg.in_shop),
         "store_credit": bool(first.is_store_credit),
         "deduction": first.deduction_minor or None,
         "deduction_reason": first.deduction_note.text if first.deduction_note else "",
-        "amount": None if first.is_computed else first.total_minor,
+        "amount": first.total_minor if first.is_named_amount else None,
+        "adjusted_line": first.goods.adjusted_line,
         "reason": first.reason,
         "return_ref": first.goods.return_ref,
         "payment": first.payment_id if len(legs) == 1 else None,

@@ -27,6 +27,7 @@ _FIELD_OF_REFUSAL = {
     "return_already_claimed": "return_ref",
     "shipping_already_claimed": "shipping",
     "unknown_payment": "payment",
+    "item_not_kept": "reason",
 }
 
 
@@ -63,6 +64,13 @@ class RefundForm(forms.Form):
     amount = AmountField(
         label=gettext_lazy("Amount"),
         help_text=gettext_lazy("With a decimal point or a comma. Check it under “Total”."),
+        required=False,
+    )
+    adjusted_line = forms.ChoiceField(
+        label=gettext_lazy("As a price adjustment on"),
+        help_text=gettext_lazy(
+            "For an item that the customer keeps. It can be refunded later for the rest of its price."
+        ),
         required=False,
     )
     reason = forms.ChoiceField(
@@ -107,6 +115,7 @@ class RefundForm(forms.Form):
         for field in self.fields.values():
             if isinstance(field, AmountField):
                 field.currency = order.currency
+        self._offer("adjusted_line", _("No item"), [(line.ref, self._describe_line(line)) for line in self.lines])
         self._offer("return_ref", _("None"), [(each.ref, self._describe_return(each)) for each in order.returns.all()])
         payments = [(each.id, self._describe_payment(each)) for each in order.payments.all()]
         self._offer("payment", _("Let the desk choose"), payments if len(payments) > 1 else [])
@@ -118,10 +127,16 @@ class RefundForm(forms.Form):
     def clean(self) -> None:
         data, quantities = self.cleaned_data, [quantity_name(line) for line in self.lines]
         # Whatever was left in the half that is not chosen is out of sight, and counts for nothing.
-        for name in [*quantities, "deduction", "deduction_reason"] if data.get("basis") == AMOUNT else ["amount"]:
+        for name in (
+            [*quantities, "deduction", "deduction_reason"]
+            if data.get("basis") == AMOUNT
+            else ["amount", "adjusted_line"]
+        ):
             self.errors.pop(name, None)
         if data.get("basis") == AMOUNT and data.get("amount", "refused") is None:
             self.add_error("amount", forms.ValidationError(_("Type the amount to refund."), code=NOTHING_YET))
+        if data.get("basis") == AMOUNT and data.get("adjusted_line") and data.get("return_ref"):
+            self.add_error("return_ref", _("A price adjustment is for an item that is kept, so it has no return."))
         if data.get("basis") == ITEMS:
             if data.get("deduction") and data.get("deduction_reason") == "":
                 self.add_error("deduction_reason", _("Say what the deduction is for."))
@@ -139,7 +154,9 @@ class RefundForm(forms.Form):
         data, currency = self.cleaned_data, self.order.currency
         asked = {"order": self.order.number, "reason": data["reason"] or Reason.OTHER.value}
         asked |= {"return_ref": data.get("return_ref") or None, "store_credit": data["store_credit"]}
-        if data["basis"] == AMOUNT:
+        if data["basis"] == AMOUNT and data.get("adjusted_line"):
+            asked["adjustment"] = {"line": data["adjusted_line"], "amount": plain_amount(data["amount"], currency)}
+        elif data["basis"] == AMOUNT:
             asked |= {"amount": plain_amount(data["amount"], currency), "currency": currency}
         else:
             asked |= {"lines": self._quantities(), "shipping": data["shipping"], "restock": data["restock"]}
@@ -156,7 +173,10 @@ class RefundForm(forms.Form):
     def add_refusal(self, refusal: Refusal) -> None:
         by_line = {line.ref: quantity_name(line) for line in self.lines}
         name = _FIELD_OF_REFUSAL.get(refusal.code) or by_line.get(refusal.details.get("line", ""))
-        if refusal.code in ("exceeds_refundable", "nothing_to_refund") and self.cleaned_data["basis"] == AMOUNT:
+        if (
+            refusal.code in ("exceeds_refundable", "exceeds_line", "nothing_to_refund")
+            and self.cleaned_data["basis"] == AMOUNT
+        ):
             name = "amount"
         self.add_error(name if name in self.fields else None, refusal.message)
 
@@ -170,6 +190,10 @@ class RefundForm(forms.Form):
         field.choices = [("", none), *choices]
         if not choices:
             del self.fields[name]
+
+    def _describe_line(self, line: Line) -> str:
+        left = format_money(self.taken.rest_of(line).amount_minor, self.order.currency)
+        return _("{name}, {left} left").format(name=line.name, left=left)
 
     def _describe_return(self, parcel: Return) -> str:
         names = {line.ref: line.name for line in self.lines}

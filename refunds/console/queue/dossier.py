@@ -23,7 +23,7 @@ from approvals.snapshots import OrderSnapshot, load_snapshot, no_such_proposal
 from ledger.core.actors import Actor
 from ledger.core.shares import share
 from ledger.errors import Refusal
-from ledger.models import Entry, Operation, Order, Payment
+from ledger.models import Entry, Line, Operation, Order, Payment
 from refunds.console.base.access import ConsoleRequest, signed_in_at
 from refunds.console.queue.presence import others_looking
 from refunds.console.queue.queue_query import standing_approvals
@@ -117,13 +117,23 @@ class Dossier:
 
     @cached_property
     def items(self) -> list[Item]:
-        items = []
+        items, adjusted = [], self.proposal.adjusted_before
         for line in self.order.lines.all():
-            if runs := [run for run in self.proposal.goods.units if run.line == line.ref]:
+            if runs := [run for run in self.proposal.goods.units if run.line == line.ref and run.quantity]:
                 discount = sum(share(line.discount_minor, of=line.quantity, units=run.numbers) for run in runs)
                 paid, quantity = sum(run.amount_minor for run in runs), sum(run.quantity for run in runs)
-                items.append(Item(line.name, quantity, line.quantity, paid + discount, discount))
+                items.append(
+                    Item(line.name, quantity, line.quantity, paid + adjusted.get(line.ref, 0) + discount, discount)
+                )
         return items
+
+    @property
+    def adjusted_line(self) -> Line | None:
+        return next((line for line in self.order.lines.all() if line.ref == self.proposal.goods.adjusted_line), None)
+
+    @property
+    def adjusted_before_minor(self) -> int:
+        return sum(self.proposal.adjusted_before.values())
 
     @property
     def discount_minor(self) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from approvals.models import Proposal
+from ledger.core.money import format_money
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,18 @@ def breakdown(proposal: Proposal) -> list[Part]:
     if not proposal.is_computed:
         return [Part(_("Requested, not computed"), proposal.total_minor)]
     goods, names = proposal.goods, {line.ref: line.name for line in proposal.order.lines.all()}
-    amounts: Counter[str] = Counter()
+    if adjustment := goods.adjustment:
+        sentence = _("Price adjustment on {name}")
+        if adjustment.tax_minor:
+            sentence = _("Price adjustment on {name}, including {tax} tax")
+        tax = format_money(adjustment.tax_minor, proposal.currency)
+        return [Part(sentence.format(name=names.get(adjustment.line, adjustment.line), tax=tax), proposal.total_minor)]
+    amounts = Counter(adjusted := proposal.adjusted_before)
     for run in goods.units:
         amounts[run.line] += run.amount_minor
     parts = [Part(f"{count} × {names.get(ref, ref)}", amounts[ref]) for ref, count in goods.quantities().items()]
+    if adjusted_minor := sum(adjusted.values()):
+        parts.append(Part(_("Earlier price adjustments"), -adjusted_minor))
     if goods.shipping_minor:
         parts.append(Part(_("Shipping"), goods.shipping_minor))
     if proposal.deduction_minor:
