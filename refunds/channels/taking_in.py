@@ -16,6 +16,7 @@ from refunds.cases import inbox, intake, outcomes
 from refunds.cases.inputs import MAX_MESSAGE_LENGTH
 from refunds.cases.lookup import lock_case
 from refunds.cases.models import Case, Doubt, Remark
+from refunds.cases.standing import Standing, standing_of
 from refunds.channels.connecting import log
 from refunds.channels.contract import Comment, Helpdesk, Thread
 from refunds.channels.models import Arrival, Connection, Ticket
@@ -52,12 +53,15 @@ def take(helpdesk: Helpdesk, ticket: Ticket, thread: Thread) -> None:
                 sentence = _("Ticket {number} has a new comment, which was not taken: its customer has been erased.")
                 log(connection, sentence.format(number=ticket.reference))
             return
-        has_written = _store(case, thread, comments)
+        has_written, was_solved = _store(case, thread, comments), ticket.is_solved
         _remember(ticket, case, thread)
         if thread.trouble:
             outcomes.hand_over(case=case, why=thread.trouble, actor=WORKER)
         elif thread.is_solved:
-            inbox.take_out(lock_case(case), actor=WORKER, reason=f"Solved: in {helpdesk.label}")
+            case = lock_case(case)
+            # Whoever solved it earlier could not know that its refund would be withdrawn.
+            if not (was_solved and standing_of(case) == Standing.REFUND_WITHDRAWN):
+                inbox.take_out(case, actor=WORKER, reason=f"Solved: in {helpdesk.label}")
         elif has_written and helpdesk.option("drafter") == "built-in":
             intake.ask_for_a_draft(lock_case(case))
 

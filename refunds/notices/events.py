@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from ledger.db.due_work import drain
 from ledger.models import Event
+from refunds.cases.withdrawals import bring_back_cases
 from refunds.notices import customer_flags
 from refunds.notices.alerts import queue_alerts
 from refunds.notices.deliveries import queue_deliveries
@@ -52,6 +53,8 @@ def _read_or_set_aside(ids: Sequence[int]) -> None:
 @transaction.atomic
 def _read(ids: Sequence[int]) -> None:
     events = list(due_events().filter(id__in=ids).select_for_update().order_by("id"))
+    # First, since a case is locked before its ticket.
+    bring_back_cases(events)
     if succeeded := {UUID(event.subject_id) for event in events if event.name == "refund.succeeded"}:
         queue_receipts(succeeded)
     queue_deliveries(events)
