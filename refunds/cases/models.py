@@ -5,7 +5,7 @@ from uuid import uuid4
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Upper
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -17,7 +17,9 @@ from ledger.db import triggers
 from ledger.db.history import History
 from ledger.db.signed import AppendOnly
 from ledger.models import Customer, Note, Shop
-from refunds.cases import replies
+from refunds.cases import destinations, replies
+
+UNANSWERED_MESSAGES_READ = 5
 
 
 class CaseOutcome(models.TextChoices):
@@ -94,12 +96,24 @@ class Case(models.Model):
     @property
     def reply(self) -> str:
         """What to tell the customer, or "" if there is nothing yet. It reads the ledger each time."""
+        is_handed_over = self.outcome == CaseOutcome.HANDED_OVER
         with speaking_to(self.customer, self.shop):
-            return replies.render(
-                groups=self.reply_groups,
-                question=self.question.text if self.question else "",
-                is_handed_over=self.outcome == CaseOutcome.HANDED_OVER,
-            )
+            if is_handed_over and not self.handed_over_at:
+                return replies.render_dealt_with(groups=self.reply_groups)
+            question = self.question.text if self.question else ""
+            said = replies.render(groups=self.reply_groups, question=question, is_handed_over=is_handed_over)
+        return said and f"{self.where_the_money_goes()} {said}".lstrip()
+
+    def where_the_money_goes(self) -> str:
+        """For a customer who, since they were last answered, has asked for it on another card or account. Or ""."""
+        answered = self.history.filter(last_message_at__gte=OuterRef("created_at")).exclude(outcome="")
+        answered = answered.filter(last_message_at__lt=self.last_message_at)
+        texts = self.messages.filter(~Exists(answered)).order_by("-id").values_list("text", flat=True)
+        if not any(map(destinations.asks_for_another, texts[:UNANSWERED_MESSAGES_READ])):
+            return ""
+        with speaking_to(self.customer, self.shop):
+            refunds = replies.present_versions(self.reply_groups)
+            return destinations.where_the_money_goes([leg for legs in refunds for leg in legs])
 
 
 class Doubt(models.TextChoices):

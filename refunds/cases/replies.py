@@ -14,6 +14,12 @@ def render(*, groups: Sequence[UUID], question: str, is_handed_over: bool) -> st
     return " ".join(filter(None, sentences))
 
 
+def render_dealt_with(*, groups: Sequence[UUID]) -> str:
+    """For a hand-over that staff have since closed."""
+    closing = say("Our team has dealt with your message. If anything is still open, please write to us again.")
+    return f"{render(groups=groups, question='', is_handed_over=False)} {closing}".lstrip()
+
+
 def hand_over_sentence() -> str:
     return say("I have passed this to a colleague, who will get back to you.")
 

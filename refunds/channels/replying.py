@@ -53,7 +53,9 @@ def way_to_reply(case: Case) -> Way | None:
         return Way(sentence, "", _("This is not only an order’s own address. Leave the details of orders out."))
     question = case.question.text if case.question else ""
     facts = replies.render(groups=case.reply_groups or lookup.groups_of(case), question=question, is_handed_over=False)
-    return Way(sentence, "" if is_said(facts, _replies_to_the_last_message(case)) else facts)
+    sent = _replies_to_the_last_message(case)
+    unsaid = [each for each in (case.where_the_money_goes(), facts) if each and not is_said(each, sent)]
+    return Way(sentence, " ".join(unsaid))
 
 
 def draft_again(case: Case) -> None:

@@ -13,7 +13,7 @@ from approvals.proposals import wording
 from ledger.books.mismatches import settled_amount
 from ledger.core.states import State
 from refunds.cases import lookup, replies
-from refunds.cases.models import Case, CaseOutcome, Message
+from refunds.cases.models import Case, CaseOutcome, Message, Remark
 from refunds.channels import summary
 from refunds.channels.contract import Helpdesk, Replies
 from refunds.channels.models import Ticket
@@ -66,7 +66,9 @@ class Telling:
                 sentences.append(wording.customer_message(legs))
         if "answer" in tells and case.question:
             sentences.append(case.question.text)
-        return News("\n\n".join(sentences), tells) if sentences else None
+        if sentences and "answer" in tells and not self._staff_have_replied():
+            sentences.insert(0, case.where_the_money_goes())
+        return News("\n\n".join(filter(None, sentences)), tells) if sentences else None
 
     def why_not_automatic(self) -> str:
         if self.helpdesk.option("replies") != Replies.AUTOMATIC:
@@ -94,6 +96,10 @@ class Telling:
         if doubts := self._message.doubt_labels:
             paragraphs.append(_("About the sender: {doubts}.").format(doubts=". ".join(doubts)))
         return News("\n\n".join(paragraphs), tells)
+
+    def _staff_have_replied(self) -> bool:
+        """A sentence that they left out must not make the same answer look new."""
+        return self.case.remarks.filter(kind=Remark.Kind.REPLY, created_at__gt=self.case.last_message_at).exists()
 
     def _about_a_refund(self, legs: list[Proposal]) -> str:
         lines = [summary.headline(legs), *summary.details(legs)]

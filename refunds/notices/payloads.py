@@ -11,6 +11,7 @@ from approvals.snapshots import load_snapshot
 from ledger.models import Operation, Order, RefundException
 from refunds.cases.lookup import case_url, cases_of
 from refunds.cases.models import Case
+from refunds.cases.standing import standing_of
 from refunds.common.addresses import review_url
 from refunds.notices.models import Delivery, Topic
 
@@ -26,6 +27,7 @@ def _about_the_case(delivery: Delivery) -> dict[str, Any]:
     change, outcome = delivery.name.partition(".")[2], "" if case.is_drafting else case.outcome
     holds = dict.fromkeys(("opened", "message", "attached"), not outcome)
     holds |= {"replied": True, "dealt_with": case.waiting_since is None}
+    holds["handed_over"] = outcome == "handed_over" and case.handed_over_at is not None
     return {
         "is_current": holds.get(change, change == outcome),
         "customer_id": case.customer.external_id or None,
@@ -34,6 +36,8 @@ def _about_the_case(delivery: Delivery) -> dict[str, Any]:
             "id": str(case.id),
             "is_unmatched": bool(case.is_unmatched),
             "outcome": outcome or None,
+            "standing": standing_of(case).value,
+            "in_inbox": case.waiting_since is not None,
             "reply": (outcome and case.reply) or None,
             "url": case_url(case),
         },

@@ -14,6 +14,7 @@ from ledger.core.inputs import LineQuantity
 from ledger.core.states import State
 from ledger.core.terms import Reason
 from refunds.cases.models import CaseOutcome
+from refunds.cases.standing import Standing
 
 
 class Refund(BaseModel):
@@ -202,6 +203,8 @@ class Case(BaseModel):
     proposals: list[Proposal] = Field(description="The present version of each refund asked for in this case.")
     outcome: CaseOutcome | None = Field(description="What the latest message came to. Null until it is drafted.")
     reply: str | None = Field(description="What to tell the customer, as the ledger stands now.")
+    standing: Standing = Field(description="How it stands now. Unlike outcome, this follows its refunds and staff.")
+    in_inbox: bool = Field(description="It is in the staff's inbox.")
     closes_to_agents_at: datetime
 
 

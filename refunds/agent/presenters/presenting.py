@@ -13,6 +13,7 @@ from ledger.models import Operation
 from refunds.agent.presenters import outputs
 from refunds.cases import lookup, replies
 from refunds.cases.models import Case, CaseOutcome
+from refunds.cases.standing import standing_of
 from refunds.common.addresses import review_url
 
 
@@ -79,6 +80,8 @@ def show_case(case: Case) -> outputs.Case:
         proposals=[show_linked(legs) for legs in lookup.proposals_of(case)],
         outcome=CaseOutcome(case.outcome) if is_drafted else None,
         reply=(case.reply or None) if is_drafted else None,
+        standing=standing_of(case),
+        in_inbox=case.waiting_since is not None,
         closes_to_agents_at=lookup.closes_to_agents_at(case),
     )
 

@@ -17,8 +17,8 @@ from tests.support.money_scenes import line
 
 
 def stands(api, case):
-    found = Case.objects.get(pk=case)
-    return standings_of([found])[0], found.waiting_since is not None
+    shown = api.case(case)
+    return shown["standing"], shown["in_inbox"]
 
 
 def withdraw(world, proposal):
@@ -110,7 +110,7 @@ def test_a_hand_over_that_was_dealt_with_promises_no_colleague(world, api):
     for each in (case, unanswered):
         inbox.mark_dealt_with(case_id=each, member=world.staff)
         assert stands(api, each) == ("dealt_with", False)
-    assert api.case(case)["outcome"] == "handed_over"
+    assert api.case(case)["outcome"] == "handed_over" and api.case(case)["reply"].startswith("Our team has dealt with")
     assert api.case(unanswered)["reply"] is None
 
 
