@@ -94,3 +94,9 @@ def cases_of(proposal: Proposal) -> QuerySet[Case]:
 
 def tool_calls_of(case: Case) -> QuerySet[ToolCall]:
     return ToolCall.objects.filter(run__case=case).select_related("run", "arguments", "justification", "result__body")
+
+
+def reply_for_the_sender(case: Case) -> str:
+    """A helpdesk sends this to whoever wrote, and an order's details go only to the order's own address."""
+    is_from_elsewhere = case.sender and not case.is_unmatched and case.sender.lower() != case.customer.email.lower()
+    return "" if is_from_elsewhere else case.reply

@@ -5,9 +5,10 @@ from typing import Any
 
 from django.core.cache import cache
 from django.http import HttpRequest
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ledger.core.money import formats_of
 from ledger.errors import Invalid, NotFound, Refusal
 from refunds.channels.connecting import connections, connector_for
 from refunds.channels.contract import Down
@@ -29,7 +30,7 @@ def receive(request: HttpRequest, *, shop_slug: str, kind: str) -> dict[str, Any
             raise Refusal("account_unavailable", _("The desk cannot check these notifications now.")) from None
         if connector.is_signed(request):
             cache.set(_key(connection, "heard"), timezone.now(), _KEPT_SECONDS)
-            with translation.override(translation.to_language(connection.shop.locale)):
+            with formats_of(connection.shop.locale):
                 answer: dict[str, Any] | None = connector.receive(request)
             return answer
     for connection in candidates:

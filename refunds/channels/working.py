@@ -8,9 +8,10 @@ from typing import Any
 
 from django.db import OperationalError
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from ledger.core.money import formats_of
 from ledger.db import locks
 from ledger.db.due_work import DRAIN_SECONDS, drain, retry_at
 from refunds.channels import cards, taking_in, tickets, waking
@@ -55,7 +56,7 @@ def _next_step(connection_id: int) -> Callable[[], None] | None:
 
 
 def _in_its_shop(connection: Connection, step: Callable[[], None]) -> None:
-    with translation.override(translation.to_language(connection.shop.locale)):
+    with formats_of(connection.shop.locale):
         step()
 
 

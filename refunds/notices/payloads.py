@@ -9,7 +9,7 @@ from approvals.models import WAITING, Proposal
 from approvals.proposals import wording
 from approvals.snapshots import load_snapshot
 from ledger.models import Operation, Order, RefundException
-from refunds.cases.lookup import case_url, cases_of
+from refunds.cases.lookup import case_url, cases_of, reply_for_the_sender
 from refunds.cases.models import Case
 from refunds.cases.standing import standing_of
 from refunds.common.addresses import review_url
@@ -38,7 +38,7 @@ def _about_the_case(delivery: Delivery) -> dict[str, Any]:
             "outcome": outcome or None,
             "standing": standing_of(case).value,
             "in_inbox": case.waiting_since is not None,
-            "reply": (outcome and case.reply) or None,
+            "reply": (outcome and reply_for_the_sender(case)) or None,
             "url": case_url(case),
         },
         "staff_reply": case.remarks.get(pk=delivery.subject_id).text if change == "replied" else None,

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.utils import timezone, translation
+from django.utils import timezone
 
+from ledger.core.money import formats_of
 from ledger.db.due_work import drain
 from refunds.notices.models import Notice
 
@@ -25,10 +26,10 @@ class SendResult:
 
 
 def try_each_due(name: str, model: type[Notice], try_one: Callable[[Any], None]) -> None:
-    """For notices that belong to a shop: the longest due first, each in its shop's language."""
+    """For notices that belong to a shop: the longest due first, each with its shop's way of writing amounts."""
 
     def handle(notice: Any) -> None:
-        with translation.override(translation.to_language(notice.shop.locale)):
+        with formats_of(notice.shop.locale):
             try_one(notice)
 
     drain(name, lambda: model.due().order_by("due_at").first(), handle)

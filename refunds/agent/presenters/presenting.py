@@ -79,7 +79,7 @@ def show_case(case: Case) -> outputs.Case:
         ],
         proposals=[show_linked(legs) for legs in lookup.proposals_of(case)],
         outcome=CaseOutcome(case.outcome) if is_drafted else None,
-        reply=(case.reply or None) if is_drafted else None,
+        reply=(lookup.reply_for_the_sender(case) or None) if is_drafted else None,
         standing=standing_of(case),
         in_inbox=case.waiting_since is not None,
         closes_to_agents_at=lookup.closes_to_agents_at(case),

@@ -41,6 +41,7 @@ def test_a_sender_with_no_order_gets_a_case_that_staff_attach_once(world, api):
     for _twice in range(2):
         inbox.attach(case_id=case["id"], member=world.staff, customer_id=order.customer_id)
     assert (unmatched(api, keep_unmatched=True).status_code, api.propose(case["id"], order).status_code) == (200, 201)
+    assert (api.case(case["id"])["outcome"], api.case(case["id"])["reply"]) == ("proposed", None)
     with refused("already_attached"):
         inbox.attach(case_id=case["id"], member=world.staff, customer_id=other.customer_id)
     for forged in ({"customer": other.customer_id}, {"is_unmatched": True}):
