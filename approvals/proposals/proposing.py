@@ -36,6 +36,8 @@ class Proposed:
     # One proposal, or linked ones when the refund goes to several payments.
     legs: list[Proposal]
     replayed: bool
+    # It was replayed, though the request could as well be for other units.
+    may_be_further: bool = False
 
     @property
     def proposal(self) -> Proposal:
@@ -120,7 +122,7 @@ def propose_as_read(
     # An agent words its retries afresh, and must not undo an approval by that.
     is_reworded = is_person and bool(old) and editing.changes_words(old[0], request, justification)
     if edited and not is_reworded and editing.is_already_made(edited, old, request, wanted, payment_id):
-        return _replay(repeats.current_or_paid(snapshot, [edited.group]) or old)
+        return _replay(_current_or_paid(snapshot, edited.group, request, wanted) or old)
     if edited:
         editing.refuse_unless_editable(edited, old)
     found = _look_up(snapshot, request, wanted, old, request_id, is_person, deliberate_repeat)
@@ -128,7 +130,7 @@ def propose_as_read(
         raise Conflict("already_proposed", _("Another proposal on this order already asks for exactly that."))
     if found.existing:
         _refuse_another_destination(found.existing[0], request)
-        return _replay(found.existing)
+        return replace(_replay(found.existing), may_be_further=_may_be_further(snapshot, request, wanted))
     legs = _draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
     if refusal := assess(snapshot, legs).first(Answer.REFUSE):
         raise Conflict("policy_refused", "{sentence}", sentence=refusal.sentence, rule=refusal.rule)
@@ -198,7 +200,7 @@ def _look_up(
     # Derived, so that no caller can choose the group of another order's refund.
     group = old[0].group if old else uuid5(request_id or uuid4(), fingerprint)
     while not old and (earlier := snapshot.legs(group)):
-        if is_person or repeats.current_or_paid(snapshot, [group]):
+        if is_person or _current_or_paid(snapshot, group, request, wanted):
             return _Found(group, earlier)
         group = uuid5(group, "again")  # It came to nothing, so the case may ask anew.
     if deliberate_repeat:
@@ -206,14 +208,33 @@ def _look_up(
     try:
         existing = repeats.find_repeat(snapshot, wanted, ignoring_group=group)
     except AlreadyRefunded as paid:
-        paid.units_remain = repeats.is_all_free(snapshot.order, wanted, ignoring_group=group)
+        paid.units_remain = _may_be_further(snapshot, request, wanted, ignoring_group=group)
+        paid.another_would_help = paid.units_remain and bool(request.lines)
+        is_all_free = repeats.is_all_free(snapshot.order, wanted, ignoring_group=group)
         # Staff choose units on a form that shows which have been refunded.
-        if paid.units_remain and (request.another or (is_person and paid.is_paid_in_full)):
-            return _Found(group, is_further=True)
+        if (request.another and paid.units_remain) or (is_person and paid.is_paid_in_full and is_all_free):
+            return _Found(group, is_further=True)  # Pricing refuses whatever part of it is taken, and says which.
         raise
-    if existing and request.another and repeats.is_all_free(snapshot.order, wanted, ignoring_group=group):
+    if existing and request.another and _may_be_further(snapshot, request, wanted, ignoring_group=group):
         return _Found(group, is_further=True)
     return _Found(group, existing)
+
+
+def _may_be_further(
+    snapshot: OrderSnapshot, request: RefundRequest, wanted: Wanted, *, ignoring_group: UUID | None = None
+) -> bool:
+    # A return's reference says which units are meant.
+    is_certain = bool(wanted.return_ref) and not request.another
+    test = repeats.is_all_free if is_certain else repeats.units_remain
+    return test(snapshot.order, wanted, ignoring_group=ignoring_group)
+
+
+def _current_or_paid(snapshot: OrderSnapshot, group: UUID, request: RefundRequest, wanted: Wanted) -> list[Proposal]:
+    try:
+        return repeats.current_or_paid(snapshot, [group])
+    except AlreadyRefunded as paid:
+        paid.units_remain = _may_be_further(snapshot, request, wanted)
+        raise
 
 
 def _draft(

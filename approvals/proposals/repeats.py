@@ -20,6 +20,7 @@ class AlreadyRefunded(Conflict):
     """`proposals` are the ones that were paid, from which a receipt can be given.
 
     With `units_remain`, the request may as well be a further claim, so it is not known to have been met.
+    With `another_would_help`, it has not been asked for as one, and could be.
     """
 
     def __init__(self, proposals: list[Proposal]) -> None:
@@ -33,6 +34,7 @@ class AlreadyRefunded(Conflict):
         super().__init__("already_refunded", sentence, amount=amount, total=total)
         self.proposals = proposals
         self.units_remain = False
+        self.another_would_help = False
 
 
 def fingerprint(order_id: int, wanted: Wanted, *, return_ref: str | None = None) -> str:
@@ -68,6 +70,17 @@ def is_all_free(order: Order, wanted: Wanted, *, ignoring_group: UUID | None = N
     if (wanted.shipping and taken.shipping) or wanted.return_ref in taken.return_refs:
         return False
     return all(wanted.quantities.get(line.ref, 0) <= taken.free_quantity(line) for line in order.lines.all())
+
+
+def units_remain(order: Order, wanted: Wanted, *, ignoring_group: UUID | None = None) -> bool:
+    """Whether a request that repeats a refund could mean other units, even if it could not be met as it stands."""
+    if wanted.bare_minor is not None:
+        return False
+    taken = claims.taken_on(order, ignoring_group=ignoring_group)
+    free = {line.ref: taken.free_quantity(line) for line in order.lines.all()}
+    if wanted.adjustment:
+        return free.get(wanted.adjustment[0], 0) > 1  # The unit that was adjusted is still free.
+    return any(free.get(ref) for ref in wanted.quantities)
 
 
 def find_repeat(snapshot: OrderSnapshot, wanted: Wanted, *, ignoring_group: UUID | None = None) -> list[Proposal]:

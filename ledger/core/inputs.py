@@ -211,7 +211,9 @@ class RefundRequest(Input):
     reason: Literal[
         "damaged", "not_received", "late_delivery", "returned", "cancelled", "duplicate_charge", "goodwill", "other"
     ]
-    return_ref: Ref | None = Field(default=None, description="A return that is recorded on the order.")
+    return_ref: Ref | None = Field(
+        default=None, description="A return that is recorded on the order. Give its lines too."
+    )
     lines: Annotated[list[LineQuantity], Field(max_length=MAX_LINES)] | None = None
     shipping: Annotated[bool, Field(strict=True)] | None = Field(default=None, description="Refund the shipping too.")
     deduction: Deduction | None = None

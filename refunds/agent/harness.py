@@ -30,7 +30,7 @@ from refunds.agent import results, runs
 from refunds.agent.presenters.problems import invalid_fields
 from refunds.agent.redaction import Redactor
 from refunds.agent.results import Result
-from refunds.agent.tools import TOOLS
+from refunds.agent.tools import TOOLS, further_claims
 from refunds.agent.tools.arguments import Arguments
 from refunds.agent.tools.definition import Context, Tool
 from refunds.cases import lookup, outcomes
@@ -157,11 +157,8 @@ def _run(context: Context, request: _Valid | Refusal) -> Result:
         with transaction.atomic():
             answer = request.tool.run(context, request.given)
     except Refusal as refusal:
-        if isinstance(refusal, AlreadyRefunded) and not (request.tool.is_read_only or refusal.units_remain):
-            paid = [refusal.proposals[0].id]
-            outcomes.conclude_answered(
-                case=context.case, message=context.message, proposal_ids=paid, actor=context.agent
-            )
+        if isinstance(refusal, AlreadyRefunded) and not request.tool.is_read_only:
+            further_claims.after_refusal(context, refusal)
         return results.refused(refusal, about=_named_proposal(context.case, request))
     return results.answered(answer, creates=request.tool.name == "propose_refund")
 

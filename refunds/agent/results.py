@@ -64,7 +64,7 @@ def refused(refusal: Refusal, *, about: Proposal | None = None) -> Result:
         if shown.money_moved == "partly":
             body["next_step"] = next_steps.after_proposal(shown)
         elif refusal.units_remain:
-            body["next_step"] = next_steps.UNITS_REMAIN
+            body["next_step"] = next_steps.UNITS_REMAIN if refusal.another_would_help else next_steps.FOR_STAFF
         body["units_remain"] = refusal.units_remain
         body["receipt"] = {
             "proposal_id": str(shown.id),

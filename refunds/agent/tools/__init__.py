@@ -43,6 +43,7 @@ _ALL = [
         name="propose_refund",
         description="Put a refund before staff for approval. It moves no money. Give lines with quantities, and the "
         "desk computes the amount and sends it to the original payment, unless you ask for store_credit. "
+        "It cannot go to another card: if they ask for that, say so in the justification. "
         "For money off an item that is kept, such as a price drop or a scratch, give an adjustment instead. "
         "Use a bare amount only for goodwill. "
         "Asking for the same refund again returns the first proposal with replayed true or, once that is paid, "

@@ -9,11 +9,11 @@ from ledger.core.states import State
 from ledger.errors import Conflict
 from ledger.orders.storing import find_order
 from refunds.agent.presenters.presenting import show_proposal
-from refunds.agent.tools import answers, arguments, next_steps
+from refunds.agent.tools import answers, arguments, further_claims, next_steps
 from refunds.agent.tools.definition import Context
 from refunds.agent.tools.looking import proposal_answer
 from refunds.cases import lookup, outcomes, replies
-from refunds.cases.models import Case, CaseOutcome, ToolResult
+from refunds.cases.models import Case, CaseOutcome
 from refunds.notices import receipts
 
 
@@ -33,9 +33,11 @@ def propose_refund(context: Context, given: arguments.ProposalRequest) -> answer
         supersedes=given.supersedes,
         request_id=given.replay_id(case.id),
     )
-    outcomes.conclude_proposed(case=case, message=context.message, proposal=proposed.proposal, actor=context.agent)
+    is_with_staff = further_claims.conclude_proposed(context, proposed, asks_for_another=bool(given.another))
     answer = proposal_answer(show_proposal(proposed.proposal, replayed=proposed.replayed))
-    if proposed.replayed and given.lines and not (given.another or given.supersedes):
+    if is_with_staff:
+        answer.next_step += f" {next_steps.REPLAYED_FOR_STAFF}"
+    elif proposed.may_be_further and given.lines and not given.another:
         answer.next_step += f" {next_steps.REPLAYED}"
     return answer
 
@@ -44,7 +46,7 @@ def withdraw_proposal(context: Context, given: arguments.ReasonedAboutProposal) 
     case, reason = context.case, context.redact(given.reason or "")
     proposal = lookup.customers_proposal(case, given.proposal_id)
     deciding.withdraw(shop=case.shop, proposal_id=proposal.id, actor=context.agent, reason=reason)
-    outcomes.conclude_answered(case=case, message=context.message, proposal_ids=[proposal.id], actor=context.agent)
+    further_claims.conclude_answered(context, proposal.id)
     return proposal_answer(show_proposal(proposal))
 
 
@@ -58,7 +60,7 @@ def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> 
         raise Conflict("not_refunded", _("This refund is not confirmed as paid, so it has no receipt to send."))
     for operation in paid:
         receipts.resend_receipt(operation=operation, actor=context.agent)
-    outcomes.conclude_answered(case=case, message=context.message, proposal_ids=[proposal.id], actor=context.agent)
+    further_claims.conclude_answered(context, proposal.id)
     shown = show_proposal(proposal)
     promise = say("We are sending the receipt again, to the address on record.")
     return answers.ProposalAnswer(
@@ -69,11 +71,7 @@ def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> 
 
 def record_reply(context: Context, given: arguments.Reply) -> answers.Recorded:
     case, outcome = context.case, CaseOutcome(given.outcome)
-    # Where nothing remained to claim, that refusal has answered the message already.
-    refusals = ToolResult.objects.filter(
-        call__message=context.message, call__tool="propose_refund", code="already_refunded"
-    )
-    if outcome == CaseOutcome.ANSWERED and not case.outcome and refusals.exists():
+    if outcome == CaseOutcome.ANSWERED and further_claims.is_open(context):
         raise Conflict("needs_a_person", _("This may be a further claim, so only staff can close it with no refund."))
     case = outcomes.record_reply(case=case, message=context.message, outcome=outcome, actor=context.agent)
     return answers.Recorded(

@@ -17,8 +17,16 @@ class Answer(BaseModel):
     warning: str | None = Field(default=None, description="Present only when the call repeats an earlier one.")
 
 
+class RecordedReply(BaseModel):
+    message_id: int = Field(description="The customer's message that it replied to.")
+    outcome: Literal["asked", "answered"]
+    summary: str
+
+
 class CaseAnswer(Answer, outputs.Case):
-    pass
+    recorded_replies: list[RecordedReply] = Field(
+        description="The latest that agents gave to record_reply, oldest first. A short answer needs its question."
+    )
 
 
 class OrderList(Answer):

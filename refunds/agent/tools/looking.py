@@ -1,5 +1,8 @@
 """The tools that change nothing."""
 
+import json
+from contextlib import suppress
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import TruncDate
 
@@ -13,10 +16,11 @@ from refunds.agent.presenters.orders import show_briefs, show_summaries
 from refunds.agent.tools import answers, arguments, next_steps
 from refunds.agent.tools.definition import Context
 from refunds.cases import lookup
-from refunds.cases.models import Case
+from refunds.cases.models import Case, ToolCall
 
 ORDERS_PER_PAGE = 50
 ORDERS_SHOWN_IN_FULL = 3
+REPLIES_SHOWN = 5
 
 
 def get_case(context: Context, given: arguments.Arguments) -> answers.CaseAnswer:
@@ -24,6 +28,7 @@ def get_case(context: Context, given: arguments.Arguments) -> answers.CaseAnswer
     legs = lookup.refunds_in_question(context.case)
     return answers.CaseAnswer(
         **dict(case),
+        recorded_replies=_recorded_replies(context.case),
         money_moved=wording.money_moved(legs) if legs else "no",
         next_step=next_steps.after_case(case),
         customer_message=case.reply or wording.customer_message(legs) or still_looking(),
@@ -72,6 +77,15 @@ def proposal_answer(proposal: outputs.Proposal) -> answers.ProposalAnswer:
 
 def still_looking() -> str:
     return say("Thank you for your message. We are looking into it.")
+
+
+def _recorded_replies(case: Case) -> list[answers.RecordedReply]:
+    calls = ToolCall.objects.filter(run__case=case, tool="record_reply", result__code="", result__is_repeat=False)
+    replies = []
+    for message_id, logged in calls.order_by("-id").values_list("message_id", "arguments__text")[:REPLIES_SHOWN]:
+        with suppress(ValueError):  # Its words have been erased, or were cut short in the log.
+            replies.append(answers.RecordedReply(message_id=message_id, **json.loads(logged or "")))
+    return replies[::-1]
 
 
 def _search(case: Case, given: arguments.OrderSearch) -> QuerySet[Order]:

@@ -23,6 +23,8 @@ UNITS_REMAIN = (
     "Like units are paid for already, and others have no refund, so the case is still open. If the customer clearly "
     "claims further ones, call propose_refund again with another: true. Otherwise call hand_over."
 )
+FOR_STAFF = "This is paid already. The customer may mean further units, which only staff can add here: call hand_over."
+REPLAYED_FOR_STAFF = "Nothing new was proposed. The customer may mean further units, so staff now have the case. Stop."
 REPLAYED = "Nothing new was proposed. If the customer claims further units, call again with another: true."
 
 _BY_CODE = {

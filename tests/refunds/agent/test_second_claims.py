@@ -90,6 +90,95 @@ def test_where_units_remain_the_refusal_says_how_to_ask_and_closes_nothing(api, 
     assert is_waiting(case)
 
 
+def write_again(api, case, message="A third mug has cracked."):
+    assert api.shop.post(f"/cases/{case}/messages", {"message": message}).status_code == 201
+
+
+def is_with_staff(case_id):
+    case = Case.objects.get(pk=case_id)
+    return case.outcome == "handed_over" and case.waiting_since is not None
+
+
+def test_a_third_claim_in_the_case_of_a_paid_second_is_not_closed(api, world, order, first):
+    case = api.open_case()
+    api.pay(api.propose(case, order, another=True))
+    write_again(api, case)
+    refused = api.propose(case, order, another=True).json()
+    assert refused["units_remain"] and "hand_over" in refused["next_step"] and "another" not in refused["next_step"]
+    assert is_waiting(case) and world.paid(order) == [1400, 1400]
+
+
+def test_a_third_claim_in_the_case_of_a_waiting_second_goes_to_staff(api, order, first):
+    case = api.open_case()
+    api.propose(case, order, another=True)
+    api.propose(case, order, another=True, run_id="2")
+    assert api.case(case)["outcome"] == "proposed"
+    write_again(api, case)
+    assert api.propose(case, order, another=True).json()["replayed"]
+    assert is_with_staff(case)
+
+
+def test_a_new_message_that_replays_an_approved_refund_goes_to_staff(api, world, order):
+    world.approve(world.propose(order))
+    case = api.open_case("Another mug is broken.")
+    assert api.propose(case, order).json()["replayed"]
+    assert is_with_staff(case)
+
+
+def test_naming_a_paid_refund_in_supersedes_closes_nothing(api, order, first):
+    case = api.open_case()
+    assert api.propose(case, order, another=True, supersedes=str(first.id)).json()["units_remain"]
+    assert is_waiting(case)
+
+
+def test_a_claim_for_more_units_than_remain_is_not_closed(api, order):
+    three = [{"id": "a", "quantity": 3}]
+    api.pay(api.propose(api.open_case(), order, lines=three))
+    case = api.open_case()
+    assert api.propose(case, order, lines=three).json()["units_remain"]
+    assert refusal(api.propose(case, order, lines=three, another=True)) == (409, "units_already_claimed")
+    assert is_waiting(case)
+
+
+def test_the_same_adjustment_on_a_line_of_several_units_is_not_closed(api, order):
+    scratch = {"lines": None, "adjustment": {"line": "a", "amount": "2.00"}}
+    api.pay(api.propose(api.open_case(), order, **scratch))
+    case = api.open_case("A second mug is scratched too.")
+    assert "another" not in api.propose(case, order, **scratch).json()["next_step"]
+    assert is_waiting(case)
+
+
+@pytest.mark.parametrize("receipt_first", [True, False])
+def test_a_receipt_does_not_close_what_may_be_a_further_claim(api, order, first, receipt_first):
+    case = api.open_case()
+    calls = [
+        lambda: api.propose(case, order),
+        lambda: api.agent.post(f"/cases/{case}/proposals/{first.id}/resend-receipt", {}),
+    ]
+    assert sorted(call().status_code for call in (calls[::-1] if receipt_first else calls)) == [200, 409]
+    assert is_with_staff(case)
+
+
+def test_later_thanks_do_not_close_a_claim_that_still_waits(api, order, first):
+    case = api.open_case()
+    api.propose(case, order)
+    write_again(api, case, "Thanks!")
+    closing = api.agent.post(f"/cases/{case}/replies", {"outcome": "answered", "summary": "Only thanks."})
+    assert refusal(closing) == (409, "needs_a_person") and is_waiting(case)
+
+
+def test_the_answer_to_a_question_is_read_with_it_and_may_close_the_case(api, order, first):
+    case = api.open_case()
+    api.propose(case, order)
+    api.agent.post(f"/cases/{case}/replies", {"outcome": "asked", "summary": "Is a second mug broken?"})
+    write_again(api, case, "No, just the one.")
+    shown = api.agent.get(f"/cases/{case}").json()
+    asked = {"message_id": shown["messages"][0]["id"], "outcome": "asked", "summary": "Is a second mug broken?"}
+    assert shown["recorded_replies"] == [asked]
+    api.agent.post(f"/cases/{case}/replies", {"outcome": "answered", "summary": "Paid already."})
+    assert api.case(case)["outcome"] == "answered"
+
+
 def test_the_rules_draft_one_further_mug_and_flag_it(world, order, first):
     case = Helpdesk(world.shop).draft("One of the other mugs is cracked too, please refund it")
     assert proposed(case) == [({"a": 1}, 1400)]
