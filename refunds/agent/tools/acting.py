@@ -35,6 +35,8 @@ def propose_refund(context: Context, given: arguments.ProposalRequest) -> answer
     )
     is_with_staff = further_claims.conclude_proposed(context, proposed, asks_for_another=bool(given.another))
     answer = proposal_answer(show_proposal(proposed.proposal, replayed=proposed.replayed))
+    case.refresh_from_db()
+    answer.customer_message = f"{case.where_the_money_goes()} {answer.customer_message}".lstrip()
     if is_with_staff:
         answer.next_step += f" {next_steps.REPLAYED_FOR_STAFF}"
     elif proposed.may_be_further and given.lines and not given.another:
