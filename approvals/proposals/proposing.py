@@ -2,10 +2,10 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
-from uuid import UUID, uuid4, uuid5
+from uuid import UUID
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -15,8 +15,7 @@ from approvals.policy import in_shop
 from approvals.policy.answers import Answer
 from approvals.policy.authority import require_of_person
 from approvals.policy.rules import assess
-from approvals.proposals import editing, lifecycle, repeats, shop_quotes
-from approvals.proposals.repeats import AlreadyRefunded
+from approvals.proposals import editing, lifecycle, placing, repeats, shop_quotes
 from approvals.proposals.review import Review, refresh_flags, review
 from approvals.snapshots import LockedSnapshot, OrderSnapshot, load_snapshot, lock_snapshot
 from ledger.accounts.restores import new_operation_id
@@ -51,15 +50,6 @@ class Quote:
     is_repeat: bool
 
 
-@dataclass(frozen=True)
-class _Found:
-    """Where a request stands among the order's proposals."""
-
-    group: UUID
-    existing: list[Proposal] = field(default_factory=list)
-    is_further: bool = False
-
-
 def quote(
     *,
     order: Order,
@@ -75,7 +65,7 @@ def quote(
     old = snapshot.legs(snapshot.get(supersedes).group) if supersedes else []
     wanted = _wanted(snapshot, request, old)
     is_person = actor is not None and actor.kind == ActorKind.PERSON
-    found = _look_up(snapshot, request, wanted, old, request_id, is_person, deliberate_repeat)
+    found = placing.look_up(snapshot, request, wanted, old, request_id, is_person, deliberate_repeat)
     if found.existing:
         return Quote(review(snapshot, found.existing), is_repeat=True)
     legs = _draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
@@ -122,15 +112,15 @@ def propose_as_read(
     # An agent words its retries afresh, and must not undo an approval by that.
     is_reworded = is_person and bool(old) and editing.changes_words(old[0], request, justification)
     if edited and not is_reworded and editing.is_already_made(edited, old, request, wanted, payment_id):
-        return _replay(_current_or_paid(snapshot, edited.group, request, wanted) or old)
+        return _replay(placing.current_or_paid(snapshot, edited.group, request, wanted) or old)
     if edited:
         editing.refuse_unless_editable(edited, old)
-    found = _look_up(snapshot, request, wanted, old, request_id, is_person, deliberate_repeat)
+    found = placing.look_up(snapshot, request, wanted, old, request_id, is_person, deliberate_repeat)
     if found.existing and edited:
         raise Conflict("already_proposed", _("Another proposal on this order already asks for exactly that."))
     if found.existing:
         _refuse_another_destination(found.existing[0], request)
-        return replace(_replay(found.existing), may_be_further=_may_be_further(snapshot, request, wanted))
+        return replace(_replay(found.existing), may_be_further=placing.may_be_further(snapshot, request, wanted))
     legs = _draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
     if refusal := assess(snapshot, legs).first(Answer.REFUSE):
         raise Conflict("policy_refused", "{sentence}", sentence=refusal.sentence, rule=refusal.rule)
@@ -184,65 +174,12 @@ def _wanted(snapshot: OrderSnapshot, request: RefundRequest, old: list[Proposal]
     )
 
 
-def _look_up(
-    snapshot: OrderSnapshot,
-    request: RefundRequest,
-    wanted: Wanted,
-    old: list[Proposal],
-    request_id: UUID | None,
-    is_person: bool,
-    deliberate_repeat: bool,
-) -> _Found:
-    fingerprint = repeats.fingerprint(snapshot.order.id, wanted)
-    if old and repeats.answers(old[0], fingerprint):
-        # The edit keeps what is refunded, and that was allowed before.
-        return _Found(old[0].group, is_further=old[0].fingerprint != fingerprint)
-    # Derived, so that no caller can choose the group of another order's refund.
-    group = old[0].group if old else uuid5(request_id or uuid4(), fingerprint)
-    while not old and (earlier := snapshot.legs(group)):
-        if is_person or _current_or_paid(snapshot, group, request, wanted):
-            return _Found(group, earlier)
-        group = uuid5(group, "again")  # It came to nothing, so the case may ask anew.
-    if deliberate_repeat:
-        return _Found(group)
-    try:
-        existing = repeats.find_repeat(snapshot, wanted, ignoring_group=group)
-    except AlreadyRefunded as paid:
-        paid.units_remain = _may_be_further(snapshot, request, wanted, ignoring_group=group)
-        paid.another_would_help = paid.units_remain and bool(request.lines)
-        is_all_free = repeats.is_all_free(snapshot.order, wanted, ignoring_group=group)
-        # Staff choose units on a form that shows which have been refunded.
-        if (request.another and paid.units_remain) or (is_person and paid.is_paid_in_full and is_all_free):
-            return _Found(group, is_further=True)  # Pricing refuses whatever part of it is taken, and says which.
-        raise
-    if existing and request.another and _may_be_further(snapshot, request, wanted, ignoring_group=group):
-        return _Found(group, is_further=True)
-    return _Found(group, existing)
-
-
-def _may_be_further(
-    snapshot: OrderSnapshot, request: RefundRequest, wanted: Wanted, *, ignoring_group: UUID | None = None
-) -> bool:
-    # A return's reference says which units are meant.
-    is_certain = bool(wanted.return_ref) and not request.another
-    test = repeats.is_all_free if is_certain else repeats.units_remain
-    return test(snapshot.order, wanted, ignoring_group=ignoring_group)
-
-
-def _current_or_paid(snapshot: OrderSnapshot, group: UUID, request: RefundRequest, wanted: Wanted) -> list[Proposal]:
-    try:
-        return repeats.current_or_paid(snapshot, [group])
-    except AlreadyRefunded as paid:
-        paid.units_remain = _may_be_further(snapshot, request, wanted)
-        raise
-
-
 def _draft(
     snapshot: OrderSnapshot,
     request: RefundRequest,
     wanted: Wanted,
     old: list[Proposal],
-    found: _Found,
+    found: placing.Found,
     payment_id: int | None,
     deliberate_repeat: bool,
 ) -> list[Proposal]:

@@ -67,13 +67,13 @@ def test_a_wrong_method_is_told_the_right_ones(api):
 
 def test_a_lost_database_is_a_503_and_the_retry_works(api, world, monkeypatch):
     world.order()
-    body = {"customer_id": "c1", "message": "Hi", "external_id": "T-1"}
+    body = {"customer_id": "c1", "message": "Hi", "external_id": "T-1", "draft": True}
 
     def lose_connection(*_):
         connection.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
 
     with monkeypatch.context() as patch:
-        patch.setattr(intake, "_draft_if_asked", lose_connection)
+        patch.setattr(intake, "ask_for_a_draft", lose_connection)
         response = api.shop.post("/cases", body)
 
     assert refusal(response) == (503, "database_unavailable")

@@ -31,7 +31,7 @@ def every_route():
 def test_every_route_needs_a_key_of_its_own_kind(api, world):
     robot, stranger = Keyed(world.shop, "robot", "Robot"), Keyed(world.shop, "agent", "Stranger")
     stranger.headers = {}
-    assert len(list(every_route())) == 15
+    assert len(list(every_route())) == 16
     for method, path, kinds in every_route():
         assert refusal(stranger.send(method, path)) == (401, "unauthenticated")
         for each in (api.shop, api.agent, robot):

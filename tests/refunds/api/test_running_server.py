@@ -56,7 +56,7 @@ def test_the_official_mcp_client_completes_a_draft(server, api, world, mode, rev
 
     assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
         **dict.fromkeys(["get_case", "list_orders", "quote_refund", "get_refund_status"], True),
-        **dict.fromkeys(["propose_refund", "withdraw_proposal", "resend_receipt", "hand_over"], False),
+        **dict.fromkeys(["propose_refund", "withdraw_proposal", "resend_receipt", "record_reply", "hand_over"], False),
     }
     assert all("case_id" in tool.input_schema["required"] for tool in tools)
     assert (refused.is_error, refused.structured_content["errors"][0]["field"]) == (True, "justification")

@@ -33,7 +33,7 @@ def verified(secret, request):
 
 
 def test_a_refund_reaches_the_helpdesk_signed_and_with_its_ticket(world, receiver, add):
-    _, secret = add()
+    _, secret = add(topics=["proposal", "refund"])
     proposal = world.propose(world.order(3600))
     link_to_ticket(world, proposal, "T-17")
     world.run_due_work()

@@ -237,7 +237,8 @@ def test_one_system_writes_to_the_customer(shop, who):
     configuring.set_credentials(shop.account, options=shop.account.options | {"receipts": who}, actor=SET_UP)
     shop.refunded(shop.order())
     read_events()
-    assert (shop.inputs()[0]["notify"], Receipt.objects.exists()) == (who == "shopify", who == "desk")
+    is_left_to_the_shop = Receipt.objects.get().state == "not_needed"
+    assert shop.inputs()[0]["notify"] == is_left_to_the_shop == (who == "shopify")
 
 
 def test_a_frozen_store_holds_the_refund_and_says_why(shop):

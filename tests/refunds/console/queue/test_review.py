@@ -108,10 +108,13 @@ def test_one_plain_post_approves_and_a_second_says_so(world, client_for):
     client, order = client_for(world.staff, enforce_csrf_checks=True), world.order(4000)
     proposal = world.propose(order, 392)
     form = approve_form(client, proposal)
+    colleague = client_for(world.staff2, enforce_csrf_checks=True)
+    colleagues = approve_form(colleague, proposal)
     assert set(form.fields) == {"csrfmiddlewaretoken", "digest", "seen_entry_id"}
     assert form.send(client, follow=True).redirect_chain[-1] == (f"/refunds/{proposal.id}/", 302)
-    second = form.send(client)
-    assert second.status_code == 409 and "already approved" in text_of(second)
+    assert form.send(client, follow=True).redirect_chain[-1] == (f"/refunds/{proposal.id}/", 302)
+    late = colleagues.send(colleague)
+    assert late.status_code == 409 and "already approved" in text_of(late)
     world.run_due_work()
     world.execute(proposal)
     assert world.paid(order) == [392]

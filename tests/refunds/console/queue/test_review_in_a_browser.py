@@ -176,10 +176,10 @@ def test_two_posts_at_once_with_scripts_off_pay_once(world, page_for, web):
         return requests.post(action, fields, cookies=cookies, allow_redirects=False, timeout=60)
 
     with ThreadPoolExecutor(2) as pool:
-        won, lost = sorted(pool.map(post, range(2)), key=lambda response: response.status_code)
-    assert (won.status_code, lost.status_code) == (302, 409) and "already approved" in lost.text
+        answers = {(each.status_code, each.headers.get("Location")) for each in pool.map(post, range(2))}
+    assert answers == {(302, f"/refunds/{proposal.id}/")}
     approve_button(page).click()
-    expect(page.get_by_text("This refund is already approved.")).to_be_visible()
+    page.wait_for_url(f"**/refunds/{proposal.id}/")
     world.execute(proposal)
     assert (Approval.objects.count(), world.paid(order), world.payment(order).refundable_minor) == (1, [392], 3608)
 

@@ -13,6 +13,7 @@ from refunds.access.invitations import inviting
 from refunds.console.settings import fields
 from refunds.console.settings.urls import urlpatterns
 from refunds.notices import endpoints
+from tests.refunds.channels.scene import link_to_slack
 from tests.refunds.console.filling import HOSTILE, OpenPage, confirm_password, new_shop, open_page, submit
 from tests.support.console import text_of
 from tests.support.money_scenes import together
@@ -44,7 +45,11 @@ def every_address(world):
     """Each settings route, filled in with one of this shop's records."""
     caller = managing.add_caller(shop=world.shop, kind="agent", name="Bot", actor=SET_UP)
     endpoint, _ = endpoints.add_endpoint(member=world.admin, url="https://helpdesk.invalid/hook")
+    link = link_to_slack(world)
     ids = {
+        "connection_id": link.connection_id,
+        "link_id": link.id,
+        "kind": "zendesk",
         "member_id": world.staff.id,
         "invitation_id": inviting.invite(by=world.admin, email="new@example.com", roles=["staff"])[0].id,
         "currency": "USD",
