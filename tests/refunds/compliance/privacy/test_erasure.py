@@ -15,7 +15,7 @@ from refunds.cases import inbox
 from refunds.cases.inputs import NewCase
 from refunds.cases.intake import open_case
 from refunds.cases.models import Message
-from refunds.channels.models import Ticket
+from refunds.channels.models import Post, Ticket
 from refunds.common.tables.options import Options
 from refunds.compliance.privacy import tasks
 from refunds.compliance.privacy.erasing import ERASED, erase_customer
@@ -72,6 +72,7 @@ def her_ticket(world, customer):
     channels.settle()
     # As a mail would leave them.
     Ticket.objects.update(subject="Quillon’s lamp", mail_ids=["<1@quillon.example>"])
+    Post.objects.update(problem="550 No mailbox for Quillon")
     message.photos.create(name="quillon.jpg", url="https://help.example/quillon.jpg", jpeg=b"quillon")
 
 
