@@ -177,7 +177,7 @@ def test_two_posts_at_once_with_scripts_off_pay_once(world, page_for, web):
 
     with ThreadPoolExecutor(2) as pool:
         answers = {(each.status_code, each.headers.get("Location")) for each in pool.map(post, range(2))}
-    assert answers == {(302, f"/refunds/{proposal.id}/")}
+    assert answers == {(302, review_path(proposal))}
     approve_button(page).click()
     page.wait_for_url(f"**/refunds/{proposal.id}/")
     world.execute(proposal)
