@@ -98,5 +98,4 @@ def tool_calls_of(case: Case) -> QuerySet[ToolCall]:
 
 def reply_for_the_sender(case: Case) -> str:
     """A helpdesk sends this to whoever wrote, and an order's details go only to the order's own address."""
-    is_from_elsewhere = case.sender and not case.is_unmatched and case.sender.lower() != case.customer.email.lower()
-    return "" if is_from_elsewhere else case.reply
+    return "" if case.is_from_another_address else case.reply

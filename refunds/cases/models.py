@@ -104,6 +104,10 @@ class Case(models.Model):
             said = replies.render(groups=self.reply_groups, question=question, is_handed_over=is_handed_over)
         return said and f"{self.where_the_money_goes()} {said}".lstrip()
 
+    @property
+    def is_from_another_address(self) -> bool:
+        return bool(self.sender) and not self.is_unmatched and self.sender.lower() != self.customer.email.lower()
+
     def where_the_money_goes(self) -> str:
         """For a customer who, since they were last answered, has asked for it on another card or account. Or ""."""
         answered = self.history.filter(last_message_at__gte=OuterRef("created_at")).exclude(outcome="")

@@ -20,8 +20,7 @@ class ForeseenRecord(CustomerRecord):
             now,
             refunded_orders=min(now.orders, now.refunded_orders + first_refunds),
             ours_minor=now.ours_minor + sum(each.amount_minor for each in same),
-            bare_minor=now.bare_minor
-            + sum(each.amount_minor for each in same if not each.is_computed or each.goods.adjustment),
+            bare_minor=now.bare_minor + sum(each.amount_minor for each in same if each.is_named_amount),
         )
 
     def _has_a_refund(self, order_id: int) -> bool:
