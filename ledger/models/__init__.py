@@ -1,4 +1,5 @@
 from ledger.db.revisions import Revision
+from ledger.db.watermarks import Watermark
 from ledger.models.exceptions import Event, ExceptionKind, RefundException, Resolution
 from ledger.models.operations import (
     IS_STORE_CREDIT,

@@ -75,7 +75,13 @@ class RefundException(models.Model):
     history = History()
 
     class Meta:
-        indexes = [models.Index(fields=["shop", "created_at"], condition=Q(resolved_at=None), name="exception_open")]
+        indexes = [
+            models.Index(fields=["shop", "created_at"], condition=Q(resolved_at=None), name="exception_open"),
+            models.Index(
+                fields=["shop", "resolved_at", "id"], condition=Q(resolved_at__isnull=False), name="exception_closed"
+            ),
+            models.Index(fields=["shop"], condition=Q(kind=ExceptionKind.STILL_OWED), name="exception_of_a_debt"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["order", "kind", "subject"], condition=Q(resolved_at=None), name="exception_is_open_once"

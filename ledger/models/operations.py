@@ -93,6 +93,15 @@ class Operation(models.Model):
             models.Index(fields=["shop", "created_at"], name="operation_by_age"),
             models.Index(fields=["shop", "state"], condition=~Q(state=State.SUCCEEDED), name="operation_not_paid"),
             models.Index(fields=["reference"], name="operation_by_reference"),
+            models.Index(
+                fields=["shop", "succeeded_at"],
+                include=["currency", "paid_minor"],
+                condition=Q(state=State.SUCCEEDED),
+                name="operation_by_day_paid",
+            ),
+            models.Index(
+                fields=["shop", "unknown_since"], condition=Q(unknown_since__isnull=False), name="operation_was_unknown"
+            ),
         ]
         constraints = [
             models.CheckConstraint(condition=Q(amount_minor__gt=0, paid_minor__gt=0), name="operation_moves_money"),

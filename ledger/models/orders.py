@@ -141,7 +141,11 @@ class Payment(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["reference"], name="payment_by_reference")]
+        indexes = [
+            models.Index(fields=["reference"], name="payment_by_reference"),
+            models.Index(fields=["carved_from"], condition=Q(carved_from__isnull=False), name="payment_by_whole"),
+            models.Index(fields=["account"], condition=Q(recovered_minor__gt=0), name="payment_with_recovery"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["account", "reference"], condition=Q(reference_is_unique=True), name="payment_has_one_order"

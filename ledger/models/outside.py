@@ -59,7 +59,10 @@ class OutsideRefund(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["reference"], name="outside_refund_by_reference")]
+        indexes = [
+            models.Index(fields=["reference"], name="outside_refund_by_reference"),
+            models.Index(fields=["origin"], condition=Q(is_live=False), name="outside_refund_failed"),
+        ]
         constraints = [models.UniqueConstraint(fields=["payment", "reference"], name="outside_refund_is_booked_once")]
         triggers = triggers.never_deleted()
 

@@ -31,6 +31,7 @@ class Customer(models.Model):
         ]
         indexes = [
             models.Index("shop", OpClass(Upper("email"), name="text_pattern_ops"), name="customer_by_email"),
+            models.Index("shop", Upper("name"), name="customer_by_whole_name"),
             GinIndex(SearchVector("name", config="simple"), name="customer_by_name"),
         ]
 

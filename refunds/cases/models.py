@@ -260,6 +260,7 @@ class ToolCall(AppendOnly):
 
     class Meta(AppendOnly.Meta):
         ordering = ["id"]
+        indexes = [models.Index(fields=["created_at"], name="tool_call_by_date")]
         constraints = [models.UniqueConstraint(fields=["run", "step"], name="step_is_unique")]
 
 

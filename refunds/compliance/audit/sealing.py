@@ -1,21 +1,17 @@
 """Sealing permanent rows into the chain. It only reads their tables, so no refund ever waits for it.
 
-Ids are drawn before commit, so a row can appear below one that is sealed already. A table's mark therefore moves past
-an id only when every transaction that was writing to the table when that id was seen has ended, and one more look has
-been taken. PostgreSQL's lock table names those transactions: an INSERT locks its table before it draws an id. No
-transaction id or clock is involved, so the marks stay true in a restored dump.
+Its marks move by the rule in `ledger.db.watermarks`, and no further than a turn has had time to seal.
 """
 
 import logging
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q
 from django.utils.translation import gettext as _
 
-from ledger.db import locks, sql
+from ledger.db import locks, sql, watermarks
 from refunds.compliance.audit import hashing, keys, notifying
 from refunds.compliance.audit.heads import is_ours, last_block
 from refunds.compliance.audit.models import Block, Flaw, Leaf, Mark, Suspect
@@ -44,7 +40,7 @@ def seal_new_rows(*, seconds: float = 8, waits: bool = False) -> int:
     }
     if not after:
         return 0
-    writers, ends_at = _writers(), time.monotonic() + seconds
+    writers, ends_at = watermarks.writers(), time.monotonic() + seconds
     turn = _Pass(dict(after), retries_suspects=False)
     while turn.after and time.monotonic() < ends_at and _add_block(turn, waits=waits):
         pass
@@ -157,7 +153,7 @@ def _move(marks: list[Mark], turn: _Pass) -> None:
         last_id = Leaf.objects.filter(source=mark.source).aggregate(last=Max("row_id", default=0))["last"]
         reached_id = turn.after.get(mark.source, mark.next_id) or 0
         mark.settled_id, mark.next_id = min(mark.next_id, reached_id), last_id
-    writers = _writers()  # After the ids were read: whoever holds a lower one has their lock by now.
+    writers = watermarks.writers()  # After the ids were read: whoever holds a lower one has their lock by now.
     for mark in marks:
         mark.writers = sorted(writers[mark.source])
     changing = ["settled_id", "next_id", "writers"]
@@ -165,27 +161,5 @@ def _move(marks: list[Mark], turn: _Pass) -> None:
 
 
 def _last_ids() -> dict[str, int]:
-    quote = connection.ops.quote_name
-    each = [
-        f"(SELECT COALESCE(MAX({quote(str(model._meta.pk.column))}), 0) FROM {quote(table)})"
-        for table, model in signed_tables().items()
-    ]
-    return dict(zip(signed_tables(), sql.run(f"SELECT {', '.join(each)}")[0], strict=True))
-
-
-def _writers() -> dict[str, set[str]]:
-    """The open transactions, of any role, that have written to each table or drawn an id from its sequence."""
-    found = defaultdict(set)
-    held = sql.run(
-        """
-        SELECT relname, virtualtransaction FROM pg_locks
-        LEFT JOIN pg_depend owner ON (owner.classid, owner.objid, owner.refclassid)
-            = ('pg_class'::regclass, relation, 'pg_class'::regclass)
-        JOIN pg_class ON pg_class.oid = COALESCE(owner.refobjid, relation)
-        WHERE mode = 'RowExclusiveLock'
-        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-        """
-    )
-    for table, writer in held:
-        found[table].add(writer)
-    return found
+    last = watermarks.last_ids(signed_tables().values())
+    return {table: last[model] for table, model in signed_tables().items()}

@@ -72,6 +72,25 @@ class Posting(models.Model):
         ]
 
 
+class Journal(models.Model):
+    """Working state of a shop's postings. Without it, the next turn looks through them all."""
+
+    shop = models.OneToOneField(Shop, models.PROTECT, primary_key=True, related_name="+")
+    # The zone that the open days are in.
+    time_zone = models.CharField(max_length=64)
+
+
+class DayInFlight(models.Model):
+    """The sum of a day's `IN_FLIGHT` postings. What is in flight adds up from the very beginning."""
+
+    pk = models.CompositePrimaryKey("shop", "day", "account", "currency")
+    shop = models.ForeignKey(Shop, models.PROTECT, related_name="+", db_index=False)
+    day = models.DateField()
+    account = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)
+    currency = models.CharField(max_length=3)
+    amount_minor = models.BigIntegerField()
+
+
 class SignOff(AppendOnly):
     """Closes a shop's books through `last_day`. Its actor is whoever signed."""
 

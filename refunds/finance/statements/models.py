@@ -174,6 +174,10 @@ class Row(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     # Every import that listed it was reversed.
     is_reversed = models.BooleanField(default=False, db_default=False)
+    # Drawn anew whenever the row is written, so that `ledger.db.watermarks` finds what changed. Null in older rows.
+    change_number = models.BigIntegerField(null=True, db_index=True)
+
+    RISING_COLUMN = "change_number"
 
     class Meta:
         constraints = [
@@ -189,11 +193,19 @@ class Row(models.Model):
                 condition=Q(result__in=[Result.UNMATCHED, Result.MISMATCHED]),
                 name="statement_row_open",
             ),
+            models.Index(fields=["account"], condition=Q(finding=Finding.PENDING), name="statement_row_pending"),
+            models.Index(fields=["order_reference"], condition=Q(payment=None), name="statement_row_unplaced"),
             GinIndex(fields=["payment_references"], fastupdate=False, name="statement_row_by_payment"),
         ]
         triggers = [
             *triggers.never_deleted(),
             triggers.fixed("account_id", "key", "made_at", "settled_minor", "settled_currency"),
+            pgtrigger.Trigger(
+                name="change_is_numbered",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Insert | pgtrigger.Update,
+                func="NEW.change_number := nextval('ledger_news_tick'); RETURN NEW;",
+            ),
             pgtrigger.Trigger(
                 name="known_movement_is_fixed",
                 when=pgtrigger.Before,
