@@ -1,6 +1,6 @@
 """A second factor, given for particular approvals: the desk offers their digests, and the person answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -68,17 +68,27 @@ def prove_with_passkey(member: Member, offer: Offer, signed: dict[str, str], *, 
 
 def require(snapshot: LockedSnapshot, proof: Proof | None, member: Member, legs: Sequence[Proposal]) -> Proof:
     """The proof must be this person's, for exactly these terms, and unused."""
+
+    def digests(expires_at: datetime) -> list[str]:
+        return [signatures.approval_digest(leg, member.user_id, expires_at) for leg in legs]
+
+    proof = require_for(snapshot.policy, proof, member, digests)
+    # A refund that came back to the queue keeps its terms, and must not be approved again by the old signature.
+    if Approval.objects.filter(proposal__in=legs, digest__in=digests(proof.offer.expires_at)).exists():
+        raise _expired()
+    return proof
+
+
+def require_for(policy: Policy, proof: Proof | None, member: Member, digests: Callable[[datetime], list[str]]) -> Proof:
+    """`digests` gives those of what is being approved, under an expiry."""
     if proof is None:
         raise Forbidden("second_factor_needed", _("This refund needs your passkey or a code. Nothing was approved."))
-    if snapshot.policy.passkeys_only and proof.credential.kind != CredentialKind.PASSKEY:
+    if policy.passkeys_only and proof.credential.kind != CredentialKind.PASSKEY:
         raise Forbidden("passkey_needed", _("This shop takes only a passkey for a refund of this size."))
     expires_at = proof.offer.expires_at
-    digests = [signatures.approval_digest(leg, member.user_id, expires_at) for leg in legs]
-    if proof.credential.user_id != member.user_id or not set(digests) <= set(proof.offer.digests):
+    if proof.credential.user_id != member.user_id or not set(digests(expires_at)) <= set(proof.offer.digests):
         raise Forbidden("other_terms", _("What you confirmed is not this refund. Nothing was approved."))
-    # A refund that came back to the queue keeps its terms, and must not be approved again by the old signature.
-    is_used = Approval.objects.filter(proposal__in=legs, digest__in=digests).exists()
-    if is_used or not timezone.now() < expires_at <= signatures.expiry_from_now(snapshot.policy):
+    if not timezone.now() < expires_at <= signatures.expiry_from_now(policy):
         raise _expired()
     return proof
 

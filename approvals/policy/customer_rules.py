@@ -25,8 +25,12 @@ ACROSS_ORDERS = ("customer_limit_days", "refunded_percent", "not_received_claims
 
 def take_turns(snapshot: LockedSnapshot) -> None:
     """Before an approval is assessed. Two on different orders would otherwise each miss the other."""
-    if any(getattr(snapshot.policy, name) is not None for name in ACROSS_ORDERS):
+    if counts_across_orders(snapshot.policy):
         locking.lock_customers_approvals(snapshot.order)
+
+
+def counts_across_orders(policy: Policy) -> bool:
+    return any(getattr(policy, name) is not None for name in ACROSS_ORDERS)
 
 
 def toward_the_limits(snapshot: OrderSnapshot, approved_at: datetime | None) -> tuple[int, int]:

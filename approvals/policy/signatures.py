@@ -23,13 +23,18 @@ _PURPOSE = "approval"
 def sign_approval(
     proposal: Proposal, member: Member, *, expires_at: datetime, how: str = "Approved", **facts: Any
 ) -> Approval:
+    approval = unsaved_approval(proposal, member, expires_at=expires_at, **facts)
+    return history.save(approval, actor=member.actor, reason="Approved in solo mode" if approval.solo else how)
+
+
+def unsaved_approval(proposal: Proposal, member: Member, *, expires_at: datetime, **facts: Any) -> Approval:
     """`facts` are the other fields of `Approval` that its signature covers."""
     approval = Approval(
         proposal=proposal, member=member, terms_digest=proposal.terms_digest, expires_at=expires_at, **facts
     )
     approval.digest = approval_digest(proposal, member.user_id, expires_at)
     approval.signature = signing.sign(_PURPOSE, signed_facts(approval))
-    return history.save(approval, actor=member.actor, reason="Approved in solo mode" if approval.solo else how)
+    return approval
 
 
 def expiry_from_now(policy: Policy) -> datetime:
@@ -38,7 +43,11 @@ def expiry_from_now(policy: Policy) -> datetime:
 
 
 def approval_digest(proposal: Proposal, user_id: int, expires_at: datetime) -> str:
-    return signing.digest({"terms": proposal.terms().as_json(), "approver": user_id, "expires_at": expires_at})
+    return signing.digest(what_is_approved(proposal, user_id, expires_at))
+
+
+def what_is_approved(proposal: Proposal, user_id: int, expires_at: datetime) -> dict[str, Any]:
+    return {"terms": proposal.terms().as_json(), "approver": user_id, "expires_at": expires_at}
 
 
 def signed_facts(approval: Approval) -> list[object]:

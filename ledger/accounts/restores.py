@@ -8,6 +8,7 @@ Both name their era, which each `after_restore` ends, so that what one run has d
 import hmac
 import logging
 import secrets
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,9 +49,15 @@ class _Lineage:
 
 def new_operation_id() -> UUID:
     """A UUID of 60 random bits, the era, and 32 bits of mark. Any adapter carries it, with no field of its own."""
+    return next(new_operation_ids())
+
+
+def new_operation_ids() -> Iterator[UUID]:
+    """Any number of them, for one query."""
     lineage = _lineage()
-    start = UUID(bytes=secrets.token_bytes(8) + lineage.era.to_bytes(4) + bytes(4), version=4).bytes[:12]
-    return UUID(bytes=start + lineage.marks(start)[0][:4])
+    while True:
+        start = UUID(bytes=secrets.token_bytes(8) + lineage.era.to_bytes(4) + bytes(4), version=4).bytes[:12]
+        yield UUID(bytes=start + lineage.marks(start)[0][:4])
 
 
 def notice_refund(operation_id: UUID) -> None:

@@ -1,6 +1,6 @@
 """The audit trail of rows that change: each is saved through `save`, with its actor and a reason."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
@@ -36,6 +36,25 @@ def change(row: models.Model, *, actor: Actor, reason: str, **values: Any) -> bo
     return True
 
 
+def create_all(rows: Sequence[models.Model], *, actor: Actor, reason: str) -> None:
+    """`save` for many new rows of one model, in two statements."""
+    if rows:
+        with transaction.atomic(savepoint=False):
+            type(rows[0])._base_manager.bulk_create(rows)
+            _record_all(rows, "+", actor, reason)
+
+
+def change_all(rows: Sequence[models.Model], *, actor: Actor, reason: str, **values: Any) -> None:
+    """`change` for many rows of one model, in two statements. They must be locked, and have no other change."""
+    for row in rows:
+        for name, value in values.items():
+            setattr(row, name, value)
+    if rows:
+        with transaction.atomic(savepoint=False):
+            type(rows[0])._base_manager.filter(pk__in=[row.pk for row in rows]).update(**values)
+            _record_all(rows, "~", actor, reason)
+
+
 def delete(row: models.Model, *, actor: Actor, reason: str) -> None:
     with _attributed(row, actor, reason, deletes=True):
         row.delete()
@@ -56,18 +75,11 @@ class History(HistoricalRecords):
         )
 
     def create_historical_record(self, instance: Any, history_type: str, using: str | None = None) -> None:
-        model = model_of(instance._meta.concrete_model)
         if not hasattr(instance, "attribution"):
-            raise ValueError(f"{model._meta.label} needs an actor: save through ledger.db.history.")
-        actor, reason = instance.attribution
-        model(
-            history_date=timezone.now(),
-            history_type=history_type,
-            history_user_id=int(actor.id) if actor.kind == ActorKind.PERSON else None,
-            history_change_reason=reason,
-            **actor.columns(),
-            **{field.attname: getattr(instance, field.attname) for field in model.tracked_fields},
-        ).save()
+            raise ValueError(
+                f"{instance._meta.label} needs an actor: save through ledger.db.history."
+            )
+        _record_of(instance, history_type, *instance.attribution).save()
 
     def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:
         # simple-history drops triggers that are set on a base class.
@@ -84,6 +96,27 @@ class History(HistoricalRecords):
 @cache
 def model_of(model: Any) -> Any:
     return model.history.model  # Each use of `history` builds a new manager class.
+
+
+def _record_of(row: Any, history_type: str, actor: Actor, reason: str) -> Any:
+    model = model_of(row._meta.concrete_model)
+    return model(
+        history_date=timezone.now(),
+        history_type=history_type,
+        history_user_id=int(actor.id) if actor.kind == ActorKind.PERSON else None,
+        history_change_reason=reason,
+        **actor.columns(),
+        **{field.attname: getattr(row, field.attname) for field in model.tracked_fields},
+    )
+
+
+def _record_all(rows: Sequence[models.Model], history_type: str, actor: Actor, reason: str) -> None:
+    if isinstance(rows[0], revisions.Authority):
+        raise TypeError("A row of authority needs its revision, and so is saved by itself.")
+    records = [_record_of(row, history_type, actor, reason) for row in rows]
+    for record in records:
+        record.sign()
+    type(records[0])._base_manager.bulk_create(records)
 
 
 @contextmanager

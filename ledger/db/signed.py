@@ -23,10 +23,13 @@ class Signed(models.Model):
         abstract = True
 
     def save(self, *args: Any, **kwargs: Any) -> None:
+        self.sign()
+        super().save(*args, **kwargs)
+
+    def sign(self) -> None:
         if not self.actor_kind or not self.actor_id:
             raise ValueError(f"{self._meta.label} needs an actor: save through ledger.db.history.")
         self.row_signature = signing.sign(self._meta.db_table, self._signed_values())
-        super().save(*args, **kwargs)
 
     @property
     def actor(self) -> Actor:

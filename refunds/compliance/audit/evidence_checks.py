@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import IO, Any
 
 from approvals import passkeys
-from ledger.core import signing
+from ledger.core import merkle, signing
 from refunds.compliance.audit import hashing
 
 MAX_LINE_BYTES = 50_000_000
@@ -91,7 +91,7 @@ def _sealed_rows(refund: Values) -> dict[str, list[Values]]:
     for record in sorted(records, key=lambda each: each["id"]):
         table, row_id = record["table"], record["id"]
         digest = hashing.row_digest(signing.canonical(table, record["values"]), record["signature"])
-        root = hashing.root_from(hashing.leaf_hash(table, row_id, digest), record["path"])
+        root = merkle.root_from(hashing.leaf_hash(table, row_id, digest), record["path"])
         _require(root == roots[record["block"]], f"{table} {row_id} is not as it was sealed")
         rows[table].append({**record["values"], "row_id": row_id})
     return rows

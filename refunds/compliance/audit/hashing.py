@@ -4,13 +4,14 @@ Stored chains and exported files depend on every byte here. docs/audit.md descri
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from ledger.core import merkle
 from ledger.core.signing import canonical
 
 FORMAT = 1
@@ -37,39 +38,19 @@ def row_digest(message: bytes, row_signature: str) -> bytes:
 
 
 def leaf_hash(table: str, row_id: int, digest: bytes) -> bytes:
-    return hashlib.sha256(b"\x00" + f"{table} {row_id} ".encode() + digest).digest()
+    return merkle.leaf(f"{table} {row_id} ".encode() + digest)
 
 
-class Tree:
-    """A Merkle tree, which lets one row be shown to be in a block without showing any other."""
+class Tree(merkle.Tree):
+    """Of a block's rows, each as its table, id and digest."""
 
     def __init__(self, leaves: Iterable[tuple[str, int, bytes]]) -> None:
         ordered = sorted(leaves)
+        super().__init__(leaf_hash(*leaf) for leaf in ordered)
         self._places = {(table, row_id): place for place, (table, row_id, _) in enumerate(ordered)}
-        self._levels = [[leaf_hash(*leaf) for leaf in ordered]]
-        while len(level := self._levels[-1]) > 1:
-            pairs = [_parent(left, right) for left, right in zip(level[::2], level[1::2], strict=False)]
-            self._levels.append(pairs + level[2 * len(pairs) :])
-
-    @property
-    def root(self) -> str:
-        return (self._levels[-1] or [hashlib.sha256().digest()])[0].hex()
 
     def path(self, table: str, row_id: int) -> list[str]:
-        """The hashes beside a leaf on its way up, each marked as lying to the left or the right."""
-        place, steps = self._places[table, row_id], []
-        for level in self._levels:
-            if place ^ 1 < len(level):
-                steps.append(("L" if place % 2 else "R") + level[place ^ 1].hex())
-            place //= 2
-        return steps
-
-
-def root_from(leaf: bytes, path: Sequence[str]) -> str:
-    for step in path:
-        beside = bytes.fromhex(step[1:])
-        leaf = _parent(beside, leaf) if step[0] == "L" else _parent(leaf, beside)
-    return leaf.hex()
+        return self.path_at(self._places[table, row_id])
 
 
 def public_key(key: Ed25519PrivateKey) -> str:
@@ -95,7 +76,3 @@ def signers(signatures: Any, purpose: str, value: Any) -> list[str]:
         is_signed(key, purpose, value, signature) for key, signature in signatures.items()
     )
     return list(signatures) if is_sound else []
-
-
-def _parent(left: bytes, right: bytes) -> bytes:
-    return hashlib.sha256(b"\x01" + left + right).digest()

@@ -39,8 +39,12 @@ class Prompt:
 
 
 def prompt_for(request: ConsoleRequest, legs: Sequence[Proposal]) -> Prompt:
+    return prompt_of(request, step_up.make_offer(request.member, legs, request.shop.policy))
+
+
+def prompt_of(request: ConsoleRequest, offer: step_up.Offer) -> Prompt:
     member, policy = request.member, request.shop.policy
-    offer, keys = step_up.make_offer(member, legs, policy), authenticators.passkeys_of(member.user)
+    keys = authenticators.passkeys_of(member.user)
     options = {
         "challenge": websafe_encode(offer.challenge),
         "allowCredentials": [{"type": "public-key", "id": key["credential_id"]} for key in keys],

@@ -9,6 +9,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ledger.core import merkle
 from ledger.db import history
 from ledger.db.signed import Signed
 from ledger.models import Customer, Entry
@@ -149,5 +150,5 @@ def test_a_path_proves_its_own_row_and_no_other(size, data):
     leaves = [("table", row_id, bytes([row_id])) for row_id in range(size)]
     tree, row_id = hashing.Tree(data.draw(st.permutations(leaves))), data.draw(st.integers(0, size - 1))
     path = tree.path("table", row_id)
-    assert hashing.root_from(hashing.leaf_hash(*leaves[row_id]), path) == tree.root == hashing.Tree(leaves).root
-    assert hashing.root_from(hashing.leaf_hash("table", row_id + 1, bytes([row_id])), path) != tree.root
+    assert merkle.root_from(hashing.leaf_hash(*leaves[row_id]), path) == tree.root == hashing.Tree(leaves).root
+    assert merkle.root_from(hashing.leaf_hash("table", row_id + 1, bytes([row_id])), path) != tree.root
