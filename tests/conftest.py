@@ -3,6 +3,7 @@ import os
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
+    "tests.support.garbage",
     "tests.support.lengthy",
     "tests.support.services",
     "tests.support.browser",

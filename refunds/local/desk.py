@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -19,6 +20,7 @@ from refunds.common.errors import SetupError, last_words
 from refunds.local import environment, python_children
 from refunds.local.configuring import configure
 from refunds.local.folder_lock import lock_folder
+from refunds.local.migrated_database import restore_or_migrate
 from refunds.local.ports import LOOPBACK, Ports
 from refunds.local.postgres import PrivatePostgres
 from refunds.local.processes import PYTHON_MODULE, Launch, Processes
@@ -72,6 +74,7 @@ class LocalDesk:
         self._overrides = dict(env or {})
         self._inherited = dict(os.environ)
         self._disposable = False
+        self._postgres: PrivatePostgres | None = None
         self._cleanup = ExitStack()
 
     @classmethod
@@ -149,8 +152,16 @@ class LocalDesk:
         if "postgres" in self.children:
             self.wait_until_ready("postgres")
         self._report("Preparing the database.")
-        self.manage("migrate", "--no-input", "--skip-checks")
+        self.migrate()
         self.wait_until_ready(*self._services)
+
+    def migrate(self) -> None:
+        """Bring the database up to this code. A throwaway desk does so once, while its database is empty."""
+        migrate = partial(self.manage, "migrate", "--no-input", "--skip-checks")
+        if self._disposable and self._postgres:
+            restore_or_migrate(self._postgres, migrate)
+        else:
+            migrate()
 
     def wait_until_ready(self, *names: str) -> None:
         wait_until_ready([self.children[name] for name in names])
@@ -219,7 +230,7 @@ class LocalDesk:
         programs = Programs(self._processes, self._report)
         if own.postgres:
             port, password = own.postgres
-            postgres = PrivatePostgres(
+            self._postgres = postgres = PrivatePostgres(
                 self._processes, programs, port=port, password=password, disposable=self._disposable
             )
             self._cleanup.callback(postgres.close)

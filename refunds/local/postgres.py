@@ -76,6 +76,17 @@ class PrivatePostgres:
             return False
         return True
 
+    def dump(self, file: Path) -> bool:
+        return self._client_succeeds("pg_dump", "--format=custom", "--compress=0", f"--file={file}")
+
+    def restore(self, file: Path) -> bool:
+        """All of it or none."""
+        return self._client_succeeds("pg_restore", "--single-transaction", str(file))
+
+    @property
+    def major_version(self) -> int:
+        return int((self._data / "PG_VERSION").read_text())
+
     def close(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
@@ -87,8 +98,15 @@ class PrivatePostgres:
 
     @cached_property
     def _bin(self) -> Path:
-        version = self._data / "PG_VERSION"
-        return self._programs.postgres(self._account, int(version.read_text()) if version.exists() else None)
+        has_data = (self._data / "PG_VERSION").exists()
+        return self._programs.postgres(self._account, self.major_version if has_data else None)
+
+    def _client_succeeds(self, program: str, *arguments: str) -> bool:
+        if not (path := self._bin / program).is_file():  # Some systems package the clients apart from the server.
+            return False
+        address = [f"--host={LOOPBACK}", f"--port={self._port}", f"--username={NAME}", f"--dbname={NAME}"]
+        launch = Launch([str(path), *address, *arguments], {**SERVER_ENV, "PGPASSWORD": self._password})
+        return self._processes.run("commands", launch).returncode == 0
 
     def _open_home(self) -> None:
         self._home.mkdir(mode=0o700, exist_ok=True)

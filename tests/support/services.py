@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import pytest
 import redis
-from django.core.management import call_command
 from django.db import connection, connections, transaction
 
 from ledger.accounts import high_water
@@ -56,8 +55,8 @@ def services():
 @pytest.fixture(scope="session")
 def django_db_setup(services, django_db_blocker):
     """Replaces pytest-django's: the database is already this session's own."""
+    services.migrate()
     with django_db_blocker.unblock(), redis.Redis.from_url(services.redis_url) as redis_client:
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         database = Database(redis_client)
         connections.close_all()
     return database
