@@ -28,7 +28,7 @@ from approvals.policy.routing import is_hand_off
 from approvals.proposals import shipments
 from approvals.snapshots import LockedSnapshot, lock_snapshot, no_such_proposal
 from ledger import sending
-from ledger.accounts import bulkhead, caps, restores, switch
+from ledger.accounts import budget, bulkhead, caps, restores, switch
 from ledger.books import locking
 from ledger.core import tracing
 from ledger.core.actors import WORKER, Actor
@@ -38,6 +38,7 @@ from ledger.db.due_work import put_off
 from ledger.db.revisions import AllOf, Unverified
 from ledger.errors import Conflict
 from ledger.models import Attempt, Caps, Operation
+from ledger.processors.contract import Endpoint
 from ledger.settlement import escalation
 from ledger.settlement.replies import end_lapsed_lease, record_reply
 
@@ -147,6 +148,8 @@ def _send_and_settle(attempt: Attempt) -> None:
     # A reply cannot be had again, so this waits for its order's lock as long as it must.
     with tracing.step("settle"):
         record_reply(attempt, outcome)
+    if outcome.is_overload:
+        budget.back_off(attempt.operation.account, Endpoint.SEND)
 
 
 @tracing.step("guard")
@@ -250,7 +253,11 @@ def _operation_of(proposal: Proposal) -> Operation:
 
 
 def _load(proposal_id: UUID) -> Proposal | None:
-    proposal = Proposal.objects.select_related("payment__account", "operation", "order").filter(pk=proposal_id).first()
-    if proposal and (operation := proposal.operation_or_none) and operation.payment_id == proposal.payment_id:
-        operation.payment, operation.account = proposal.payment, proposal.payment.account
-    return proposal
+    with_related = Proposal.objects.select_related("payment__account", "operation", "order")
+    for proposal in with_related.filter(pk=proposal_id):
+        if proposal.payment.order_id == proposal.order_id:
+            proposal.payment.order = proposal.order
+        if (operation := proposal.operation_or_none) and operation.payment_id == proposal.payment_id:
+            operation.payment, operation.account = proposal.payment, proposal.payment.account
+        return proposal
+    return None

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from celery import shared_task
 
-from ledger.accounts import bulkhead
+from ledger.accounts import budget, bulkhead
 from ledger.core.timings import pace
 from ledger.db import locks
 from ledger.db.due_work import put_off, take_due
@@ -28,7 +28,7 @@ def due() -> Iterator[tuple[str, str | int]]:
 def apply_webhook(webhook_id: int) -> None:
     if webhook := Webhook.objects.select_related("account").filter(pk=webhook_id).first():
         try:
-            with bulkhead.place_at(webhook.account) as has_place, locks.waiting_briefly():
+            with bulkhead.place_at(webhook.account) as has_place, locks.waiting_briefly(), budget.in_the_background():
                 if has_place:
                     webhooks.apply_webhook(webhook_id)
                 else:
@@ -41,7 +41,7 @@ def apply_webhook(webhook_id: int) -> None:
 def read_account(account_id: int) -> None:
     account = Account.objects.get(pk=account_id)
     try:
-        with bulkhead.place_at(account) as has_place, locks.waiting_briefly():
+        with bulkhead.place_at(account) as has_place, locks.waiting_briefly(), budget.in_the_background():
             if has_place:
                 lookups.read_account(account)
             else:

@@ -12,6 +12,7 @@ from approvals.policy.authority import require
 from ledger.accounts import caps, switch
 from ledger.core.actors import Actor
 from ledger.core.states import State
+from ledger.db import history
 from ledger.errors import Forbidden, NotFound
 from ledger.models import Account, Operation
 
@@ -52,11 +53,20 @@ def set_caps(
     per_refund_minor: dict[str, int],
     per_day_minor: dict[str, int],
 ) -> None:
-    if account.shop_id != require(member, Role.ADMIN).shop_id:
-        raise NotFound("account_not_found", _("There is no such account here."))
+    _require_admin_of(account, member)
     amounts = {"per_refund_minor": per_refund_minor, "per_day_minor": per_day_minor}
     caps.set_caps(account, count_per_day=count_per_day, actor=member.actor, **amounts)
     _wake(account.shop_id)
+
+
+def set_budget(*, member: Member, account: Account, requests_per_second: int) -> None:
+    _require_admin_of(account, member)
+    history.change(account, actor=member.actor, reason="Request budget set", requests_per_second=requests_per_second)
+
+
+def _require_admin_of(account: Account, member: Member) -> None:
+    if account.shop_id != require(member, Role.ADMIN).shop_id:
+        raise NotFound("account_not_found", _("There is no such account here."))
 
 
 def _scope(member: Member, everywhere: bool) -> int | None:

@@ -177,7 +177,7 @@ def _conclude(
         explanation="",
         due_at=now + pace().lost_task,
     )
-    enqueue(EXECUTE_TASK, str(leg.id))
+    enqueue(EXECUTE_TASK, str(leg.id), int(now.timestamp()))
     return ""
 
 

@@ -50,7 +50,8 @@ def switched_off() -> Delay:
 
 
 def busy() -> Delay:
-    return Delay("busy", _("It is waiting its turn at the processor."))
+    until = timezone.now() + pace().wait_after_attempts(1)
+    return Delay("busy", _("It is waiting its turn at the processor."), until=until)
 
 
 def unverified(sentence: str) -> Delay:

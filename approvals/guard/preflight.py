@@ -15,13 +15,13 @@ from approvals.guard.deferrals import Delay
 from approvals.models import Proposal, Status
 from approvals.policy.routing import is_hand_off
 from approvals.proposals import shop_quotes
-from ledger.accounts import caps, configuring, switch
+from ledger.accounts import budget, caps, switch
 from ledger.core import tracing
 from ledger.core.states import State
 from ledger.core.timings import pace
 from ledger.errors import Invalid
 from ledger.models import Account, Caps, Operation
-from ledger.processors.contract import ReadFailed
+from ledger.processors.contract import Endpoint, ReadFailed
 from ledger.processors.registry import adapter_for, guarantees_of
 from ledger.settlement import lookups, payment_checks
 
@@ -121,7 +121,7 @@ def _over_a_daily_cap(proposal: Proposal) -> Delay | None:
 
 def _with_slot(account: Account, read: Read) -> Read:
     """The wait for a slot comes before the lease starts, so that it cannot eat into it."""
-    return read if read.delay or configuring.wait_for_slot(account) else Read(deferrals.busy())
+    return read if read.delay or budget.wait_for_turn(account, Endpoint.SEND) else Read(deferrals.busy())
 
 
 def _unexplained_refund(proposal: Proposal) -> Delay | None:

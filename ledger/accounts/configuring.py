@@ -1,9 +1,7 @@
 """Opening a shop, and connecting it to the places where its customers paid."""
 
 import re
-import time
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -20,14 +18,10 @@ from ledger.core.encryption import decrypt, encrypt
 from ledger.core.money import exponent
 from ledger.core.states import State
 from ledger.db import history
-from ledger.db.rate_limits import take_slot
 from ledger.errors import Conflict, Invalid
 from ledger.models import MANUAL, Account, Mode, Shop, Switch
 from ledger.processors.contract import Credentials
 from ledger.processors.registry import adapter_class
-
-# A caller that would queue for longer gives up, and its work is tried again later.
-_LONGEST_QUEUE_SECONDS = 2
 
 
 @transaction.atomic
@@ -161,14 +155,3 @@ def _refuse_while_in_flight(account: Account) -> None:
     if account.operations.filter(is_hand_off=False, state__in=[State.RESERVED, State.SENDING, State.UNKNOWN]).exists():
         sentence = _("Refunds on this account are still to be sent or confirmed. Settle or withdraw them first.")
         raise Conflict("refunds_in_flight", sentence)
-
-
-def wait_for_slot(account: Account) -> bool:
-    """Wait for a turn under the account's rate limit. False if the queue is too long to join."""
-    rate = account.requests_per_second
-    if not rate:
-        return True
-    wait = take_slot(f"account:{account.id}", interval=timedelta(seconds=1 / rate), depth=rate * _LONGEST_QUEUE_SECONDS)
-    if wait:
-        time.sleep(wait.total_seconds())
-    return wait is not None

@@ -82,8 +82,9 @@ def semaphore(name: str, *, places: int = 1) -> Iterator[bool]:
 
     The lock is the database session's, so it spans transactions, and a worker that dies gives up its place.
     """
-    keys = (f"{name}:{place}" for place in range(places))
-    held = next((key for key in keys if sql.value(f"SELECT pg_try_advisory_lock({_HASHED})", [key])), None)
+    # With no sort, PostgreSQL tries the keys one by one and stops at the first that it gets.
+    first_free = "SELECT key FROM unnest(%s::text[]) key WHERE pg_try_advisory_lock(hashtextextended(key, 0)) LIMIT 1"
+    held = sql.value(f"SELECT ({first_free})", [[f"{name}:{place}" for place in range(places)]])
     try:
         yield held is not None
     finally:

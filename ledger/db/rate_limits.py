@@ -5,9 +5,12 @@ from datetime import timedelta
 from ledger.db import sql
 
 _INTERVAL = "make_interval(secs => %(seconds)s)"
-_TAKE = f"""
+_FILL = f"""
     INSERT INTO ledger_ratebucket AS bucket (key, drained_at) VALUES (%(key)s, clock_timestamp() + {_INTERVAL})
     ON CONFLICT (key) DO UPDATE SET drained_at = GREATEST(bucket.drained_at, clock_timestamp()) + {_INTERVAL}
+"""
+_TAKE = f"""
+    {_FILL}
     WHERE bucket.drained_at + {_INTERVAL} <= clock_timestamp() + %(depth)s * {_INTERVAL}
     RETURNING drained_at - {_INTERVAL} - clock_timestamp()
 """
@@ -21,3 +24,8 @@ def take_slot(key: str, *, interval: timedelta, depth: int) -> timedelta | None:
     """
     taken = sql.run(_TAKE, {"key": key, "seconds": interval.total_seconds(), "depth": depth})
     return max(taken[0][0], timedelta(0)) if taken else None
+
+
+def use_up(key: str, period: timedelta) -> None:
+    """Push every later slot back, however full the bucket is."""
+    sql.run(_FILL, {"key": key, "seconds": period.total_seconds()})

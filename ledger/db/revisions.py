@@ -28,6 +28,12 @@ log = logging.getLogger(__name__)
 
 # Below, `row.__class__` and never `type(row)`, since a request's user comes wrapped in a lazy object.
 
+# As `newest`, for some records and groups. Every request and guard asks this, and a queryset took longer to compile.
+_NEWEST_OF = """
+    SELECT DISTINCT ON (record) * FROM ledger_revision WHERE record = ANY(%s) OR "group" = ANY(%s)
+    ORDER BY record, number DESC
+"""
+
 # The layers above listen, and tell people.
 alarm = Signal()
 
@@ -101,7 +107,8 @@ def believe(*claims: Authority | AllOf | None) -> None:
     unchecked = [row for row in rows if not (row.is_checked or row._state.adding)]
     if not (unchecked or groups):
         return
-    found = newest(Q(record__in={record_of(row) for row in unchecked}) | Q(group__in=[each.group for each in groups]))
+    asked = [[record_of(row) for row in unchecked], [each.group for each in groups]]
+    found = {each.record: each for each in Revision.objects.raw(_NEWEST_OF, asked)}
     for row in unchecked:
         if not agrees(found.get(record_of(row)), row):
             _catch_up(row, _true_row(row.__class__, row.pk))

@@ -6,53 +6,81 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('ledger', '0018_claims_hold_an_amount'),
+        ("ledger", "0018_claims_hold_an_amount"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Watermark',
+            name="Watermark",
             fields=[
-                ('pk', models.CompositePrimaryKey('reader', 'source', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('reader', models.CharField(max_length=63)),
-                ('source', models.CharField(max_length=63)),
-                ('settled_id', models.BigIntegerField(default=0)),
-                ('next_id', models.BigIntegerField(default=0)),
-                ('writers', django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=40), default=list, size=None)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "reader", "source", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("reader", models.CharField(max_length=63)),
+                ("source", models.CharField(max_length=63)),
+                ("settled_id", models.BigIntegerField(default=0)),
+                ("next_id", models.BigIntegerField(default=0)),
+                (
+                    "writers",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=40), default=list, size=None
+                    ),
+                ),
             ],
         ),
         migrations.AddIndex(
-            model_name='customer',
-            index=models.Index(models.F('shop'), django.db.models.functions.text.Upper('name'), name='customer_by_whole_name'),
+            model_name="customer",
+            index=models.Index(
+                models.F("shop"), django.db.models.functions.text.Upper("name"), name="customer_by_whole_name"
+            ),
         ),
         migrations.AddIndex(
-            model_name='operation',
-            index=models.Index(condition=models.Q(('state', 'succeeded')), fields=['shop', 'succeeded_at'], include=('currency', 'paid_minor'), name='operation_by_day_paid'),
+            model_name="operation",
+            index=models.Index(
+                condition=models.Q(("state", "succeeded")),
+                fields=["shop", "succeeded_at"],
+                include=("currency", "paid_minor"),
+                name="operation_by_day_paid",
+            ),
         ),
         migrations.AddIndex(
-            model_name='operation',
-            index=models.Index(condition=models.Q(('unknown_since__isnull', False)), fields=['shop', 'unknown_since'], name='operation_was_unknown'),
+            model_name="operation",
+            index=models.Index(
+                condition=models.Q(("unknown_since__isnull", False)),
+                fields=["shop", "unknown_since"],
+                name="operation_was_unknown",
+            ),
         ),
         migrations.AddIndex(
-            model_name='outsiderefund',
-            index=models.Index(condition=models.Q(('is_live', False)), fields=['origin'], name='outside_refund_failed'),
+            model_name="outsiderefund",
+            index=models.Index(condition=models.Q(("is_live", False)), fields=["origin"], name="outside_refund_failed"),
         ),
         migrations.AddIndex(
-            model_name='payment',
-            index=models.Index(condition=models.Q(('carved_from__isnull', False)), fields=['carved_from'], name='payment_by_whole'),
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("carved_from__isnull", False)), fields=["carved_from"], name="payment_by_whole"
+            ),
         ),
         migrations.AddIndex(
-            model_name='payment',
-            index=models.Index(condition=models.Q(('recovered_minor__gt', 0)), fields=['account'], name='payment_with_recovery'),
+            model_name="payment",
+            index=models.Index(
+                condition=models.Q(("recovered_minor__gt", 0)), fields=["account"], name="payment_with_recovery"
+            ),
         ),
         migrations.AddIndex(
-            model_name='refundexception',
-            index=models.Index(condition=models.Q(('resolved_at__isnull', False)), fields=['shop', 'resolved_at', 'id'], name='exception_closed'),
+            model_name="refundexception",
+            index=models.Index(
+                condition=models.Q(("resolved_at__isnull", False)),
+                fields=["shop", "resolved_at", "id"],
+                name="exception_closed",
+            ),
         ),
         migrations.AddIndex(
-            model_name='refundexception',
-            index=models.Index(condition=models.Q(('kind', 'still_owed')), fields=['shop'], name='exception_of_a_debt'),
+            model_name="refundexception",
+            index=models.Index(condition=models.Q(("kind", "still_owed")), fields=["shop"], name="exception_of_a_debt"),
         ),
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from enum import StrEnum, auto
 from typing import Any, ClassVar
 from uuid import UUID
 
@@ -12,10 +13,30 @@ from django.db import models
 
 from ledger.core.states import DisputeStatus, Verdict
 from ledger.core.terms import Terms
-from ledger.processors.http import NoReply, NotSent
+from ledger.processors.http import GATEWAY_ERRORS, NoReply, NotSent
 from ledger.processors.sales import Sales
 from ledger.processors.setup import Permission, Setup
 from ledger.processors.units import WireUnits
+
+
+class Endpoint(StrEnum):
+    """What a request is for. Some processors limit each by itself."""
+
+    SEND = auto()
+    PAYMENT = auto()
+    REFUND = auto()
+    REFUNDS = auto()
+    DISPUTES = auto()
+    ORDERS = auto()
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The requests a second that a processor documents: for each endpoint, and by mode for all together."""
+
+    per_endpoint: int
+    live: int
+    test: int
 
 
 @dataclass(frozen=True)
@@ -31,6 +52,7 @@ class Guarantees:
     # How long after an attempt it could still take effect.
     quiet_period: timedelta
     arrival_business_days: tuple[int, int]
+    # A new account's budget. With `limits` it is for each endpoint, and without them for all together.
     requests_per_second: int | None = None
     # For a processor that promises less than it does: the window once a probe has seen it refuse to pay twice.
     proven_resend_window: timedelta = timedelta(0)
@@ -45,6 +67,9 @@ class Guarantees:
     usual_refund_period: timedelta | None = None
     # Without this, store credit on its payments is a hand-off, of which the processor knows nothing.
     gives_store_credit: bool = False
+    limits: Limits | None = None
+    # Whether the adapter implements `summary`.
+    has_summary: bool = False
 
 
 # Codes that the ledger acts on. The first two go with the verdict `UNKNOWN`, and rule out a resend.
@@ -113,6 +138,17 @@ class DisputeReport:
 
 
 @dataclass(frozen=True)
+class PaymentSummary:
+    """What one request shows of a payment. The ledger lists whatever it leaves open."""
+
+    # None if the processor has no such payment.
+    payment: PaymentReport | None
+    # Newest first. None unless they are sure to be all of them.
+    refunds: list[RefundReport] | None = None
+    may_be_disputed: bool = True
+
+
+@dataclass(frozen=True)
 class UnreadableRow:
     reference: str
     payment_references: tuple[str, ...]
@@ -131,6 +167,11 @@ class Outcome:
     bars_resend: bool = False
     # The processor says that it has a refund with our id, but does not show it.
     already_made: bool = False
+
+    @property
+    def is_overload(self) -> bool:
+        """The processor is down or turning requests away, so the next should come later."""
+        return self.code in (NoReply.code, NotSent.code, "THROTTLED") or self.http_status in (429, *GATEWAY_ERRORS)
 
     @classmethod
     def without_reply(cls, error: NoReply) -> "Outcome":
@@ -151,6 +192,8 @@ class Hint:
     happened_at: datetime | None = None
     # From a shop: the order to read again.
     order_reference: str = ""
+    # Of an event that gives only the payment's running total: all that has gone back.
+    refunded_minor: int | None = None
 
 
 @dataclass(frozen=True)
@@ -190,6 +233,14 @@ class ReadFailed(Exception):
             yield
         except UNREADABLE:
             raise cls("unreadable_reply") from None
+
+    @property
+    def is_throttled(self) -> bool:
+        return str(self) in ("http_429", "rate_limit", "lock_timeout")
+
+    @property
+    def is_outage(self) -> bool:
+        return str(self) in (NoReply.code, NotSent.code, "shop_unreachable") or str(self).startswith("http_5")
 
 
 class NotPermitted(ReadFailed):
@@ -299,6 +350,10 @@ class Adapter(ABC):
 
     def payment(self, reference: str) -> PaymentReport | None:
         """None if the processor has no such payment. Raises `NotPermitted` if the key may not read it."""
+        raise ReadFailed("no_look_up")
+
+    def summary(self, reference: str) -> PaymentSummary | None:
+        """The payment, its refunds and whether it is disputed, in one request. None if that request is refused."""
         raise ReadFailed("no_look_up")
 
     def refund(self, reference: str) -> RefundReport | None:

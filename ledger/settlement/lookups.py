@@ -4,13 +4,15 @@ Each raises `ReadFailed` when it gets no complete answer. Finding nothing releas
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import TypeVar
 
 from django.utils import timezone
 
-from ledger.accounts.configuring import wait_for_slot
+from ledger.accounts import budget
 from ledger.accounts.connecting import note_skipped_rows
 from ledger.core.actors import WORKER, Actor
 from ledger.core.terms import ShopTerms
@@ -18,7 +20,16 @@ from ledger.core.timings import pace, scaled
 from ledger.db.observations import next_observation
 from ledger.models import Account, Dispute, Operation, Order, Origin, OutsideRefund, Payment, Source
 from ledger.orders import sources
-from ledger.processors.contract import Adapter, DisputeReport, PaymentReport, ReadFailed, RefundReport, Status
+from ledger.processors.contract import (
+    Adapter,
+    DisputeReport,
+    Endpoint,
+    PaymentReport,
+    PaymentSummary,
+    ReadFailed,
+    RefundReport,
+    Status,
+)
 from ledger.processors.registry import adapter_for, guarantees_for, guarantees_of
 from ledger.processors.shops import ShopOrders
 from ledger.settlement import signed_events
@@ -36,29 +47,55 @@ Report = TypeVar("Report")
 
 
 class RateLimited(ReadFailed):
-    """Our own limiter had no slot, so the processor was not asked."""
+    """The account's budget had no turn for it, or the processor turned it away as one request too many."""
 
 
-def read_payment(payment: Payment, *, source: Source = Source.LOOK_UP, actor: Actor = WORKER) -> set[Settled]:
-    """Book the payment's refunds and disputes. Where the processor cannot be asked, its stored events stand in."""
+@dataclass(frozen=True)
+class Summarised:
+    summary: PaymentSummary
+    asked_at: int
+
+
+def read_payment(
+    payment: Payment, *, source: Source = Source.LOOK_UP, actor: Actor = WORKER, seen: Summarised | None = None
+) -> set[Settled]:
+    """Book the payment's refunds and disputes, listing only what `seen` leaves open.
+
+    Where the processor cannot be asked, its stored events stand in.
+    """
     account = payment.account
     if not guarantees_of(account).can_look_up:
         if not account.is_manual:
             signed_events.catch_up(payment)
         return set()
-    asked_at = next_observation()
+    asked_at = seen.asked_at if seen else next_observation()
+    if (refunds := seen.summary.refunds if seen else None) is None:
+        with _asking(account, Endpoint.REFUNDS) as adapter:
+            refunds = list(adapter.refunds(payment=payment.reference))
     # Oldest first, so that of two refunds with one id, the later is the duplicate.
-    refunds = list(_asking(account).refunds(payment=payment.reference))[::-1]
-    results = _book_refunds(account, refunds, source, actor, asked_at)
-    disputes = _asking(account).disputes(payment=payment.reference)
+    results = _book_refunds(account, refunds[::-1], source, actor, asked_at)
+    if seen and not (seen.summary.may_be_disputed or payment.disputed_minor):
+        return results
+    with _asking(account, Endpoint.DISPUTES) as adapter:
+        disputes = list(adapter.disputes(payment=payment.reference))
     return results | _book_disputes(account, disputes, source, actor, asked_at)
+
+
+def fetch_summary(payment: Payment) -> Summarised | None:
+    """None where the processor has to be asked for each thing by itself."""
+    if not guarantees_of(payment.account).has_summary:
+        return None
+    with _asking(payment.account, Endpoint.PAYMENT) as adapter:
+        asked_at = next_observation()
+        summary = adapter.summary(payment.reference)
+    return Summarised(summary, asked_at) if summary else None
 
 
 def read_order(order: Order) -> None:
     """If it is read from the shop itself."""
     if order.source:
-        _take_turn(order.source)
-        sources.refresh(order.source, order.source_reference)
+        with _turn(order.source, Endpoint.ORDERS):
+            sources.refresh(order.source, order.source_reference)
 
 
 def read_order_since(account: Account, reference: str, *, since: datetime) -> None:
@@ -71,19 +108,21 @@ def read_order_since(account: Account, reference: str, *, since: datetime) -> No
 
 def take_spare_turn(account: Account) -> None:
     """For a read that no refund is waiting for, and that must leave them the last of the budget."""
-    if _asking(account).is_short_of_budget():
-        raise RateLimited("rate_limited")
+    with _asking(account, Endpoint.ORDERS) as adapter:
+        if adapter.is_short_of_budget():
+            raise RateLimited("rate_limited")
 
 
 def fetch_quote(order: Order, terms: ShopTerms) -> int:
     assert order.source is not None
-    adapter = _asking(order.source)
-    assert adapter.sales_reader is not None and issubclass(adapter.sales_reader, ShopOrders)
-    return adapter.sales_reader(adapter, lambda: None).quote(order.source_reference, terms, order.currency)
+    with _asking(order.source, Endpoint.ORDERS) as adapter:
+        assert adapter.sales_reader is not None and issubclass(adapter.sales_reader, ShopOrders)
+        return adapter.sales_reader(adapter, lambda: None).quote(order.source_reference, terms, order.currency)
 
 
 def fetch_payment(payment: Payment) -> PaymentReport | None:
-    return _asking(payment.account).payment(payment.reference)
+    with _asking(payment.account, Endpoint.PAYMENT) as adapter:
+        return adapter.payment(payment.reference)
 
 
 def read_refund(account: Account, reference: str, *, source: Source, actor: Actor) -> Settled | None:
@@ -93,9 +132,9 @@ def read_refund(account: Account, reference: str, *, source: Source, actor: Acto
 
 
 def fetch_refund(account: Account, reference: str) -> tuple[RefundReport | None, int]:
-    adapter = _asking(account)
-    asked_at = next_observation()
-    return adapter.refund(reference), asked_at
+    with _asking(account, Endpoint.REFUND) as adapter:
+        asked_at = next_observation()
+        return adapter.refund(reference), asked_at
 
 
 def look_up(operation: Operation) -> None:
@@ -131,34 +170,44 @@ def read_account(account: Account, *, deep: bool | None = None, since: datetime 
     refunds_since = (min(recent, started - DEEP_PASS_REFUND_AGE) if deep else recent) - scaled(lag, mode=account.mode)
     disputes_since = min(recent, started - DEEP_PASS_DISPUTE_AGE) if deep else recent
     adapter, asked_at = adapter_for(account), next_observation()
-    for refunds in _paced(account, adapter.refunds(since=refunds_since)):
+    for refunds in _paced(account, Endpoint.REFUNDS, adapter.refunds(since=refunds_since)):
         refunds.sort(key=lambda refund: refund.made_at, reverse=True)  # Not every processor promises an order.
         if lag:
             _book_lagging_refunds(account, refunds[::-1])
         else:
             _book_refunds(account, refunds[::-1], Source.LOOK_UP, WORKER, asked_at)
         claim()
-    for disputes in _paced(account, adapter.disputes(since=disputes_since)):
+    for disputes in _paced(account, Endpoint.DISPUTES, adapter.disputes(since=disputes_since)):
         _book_disputes(account, disputes, Source.LOOK_UP, WORKER, asked_at)
         claim()
     note_skipped_rows(account, adapter.skipped)
     Account.objects.filter(pk=account.pk).update(passed_at=started)
 
 
-def _asking(account: Account) -> Adapter:
-    _take_turn(account)
-    return adapter_for(account)
+@contextmanager
+def _asking(account: Account, endpoint: Endpoint) -> Iterator[Adapter]:
+    with _turn(account, endpoint):
+        yield adapter_for(account)
 
 
-def _take_turn(account: Account) -> None:
-    if not wait_for_slot(account):
+@contextmanager
+def _turn(account: Account, endpoint: Endpoint) -> Iterator[None]:
+    if not budget.wait_for_turn(account, endpoint):
         raise RateLimited("rate_limited")
+    try:
+        yield
+    except ReadFailed as error:
+        if error.is_throttled or error.is_outage:
+            budget.back_off(account, endpoint)
+        if error.is_throttled:
+            raise RateLimited(str(error)) from None
+        raise
 
 
-def _paced(account: Account, reports: Iterator[Report]) -> Iterator[list[Report]]:
+def _paced(account: Account, endpoint: Endpoint, reports: Iterator[Report]) -> Iterator[list[Report]]:
     while True:
-        _take_turn(account)
-        batch = list(islice(reports, _BATCH))
+        with _turn(account, endpoint):
+            batch = list(islice(reports, _BATCH))
         yield batch
         if len(batch) < _BATCH:
             return

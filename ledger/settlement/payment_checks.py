@@ -10,25 +10,26 @@ from ledger.books import locking
 from ledger.core.actors import WORKER
 from ledger.db import history
 from ledger.models import Mode, Payment, PaymentCheck
-from ledger.processors.contract import NO_CURRENCY, PaymentReport
+from ledger.processors.contract import NO_CURRENCY, PaymentReport, PaymentSummary
 from ledger.processors.registry import guarantees_of
 from ledger.settlement import lookups, signed_events
 
 
 def check_and_read(payment: Payment) -> None:
     """Everything that a refund on this payment rests on. Raises `ReadFailed` unless it learns it all."""
-    if check(payment) != PaymentCheck.MISSING:
-        lookups.read_payment(payment)
+    seen = lookups.fetch_summary(payment)
+    if check(payment, seen.summary if seen else None) != PaymentCheck.MISSING:
+        lookups.read_payment(payment, seen=seen)
     if not (payment.account.is_manual or guarantees_of(payment.account).can_look_up):
         signed_events.require_whole_story(payment)
 
 
-def check(payment: Payment) -> str:
+def check(payment: Payment, summary: PaymentSummary | None = None) -> str:
     """Only full agreement is final: a permission can be granted, a key corrected, and more captured later."""
     is_agreed = is_confirmed(payment) and (payment.processor_captured_minor or 0) >= payment.captured_minor
     if is_agreed or not guarantees_of(payment.account).can_look_up:
         return payment.processor_check
-    report = lookups.fetch_payment(payment)
+    report = summary.payment if summary else lookups.fetch_payment(payment)
     is_same_currency = report and report.currency == payment.order.currency
     found = (_verdict(payment, report), report.captured_minor if report and is_same_currency else None)
     if found != (payment.processor_check, payment.processor_captured_minor):

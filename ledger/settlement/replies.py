@@ -12,7 +12,7 @@ from ledger.books.transitions import move
 from ledger.core.actors import WORKER, Actor
 from ledger.core.states import State
 from ledger.core.timings import pace
-from ledger.db import history
+from ledger.db import history, sql
 from ledger.models import Attempt, ExceptionKind, Operation, Reply, Source
 from ledger.processors.contract import AWAITS_APPROVAL, UNEXPLAINED_REFUSAL, Outcome, Verdict
 from ledger.processors.registry import guarantees_of
@@ -26,17 +26,11 @@ def record_reply(attempt: Attempt, outcome: Outcome) -> None:
         if refund:
             # First, since a refund that is not on our payment needs two orders locked in their own order.
             settle(operation.account, refund, source=Source.REPLY, actor=WORKER, answering=operation.id)
+            if not outcome.replayed and guarantees_of(operation.account).can_look_up and _is_answered(operation):
+                _save_reply(attempt, outcome)  # The usual case, with nothing left to judge. `settle` holds the lock.
+                return
         order, operation = locking.lock_operation(operation)
-        Reply(
-            attempt=attempt,
-            verdict=outcome.verdict,
-            http_status=outcome.http_status,
-            code=outcome.code,
-            request_id=outcome.request_id,
-            replayed=outcome.replayed,
-            reference=refund.reference if refund else "",
-            **WORKER.columns(),
-        ).save()
+        _save_reply(attempt, outcome)
         if refund and not guarantees_of(operation.account).can_look_up:
             signed_events.look_again(operation)
         if operation.state in (State.SENDING, State.UNKNOWN):
@@ -53,6 +47,24 @@ def end_lapsed_lease(operation: Operation) -> Operation:
     if operation.lease_ends_at and operation.lease_ends_at <= timezone.now():
         _become_unknown(order, operation, source=Source.DESK, reason="The lease lapsed with no reply", actor=WORKER)
     return operation
+
+
+def _is_answered(seen: Operation) -> bool:
+    state = sql.value("SELECT state FROM ledger_operation WHERE id = %s", [seen.id])
+    return state not in (State.SENDING, State.UNKNOWN)
+
+
+def _save_reply(attempt: Attempt, outcome: Outcome) -> None:
+    Reply(
+        attempt=attempt,
+        verdict=outcome.verdict,
+        http_status=outcome.http_status,
+        code=outcome.code,
+        request_id=outcome.request_id,
+        replayed=outcome.replayed,
+        reference=outcome.refund.reference if outcome.refund else "",
+        **WORKER.columns(),
+    ).save()
 
 
 def _judge(order: LockedOrder, operation: Operation, attempt: Attempt, outcome: Outcome) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
 
 from ledger.accounts import restores, switch
 from ledger.books import locking, outside
@@ -14,10 +13,24 @@ from ledger.books.locking import LockedOrder
 from ledger.books.transitions import move
 from ledger.core.actors import Actor
 from ledger.core.states import NEXT_STATES, RELEASED, State
-from ledger.db import history
+from ledger.db import history, sql
 from ledger.db.observations import next_observation
 from ledger.models import Account, ExceptionKind, Operation, Origin, OutsideRefund, Payment, Source
 from ledger.processors.contract import AWAITS_CUSTOMER, RefundReport, Status
+
+# What a report can be about. Every refund passes here, and as querysets these took longer to compile than to run.
+# A manual reference, such as "cash", names no one payment, so there only the operation's id can tell.
+_PAYMENTS = """
+    FROM ledger_payment WHERE account_id = %(account)s
+    AND (id = %(on)s OR %(on)s IS NULL AND reference = ANY(%(names)s) AND reference_is_unique)
+"""
+_OPERATIONS = f"""
+    FROM ledger_operation WHERE shop_id = %(shop)s AND (
+        id = %(id)s
+        OR account_id = %(account)s AND reference = %(reference)s AND payment_id = ANY(ARRAY(SELECT id {_PAYMENTS}))
+    )
+"""
+_ORDERS_CONCERNED = f"SELECT order_id {_PAYMENTS} UNION SELECT order_id {_OPERATIONS}"
 
 
 class Settled(Enum):
@@ -43,28 +56,26 @@ def settle(
     `asked_at` is the `next_observation` taken before a look-up. `answering` names the operation whose send, or whose
     person, this report answers, whatever id the refund itself bears. `on` is the payment, where a statement names it.
     """
-    # A manual reference, such as "cash", names no one payment, so there only the operation's id can tell.
-    is_named = Q(pk=on.pk) if on else Q(reference__in=report.payment_references, reference_is_unique=True)
-    payments = Payment.objects.filter(is_named, account=account)
-    has_its_reference = Q(account=account, reference=report.reference, payment__in=payments)
-    operations = Operation.objects.filter(
-        Q(id=answering or report.operation_id) | has_its_reference, shop=account.shop_id
-    )
-    order_ids = {*payments.values_list("order", flat=True), *operations.values_list("order", flat=True)}
-    orders = locking.lock_orders(order_ids)
+    about: dict[str, Any] = {"shop": account.shop_id, "account": account.id, "reference": report.reference}
+    about |= {"names": list(report.payment_references), "on": on and on.pk, "id": answering or report.operation_id}
+    orders = locking.lock_orders(order_id for (order_id,) in sql.run(_ORDERS_CONCERNED, about))
     if report.operation_id and report.operation_id != answering:
         restores.notice_refund(report.operation_id)
     if not orders:
         return Settled.UNMATCHED
 
-    found = operations.filter(order__in=order_ids).select_related("payment", "account")
+    about["orders"] = list(orders)
+    found = Operation.objects.raw(f"SELECT * {_OPERATIONS} AND order_id = ANY(%(orders)s)", about)
     operation = max(found, key=lambda each: each.reference == report.reference, default=None)
+    if operation and operation.account_id == account.id:
+        operation.account = account
     seen = _Observation(report, source, actor, asked_at)
     if operation and _is_on_its_payment(report, operation, account):
         return _settle_ours(orders[operation.order_id], operation, seen)
     if operation and operation.account_id != account.id and operation.reference == report.reference:
         return Settled.UNMATCHED  # One processor account, connected twice.
-    named = payments.filter(order__in=order_ids)
+    named_ids = [payment_id for (payment_id,) in sql.run(f"SELECT id {_PAYMENTS}", about)]
+    named = Payment.objects.filter(pk__in=named_ids, order__in=list(orders))
     payment = outside.payment_for_credit(report, named) if report.is_store_credit else named.first()
     if operation:
         _note_mismatch(orders[operation.order_id], operation, seen)

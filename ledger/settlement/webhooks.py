@@ -9,10 +9,10 @@ from django.utils import timezone
 from ledger.core.actors import Actor
 from ledger.core.timings import pace
 from ledger.models import Account, Operation, Source, Webhook
-from ledger.processors.contract import Hint, ReadFailed
+from ledger.processors.contract import Hint, ReadFailed, RefundReport
 from ledger.processors.registry import adapter_for, guarantees_of
 from ledger.settlement import lookups, signed_events
-from ledger.settlement.settling import Settled
+from ledger.settlement.settling import Settled, would_change
 
 # By then the account-wide pass has covered whatever the notification was about.
 _GIVE_UP_AGE = timedelta(days=3)
@@ -79,7 +79,23 @@ def _first_result(account: Account, hint: Hint) -> Webhook.Result:
         or hint.order_reference
         or (hint.report and hint.happened_at and hint.payment_references)
     )
-    return Webhook.Result.WAITING if is_usable else Webhook.Result.UNREADABLE
+    if not is_usable:
+        return Webhook.Result.UNREADABLE
+    return Webhook.Result.APPLIED if _echoes_the_books(account, hint) else Webhook.Result.WAITING
+
+
+def _echoes_the_books(account: Account, hint: Hint) -> bool:
+    """Each refund of ours comes back as events. Reading it again for each would double the requests that it takes."""
+    if not guarantees_of(account).can_look_up:
+        return False
+    if isinstance(report := hint.report, RefundReport):
+        ours = account.operations.filter(reference=report.reference, paid_minor=report.amount_minor).first()
+        return ours is not None and ours.state == report.status and not would_change(ours, report)
+    if hint.refunded_minor:
+        # With nothing else under way or made elsewhere, the total can only be of our own refunds.
+        alone = {"reserved_minor": 0, "elsewhere_minor": 0, "refunded_minor": hint.refunded_minor}
+        return account.payments.filter(reference__in=hint.payment_references, **alone).exists()
+    return False
 
 
 def _check(webhook: Webhook) -> Webhook.Result:

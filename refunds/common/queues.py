@@ -5,6 +5,7 @@ from celery import current_app
 # A worker takes from each in turn, so a backlog in one does not hold up the others.
 QUEUES = {
     "refunds": ["approvals.*"],
+    "backlog": ["backlog.*"],
     "processors": ["ledger.*", "syncing.*", "write_back.*", "closing.*", "statements.*"],
     "notices": ["notices.*", "channels.*", "cases.*", "audit.*", "privacy.*"],
     "drafting": ["agent.*"],

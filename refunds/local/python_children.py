@@ -18,23 +18,23 @@ def sandbox(env: Mapping[str, str], *, port: int, books: Path, key_retention_sec
     return Program(lambda: Launch(argv, env), lambda: _answers(port, "/health"))
 
 
-def web(env: Mapping[str, str], *, port: int) -> Program:
-    argv = [*SERVE, "web", "--host", LOOPBACK, "--port", str(port)]
+def web(env: Mapping[str, str], *, port: int, processes: int = 1) -> Program:
+    argv = [*SERVE, "web", "--host", LOOPBACK, "--port", str(port), "--processes", str(processes)]
     return Program(lambda: Launch(argv, env), lambda: _answers(port, "/accounts/login/"))
 
 
-def worker(env: Mapping[str, str], *, name: str, folder: Path) -> Program:
-    return _in_background("worker", env, folder / f"{name}.ready")
+def worker(env: Mapping[str, str], *, name: str, folder: Path, processes: int = 1) -> Program:
+    return _in_background(["worker", "--processes", str(processes)], env, folder / f"{name}.ready")
 
 
 def scheduler(env: Mapping[str, str], *, name: str, folder: Path) -> Program:
-    return _in_background("scheduler", env, folder / f"{name}.ready")
+    return _in_background(["scheduler"], env, folder / f"{name}.ready")
 
 
-def _in_background(program: str, env: Mapping[str, str], ready_file: Path) -> Program:
+def _in_background(program: list[str], env: Mapping[str, str], ready_file: Path) -> Program:
     def prepare() -> Launch:
         ready_file.unlink(missing_ok=True)
-        return Launch([*SERVE, program, "--ready-file", str(ready_file)], env)
+        return Launch([*SERVE, *program, "--ready-file", str(ready_file)], env)
 
     return Program(prepare, ready_file.exists)
 

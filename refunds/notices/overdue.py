@@ -1,13 +1,23 @@
-"""What an alert counts as overdue: proposals and cases past the target time, and hand-offs that nobody has claimed."""
+"""What an alert counts as overdue: what is past the target time, unclaimed hand-offs, and approvals about to lapse."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
+from django.db.models import Count, Min
+from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
+from approvals.models import Status
 from ledger.core.money import format_money
 from ledger.models import Shop
 from refunds.teamwork import snoozes, targets
+
+# Time enough to raise a cap or turn the switch on, even if the alert comes at night.
+LAPSE_WARNING = timedelta(hours=12)
+# A refund that was approved less long ago is only on its way.
+_HELD_FOR = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Overdue:
 def overdue_in(shop: Shop) -> Iterator[Overdue]:
     """Whatever is snoozed is left out until it comes back."""
     policy = shop.policy
+    yield from _lapsing_approvals(shop)
     hand_offs = shop.operations.filter(targets.unclaimed_hand_offs(policy)).order_by("created_at")
     for pk, minor, currency, number in hand_offs.values_list("id", "amount_minor", "currency", "order__number"):
         what, amount = _("Nobody has claimed this hand-off"), format_money(minor, currency, shop.locale)
@@ -40,3 +51,18 @@ def overdue_in(shop: Shop) -> Iterator[Overdue]:
     for pk, since in cases.order_by("waiting_since").values_list("id", "waiting_since"):
         # A case can come back to the inbox, and be late again.
         yield Overdue(f"case:{pk}:{since:%Y%m%d%H%M%S}", _("A customer’s answer is overdue"), f"/cases/{pk}/")
+
+
+def _lapsing_approvals(shop: Shop) -> Iterator[Overdue]:
+    """One line for them all, and one alert for each day on which some would lapse."""
+    now = timezone.now()
+    held = shop.proposals.filter(status=Status.APPROVED, due_at__isnull=False, decided_at__lt=now - _HELD_FOR)
+    lapsing = held.filter(approval_expires_at__lt=now + LAPSE_WARNING)
+    found = lapsing.aggregate(count=Count("id"), first=Min("approval_expires_at"))
+    if count := found["count"]:
+        what = ngettext(
+            "{count:,} approved refund is still unsent, and its approval lapses within {hours} hours",
+            "{count:,} approved refunds are still unsent, and their approvals lapse within {hours} hours",
+            count,
+        ).format(count=count, hours=LAPSE_WARNING // timedelta(hours=1))
+        yield Overdue(f"lapsing:{found['first'].astimezone(shop.zone):%Y%m%d}", what, "/refunds/")

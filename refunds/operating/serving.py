@@ -4,25 +4,27 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from celery import current_app, signals
 from django.conf import settings
+from django.db import connection
+from django.utils.module_loading import autodiscover_modules
 
-from ledger.accounts.bulkhead import THREADS_FOR_PROCESSORS
+from ledger.accounts import bulkhead
 from ledger.core.timings import pace
-from refunds.operating import heartbeat
+from refunds.operating import forking, heartbeat, telemetry
 
 # The 12 are for all other work. Of what waits on the network, model drafts take at most 4, and notices 6.
-WORKER_THREADS = THREADS_FOR_PROCESSORS + 12
+WORKER_THREADS = bulkhead.THREADS_FOR_PROCESSORS + 12
+FEWEST_WEB_CONNECTIONS = 10
 
 
-def web(*, host: str, port: int) -> None:
+def web(*, host: str, port: int, processes: int) -> None:
     import uvicorn
 
-    # uvicorn raises the signal again once it has stopped, which would end the process before it flushed its traces.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    uvicorn.run(
+    config = uvicorn.Config(
         "refunds.config.asgi:application",
         host=host,
         port=port,
@@ -37,26 +39,46 @@ def web(*, host: str, port: int) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=int(pace().request_timeout_seconds),
     )
+    config.load()
+    import_module(settings.ROOT_URLCONF)
+    listener = config.bind_socket()
+    if pool := connection.settings_dict["OPTIONS"].get("pool"):
+        pool["max_size"] = max(pool["max_size"] // processes, FEWEST_WEB_CONNECTIONS)
+
+    def serve() -> None:
+        # uvicorn raises the signal again once it has stopped, which would end the process before it flushed its traces.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        with telemetry.reporting("web"):
+            uvicorn.Server(config).run(sockets=[listener])
+
+    forking.run_in(processes, serve)
 
 
-def worker(*, on_ready: Callable[[], None]) -> None:
+def worker(*, on_ready: Callable[[], None], processes: int) -> None:
     """On SIGTERM it takes no more work, and ends once the work in hand is done."""
 
     def ready(**_: Any) -> None:
         heartbeat.start_in_worker()
         on_ready()
 
+    def work() -> None:
+        pool = ["--pool", "threads", "--concurrency", str(bulkhead.own_share(WORKER_THREADS))]
+        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+        with telemetry.reporting("worker"):
+            _celery("worker", "--hostname", f"worker-{os.getpid()}@%h", *pool, *alone)
+
     signals.worker_ready.connect(ready, weak=False)
-    pool = ["--pool", "threads", "--concurrency", str(WORKER_THREADS)]
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    _celery("worker", "--hostname", f"worker-{os.getpid()}@%h", *pool, *alone)
+    bulkhead.divide_among(processes)
+    autodiscover_modules("tasks")
+    forking.run_in(processes, work)
 
 
 def scheduler(*, on_ready: Callable[[], None]) -> None:
     """It keeps nothing on disk. Several may run, since any task may be repeated."""
     heartbeat.start_in_scheduler()
     signals.beat_init.connect(lambda **_: on_ready(), weak=False)
-    _celery("beat", "--scheduler", "celery.beat:Scheduler")
+    with telemetry.reporting("scheduler"):
+        _celery("beat", "--scheduler", "celery.beat:Scheduler")
 
 
 def _celery(*arguments: str) -> None:

@@ -24,7 +24,7 @@ from refunds.operating.models import Heartbeat
 
 # Each app says what is due, as a task's name and its one argument. The key is the queue that those tasks go to.
 SOURCES: dict[str, Callable[[], Iterator[tuple[str, str | int]]]] = {
-    "refunds": approvals.tasks.due,
+    "backlog": approvals.tasks.due,
     "processors": lambda: chain(
         ledger.tasks.due(), refunds.orders.syncing.tasks.due(), refunds.orders.write_back.tasks.due()
     ),

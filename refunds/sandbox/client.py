@@ -56,6 +56,16 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Traffic:
+    requests: dict[str, int]  # By endpoint, such as "POST /v1/refunds".
+    throttled: int  # How many of them were answered 429.
+
+    @property
+    def total(self) -> int:
+        return sum(self.requests.values())
+
+
+@dataclass(frozen=True)
 class Armed:
     payment: str
     fault: Fault
@@ -166,6 +176,13 @@ class SandboxClient(ControlClient):
     def set_latency(self, seconds: float) -> None:
         """Delay every reply of the processor's own routes, look-ups included. Other requests go on meanwhile."""
         self._call("set_latency", seconds=seconds)
+
+    def set_limits(self, mode: str | None) -> None:
+        """Stripe only: enforce the rate limits of a "live" or a "test" account, or none, and count `traffic` afresh."""
+        self._call("set_limits", mode=mode)
+
+    def traffic(self) -> Traffic:
+        return Traffic(**self._call("traffic"))
 
     def clear(self, reference: str | None = None) -> None:
         """Disarm faults and end outages. Delayed work stays."""

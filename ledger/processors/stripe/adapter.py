@@ -68,7 +68,9 @@ class Stripe(contract.Adapter):
         resend_window=timedelta(hours=23),  # Keys are kept for 24.
         quiet_period=timedelta(hours=24),
         arrival_business_days=(5, 10),
-        requests_per_second=20,  # Stripe allows 25 for an endpoint, and the shop's other systems share them.
+        requests_per_second=20,  # The shop's checkout and its other systems need the rest.
+        limits=contract.Limits(per_endpoint=25, live=100, test=25),
+        has_summary=True,
         approval_period=timedelta(days=15),  # A request for approval lapses after 14.
     )
     units = objects.UNITS
@@ -148,14 +150,26 @@ class Stripe(contract.Adapter):
 
     def payment(self, reference: str) -> contract.PaymentReport | None:
         try:
-            return objects.read_payment(self.get(f"/v1/{_payment_field(reference)}s/{quote(reference, safe='')}", {}))
+            return objects.read_payment(self.get(_payment_path(reference), {}))
         except _UNANSWERED as error:
-            status = error.http_status if isinstance(error, stripe.StripeError) else None
-            if status in (400, 404) and _code(error) == "resource_missing":
+            if _is_missing(error):
                 return None
             raise _read_failed(
                 error, "charges" if _payment_field(reference) == "charge" else "payment intents"
             ) from None
+
+    def summary(self, reference: str) -> contract.PaymentSummary | None:
+        charge = "" if _payment_field(reference) == "charge" else "latest_charge."
+        expand = [f"{charge}refunds.data.balance_transaction"]
+        try:
+            return objects.read_summary(self.get(_payment_path(reference), {"expand": expand}), mode=self.mode())
+        except _UNANSWERED as error:
+            if _is_missing(error):
+                return contract.PaymentSummary(None)
+            # Separate reads may be allowed, or else show which permission is lacking.
+            if isinstance(error, stripe.StripeError) and error.http_status in (400, 403):
+                return None
+            raise contract.ReadFailed(_code(error)) from None
 
     def refund(self, reference: str) -> contract.RefundReport | None:
         try:
@@ -253,6 +267,15 @@ _UNANSWERED = (http.NoReply, stripe.StripeError, ValueError, LookupError, TypeEr
 
 def _payment_field(reference: str) -> str:
     return "charge" if reference.startswith(("ch_", "py_")) else "payment_intent"
+
+
+def _payment_path(reference: str) -> str:
+    return f"/v1/{_payment_field(reference)}s/{quote(reference, safe='')}"
+
+
+def _is_missing(error: Exception) -> bool:
+    is_refusal = isinstance(error, stripe.StripeError) and error.http_status in (400, 404)
+    return is_refusal and _code(error) == "resource_missing"
 
 
 def _outcome(

@@ -1,18 +1,22 @@
 """Stripe's amounts and objects, in the ledger's words. A reader raises `ValueError` on anything unexpected."""
 
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, StrictBool, StrictInt
 
 from ledger.core.money import EXPONENTS
 from ledger.processors.contract import (
     AWAITS_CUSTOMER,
     NO_CURRENCY,
+    UNREADABLE,
     DisputeReport,
     DisputeStatus,
     Hint,
     PaymentReport,
+    PaymentSummary,
     RefundReport,
     Status,
 )
@@ -68,6 +72,32 @@ def read_payment(data: Any) -> PaymentReport:
     return PaymentReport(references, currency, UNITS.from_wire(wire, currency) if wire else 0, is_transferred(data))
 
 
+def read_summary(data: Any, *, mode: str) -> PaymentSummary:
+    """From a charge with its refunds expanded, or from an intent with such a charge. Only its latest can have paid."""
+    charge = value_at(data, "latest_charge")
+    if isinstance(charge, dict):
+        data = {**data, "latest_charge": charge.get("id")}
+    else:
+        charge = data
+    is_undisputed = value_at(charge, "disputed") is False
+    return PaymentSummary(read_payment(data), _all_refunds_in(charge, mode), may_be_disputed=not is_undisputed)
+
+
+def _all_refunds_in(charge: Any, mode: str) -> list[RefundReport] | None:
+    """None on any doubt, such as a list that is cut short or that does not account for the charge's own total."""
+    try:
+        whole = _RefundedCharge.model_validate(charge)
+        reports = [read_refund(row, mode=mode) for row in charge["refunds"]["data"]]
+    except ValueError:
+        return None
+    rows = whole.refunds.data
+    listed = sum(row.amount for row in rows if _STATUSES.get(row.status or "") != Status.FAILED)
+    # An id in the place of a balance transaction would hide that a row is only a released authorisation.
+    is_expanded = not any(isinstance(row.balance_transaction, str) for row in rows)
+    is_whole = not whole.refunds.has_more and listed >= whole.amount_refunded and is_expanded
+    return list(filter(None, reports)) if is_whole else None
+
+
 def is_transferred(payment: Any) -> bool:
     """Whether Connect has moved the money of this charge or payment intent between accounts."""
     return any(value_at(payment, name) for name in _TRANSFER_FIELDS)
@@ -100,14 +130,23 @@ def read_event(event: Any) -> Hint:
     event_id, event_type = text_at(event, "id"), text_at(event, "type")[:100]
     if not event_id or not event_type:
         raise ValueError("not an event")
-    mode = "live" if event.get("livemode") else "test"
-    own_id, intent, charge = (text_at(event, "data", "object", key) for key in ("id", "payment_intent", "charge"))
-    if event_type.startswith(("refund.", "charge.refund.")):
-        return Hint(event_id, event_type, mode, own_id, tuple(filter(None, (intent, charge))))
-    if event_type == "charge.refunded" or event_type.startswith("charge.dispute."):
-        charge = own_id if event_type == "charge.refunded" else charge
-        return Hint(event_id, event_type, mode, payment_references=tuple(filter(None, (intent, charge))))
-    return Hint(event_id, event_type, mode)
+    hint = Hint(event_id, event_type, "live" if event.get("livemode") else "test")
+    subject = value_at(event, "data", "object")
+    own_id, intent, charge = (text_at(subject, key) for key in ("id", "payment_intent", "charge"))
+    payments = tuple(filter(None, (intent, own_id if event_type == "charge.refunded" else charge)))
+    # What an event claims can only spare a read, so one whose claim is unreadable is still a hint.
+    with suppress(*UNREADABLE):
+        if event_type.startswith(("refund.", "charge.refund.")):
+            hint = replace(hint, refund_reference=own_id, payment_references=payments)
+            hint = replace(hint, report=read_refund(subject, mode=hint.mode))
+        elif event_type.startswith("charge.dispute."):
+            hint = replace(hint, payment_references=payments)
+        elif event_type == "charge.refunded":
+            hint = replace(hint, payment_references=payments)
+            hint = replace(
+                hint, refunded_minor=UNITS.from_wire(subject["amount_refunded"], subject["currency"].upper())
+            )
+    return hint
 
 
 class _Payment(BaseModel):
@@ -155,3 +194,13 @@ class _Refund(_AboutAPayment):
     metadata: Any = None
     balance_transaction: Any = None
     destination_details: Any = None
+
+
+class _RefundList(BaseModel):
+    data: list[_Refund]
+    has_more: StrictBool
+
+
+class _RefundedCharge(BaseModel):
+    amount_refunded: StrictInt
+    refunds: _RefundList

@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('cases', '0002_senders_photos_and_remarks'),
-        ('ledger', '0019_pages_at_scale'),
+        ("cases", "0002_senders_photos_and_remarks"),
+        ("ledger", "0019_pages_at_scale"),
     ]
 
     operations = [
         migrations.AddIndex(
-            model_name='toolcall',
-            index=models.Index(fields=['created_at'], name='tool_call_by_date'),
+            model_name="toolcall",
+            index=models.Index(fields=["created_at"], name="tool_call_by_date"),
         ),
     ]

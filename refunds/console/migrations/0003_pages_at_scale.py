@@ -5,37 +5,59 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('console', '0002_cache_table'),
-        ('ledger', '0019_pages_at_scale'),
+        ("console", "0002_cache_table"),
+        ("ledger", "0019_pages_at_scale"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='CallTally',
+            name="CallTally",
             fields=[
-                ('pk', models.CompositePrimaryKey('shop', 'starts_at', 'agent_id', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('starts_at', models.DateTimeField()),
-                ('agent_id', models.CharField(max_length=64)),
-                ('call_count', models.PositiveIntegerField()),
-                ('repeated_count', models.PositiveIntegerField()),
-                ('refused_count', models.PositiveIntegerField()),
-                ('shop', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='ledger.shop')),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "shop", "starts_at", "agent_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("starts_at", models.DateTimeField()),
+                ("agent_id", models.CharField(max_length=64)),
+                ("call_count", models.PositiveIntegerField()),
+                ("repeated_count", models.PositiveIntegerField()),
+                ("refused_count", models.PositiveIntegerField()),
+                (
+                    "shop",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ledger.shop",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Decision',
+            name="Decision",
             fields=[
-                ('group', models.UUIDField(primary_key=True, serialize=False)),
-                ('made_at', models.DateTimeField()),
-                ('is_approval', models.BooleanField()),
-                ('wait', models.DurationField(null=True)),
-                ('review', models.DurationField(null=True)),
-                ('shop', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='ledger.shop')),
+                ("group", models.UUIDField(primary_key=True, serialize=False)),
+                ("made_at", models.DateTimeField()),
+                ("is_approval", models.BooleanField()),
+                ("wait", models.DurationField(null=True)),
+                ("review", models.DurationField(null=True)),
+                (
+                    "shop",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="ledger.shop",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(fields=['shop', 'made_at'], name='decision_by_date')],
+                "indexes": [models.Index(fields=["shop", "made_at"], name="decision_by_date")],
             },
         ),
     ]

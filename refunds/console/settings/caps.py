@@ -13,7 +13,8 @@ from approvals.admin import controls
 from ledger.accounts.caps import PILOT_COUNT_PER_DAY, PILOT_PER_REFUND_MINOR
 from ledger.core.money import EXPONENTS
 from ledger.models import MANUAL, Account, Caps
-from ledger.processors.registry import paying_accounts
+from ledger.processors.contract import Guarantees
+from ledger.processors.registry import guarantees_of, paying_accounts
 from refunds.console.base.access import ConsoleRequest
 from refunds.console.base.fields import AmountField
 from refunds.console.settings import fields
@@ -34,6 +35,7 @@ class CapsForm(SettingsForm):
         max_value=10_000_000,
         help_text=_("In all currencies together. Any more wait for the next day."),
     )
+    requests_per_second = forms.IntegerField(label=_("Requests a second"), required=False, min_value=1, max_value=1000)
     new_currency = forms.ChoiceField(
         label=_("Currency"),
         required=False,
@@ -44,7 +46,9 @@ class CapsForm(SettingsForm):
     def __init__(self, request: ConsoleRequest, account: Account) -> None:
         caps = _caps_of(account)
         amounts = {f"{cap}_{code}": amount for cap in AMOUNTS for code, amount in getattr(caps, cap).items()}
-        super().__init__(request, current={"count_per_day": caps.count_per_day, **amounts})
+        counts = {"count_per_day": caps.count_per_day, "requests_per_second": account.requests_per_second}
+        super().__init__(request, current=counts | amounts)
+        self.fields["requests_per_second"].help_text = _about_the_budget(guarantees_of(account))
         # Those posted too, in case a colleague has dropped a currency since the page was drawn.
         named = {match[1] for name in [*amounts, *self.data] if (match := re.fullmatch(r"per_\w+_([A-Z]{3})", name))}
         self.currencies = sorted({request.shop.currency, *named} & set(EXPONENTS))
@@ -98,7 +102,13 @@ def caps(request: ConsoleRequest, account_id: int) -> HttpResponse:
     }
     set_caps = partial(controls.set_caps, member=request.member, account=account)
     form = CapsForm(request, account)
-    if form.saves(lambda values: set_caps(**form.caps())):
+
+    def save(values: dict[str, Any]) -> None:
+        set_caps(**form.caps())
+        if rate := values["requests_per_second"]:
+            controls.set_budget(member=request.member, account=account, requests_per_second=rate)
+
+    if form.saves(save):
         return done(request, _("The caps are saved."), "settings_account", account.id)
     if SettingsForm(request, name="pilot").saves(lambda values: set_caps(**pilot)):
         return done(request, _("The pilot caps are set."), "settings_account", account.id)
@@ -115,3 +125,12 @@ def caps_by_currency(account: Account) -> list[tuple[str, int | None, int | None
 
 def _caps_of(account: Account) -> Caps:
     return getattr(account, "caps", None) or Caps()
+
+
+def _about_the_budget(guarantees: Guarantees) -> str:
+    if not guarantees.limits:
+        return str(_("How often the desk may call {processor}. Your other systems share its limit.")).format(
+            processor=guarantees.label
+        )
+    sentence = _("For each kind of request. {processor} allows {limit}, which your checkout and other systems share.")
+    return str(sentence).format(processor=guarantees.label, limit=guarantees.limits.per_endpoint)

@@ -1,14 +1,11 @@
 """Reading an account's payments at a pace that leaves its rate limit to refunds."""
 
-import time
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 from django.utils.translation import gettext as _
 
-from ledger.accounts import connecting
+from ledger.accounts import budget, connecting
 from ledger.db.observations import next_observation
-from ledger.db.rate_limits import take_slot
 from ledger.errors import Conflict, Invalid
 from ledger.models import Account, Shop
 from ledger.processors.contract import DisputeReport, ReadFailed, RefundReport, RowUnreadable
@@ -99,11 +96,5 @@ class Source:
 
     def take_turn(self) -> None:
         """Refunds queue for the account's slots. This never does: it takes one only when nobody is waiting."""
-        rate = self._account.requests_per_second
-        if not rate:
-            return
-        interval, give_up_at = timedelta(seconds=1 / rate), time.monotonic() + PATIENCE_SECONDS
-        while take_slot(f"account:{self._account.id}", interval=interval, depth=1) is None:
-            if time.monotonic() >= give_up_at:
-                raise ReadFailed("rate_limited")
-            time.sleep(interval.total_seconds())
+        if not budget.wait_for_idle_turn(self._account, patience_seconds=PATIENCE_SECONDS):
+            raise ReadFailed("rate_limited")

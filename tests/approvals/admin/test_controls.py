@@ -184,6 +184,6 @@ def test_with_no_slot_nothing_is_asked_or_sent(world):
     order = world.order()
     proposal = world.approved(order)
     history.change(world.stripe, actor=SET_UP, reason="Set up", requests_per_second=1)
-    take_slot(f"account:{world.stripe.id}", interval=timedelta(hours=1), depth=1)
+    take_slot(f"account:{world.stripe.id}:first", interval=timedelta(hours=1), depth=1)
     assert (world.execute(proposal), world.sent(order)) == (None, [])
     assert "waiting its turn" in world.reload(proposal).explanation

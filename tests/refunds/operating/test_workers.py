@@ -11,6 +11,7 @@ from django.db import connection
 from ledger.accounts import bulkhead, configuring
 from ledger.db import history
 from ledger.models import Reply
+from refunds.local import python_children
 from refunds.operating.serving import WORKER_THREADS
 from refunds.operating.tasks import sweep
 from refunds.sandbox.client import Fault
@@ -51,7 +52,7 @@ def test_a_processor_that_hangs_delays_no_other_and_sigterm_lets_the_send_in_han
         hanging.requests.clear()
         hanging.gate.clear()
         # More than the worker has threads, and all ahead of the other processor's refund.
-        for _ in range(3 * WORKER_THREADS):
+        for _ in range(2 * WORKER_THREADS):
             sweep.app.send_task("approvals.execute", [str(stuck.id)])
         order = world.order()
         world.arm(order, Fault.TIMEOUT_AFTER_COMMIT, seconds=2)
@@ -71,4 +72,22 @@ def test_a_processor_that_hangs_delays_no_other_and_sigterm_lets_the_send_in_han
             services.stop("worker", crash=True)
 
     assert Reply.objects.get().attempt.operation_id == proposal.operation_id
+    assert world.paid(order) == [10000]
+
+
+def test_a_worker_of_two_processes_pays_and_ends_with_either(world, services):
+    services.add(
+        "pair", lambda _: python_children.worker(services.env, name="pair", folder=services.folder, processes=2)
+    )
+    services.start("pair")
+    try:
+        parent = psutil.Process(services.children["pair"].pid)
+        first, second = parent.children()
+        order = world.order()
+        world.approved(order)
+        wait_for(lambda: world.paid(order))
+        first.kill()
+        wait_for(lambda: not second.is_running() and services.children["pair"].pid != parent.pid)
+    finally:
+        services.stop("pair", crash=True)
     assert world.paid(order) == [10000]

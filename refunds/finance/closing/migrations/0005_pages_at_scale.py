@@ -5,29 +5,62 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('closing', '0004_store_credit_and_other_tenders'),
-        ('ledger', '0019_pages_at_scale'),
+        ("closing", "0004_store_credit_and_other_tenders"),
+        ("ledger", "0019_pages_at_scale"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Journal',
+            name="Journal",
             fields=[
-                ('shop', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='+', serialize=False, to='ledger.shop')),
-                ('time_zone', models.CharField(max_length=64)),
+                (
+                    "shop",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="ledger.shop",
+                    ),
+                ),
+                ("time_zone", models.CharField(max_length=64)),
             ],
         ),
         migrations.CreateModel(
-            name='DayInFlight',
+            name="DayInFlight",
             fields=[
-                ('pk', models.CompositePrimaryKey('shop', 'day', 'account', 'currency', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('day', models.DateField()),
-                ('currency', models.CharField(max_length=3)),
-                ('amount_minor', models.BigIntegerField()),
-                ('account', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='ledger.account')),
-                ('shop', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='ledger.shop')),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "shop",
+                        "day",
+                        "account",
+                        "currency",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("currency", models.CharField(max_length=3)),
+                ("amount_minor", models.BigIntegerField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="ledger.account",
+                    ),
+                ),
+                (
+                    "shop",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="ledger.shop"
+                    ),
+                ),
             ],
         ),
     ]

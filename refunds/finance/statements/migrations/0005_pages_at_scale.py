@@ -6,28 +6,41 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('ledger', '0019_pages_at_scale'),
-        ('statements', '0004_failed_payments_and_reversed_chargebacks'),
+        ("ledger", "0019_pages_at_scale"),
+        ("statements", "0004_failed_payments_and_reversed_chargebacks"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='row',
-            name='change_number',
+            model_name="row",
+            name="change_number",
             field=models.BigIntegerField(db_index=True, null=True),
         ),
         migrations.AddIndex(
-            model_name='row',
-            index=models.Index(condition=models.Q(('finding', 'pending')), fields=['account'], name='statement_row_pending'),
+            model_name="row",
+            index=models.Index(
+                condition=models.Q(("finding", "pending")), fields=["account"], name="statement_row_pending"
+            ),
         ),
         migrations.AddIndex(
-            model_name='row',
-            index=models.Index(condition=models.Q(('payment', None)), fields=['order_reference'], name='statement_row_unplaced'),
+            model_name="row",
+            index=models.Index(
+                condition=models.Q(("payment", None)), fields=["order_reference"], name="statement_row_unplaced"
+            ),
         ),
         pgtrigger.migrations.AddTrigger(
-            model_name='row',
-            trigger=pgtrigger.compiler.Trigger(name='change_is_numbered', sql=pgtrigger.compiler.UpsertTriggerSql(func="NEW.change_number := nextval('ledger_news_tick'); RETURN NEW;", hash='7a106cbe803c1125ad5271f392ffc578a62223f3', operation='INSERT OR UPDATE', pgid='pgtrigger_change_is_numbered_8d7c7', table='statements_row', when='BEFORE')),
+            model_name="row",
+            trigger=pgtrigger.compiler.Trigger(
+                name="change_is_numbered",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="NEW.change_number := nextval('ledger_news_tick'); RETURN NEW;",
+                    hash="7a106cbe803c1125ad5271f392ffc578a62223f3",
+                    operation="INSERT OR UPDATE",
+                    pgid="pgtrigger_change_is_numbered_8d7c7",
+                    table="statements_row",
+                    when="BEFORE",
+                ),
+            ),
         ),
     ]

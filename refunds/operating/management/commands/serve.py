@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError, connection
 
 from refunds.compliance.audit.own_keys import refuse_under_wrong_keys
-from refunds.operating import safety, serving, telemetry
+from refunds.operating import forking, safety, serving
 
 
 class Command(BaseCommand):
@@ -18,9 +18,19 @@ class Command(BaseCommand):
         parser.add_argument("program", choices=["web", "worker", "scheduler"])
         parser.add_argument("--host", default="127.0.0.1", help="The address on which the web server listens.")
         parser.add_argument("--port", type=int, default=settings.PORT, help="Its port. Default: REFUND_DESK_PORT.")
+        parser.add_argument(
+            "--processes",
+            type=int,
+            choices=range(1, 9),
+            default=forking.fitting_the_cores(),
+            metavar="N",
+            help=f"For a web server or worker, 1 to 8. Default: one for each core, up to {forking.MOST_BY_DEFAULT}.",
+        )
         parser.add_argument("--ready-file", type=Path, help="A worker or scheduler makes this file once it is ready.")
 
-    def handle(self, *, program: str, host: str, port: int, ready_file: Path | None, **options: Any) -> None:
+    def handle(
+        self, *, program: str, host: str, port: int, processes: int, ready_file: Path | None, **options: Any
+    ) -> None:
         if settings.PRODUCTION and (refusals := safety.refusals()):
             raise CommandError("\n".join(["It is not safe to start:", *(f"- {each}" for each in refusals)]))
         with suppress(OperationalError):  # A demo's programs may start while its database is restarting.
@@ -28,11 +38,11 @@ class Command(BaseCommand):
         if not 0 < port < 65536:
             raise CommandError("The port must be from 1 to 65535.")
         connection.close()
+        connection.close_pool()  # type: ignore[attr-defined]
         on_ready = ready_file.touch if ready_file else lambda: None
-        with telemetry.reporting(program):
-            if program == "web":
-                serving.web(host=host, port=port)
-            elif program == "worker":
-                serving.worker(on_ready=on_ready)
-            else:
-                serving.scheduler(on_ready=on_ready)
+        if program == "web":
+            serving.web(host=host, port=port, processes=processes)
+        elif program == "worker":
+            serving.worker(on_ready=on_ready, processes=processes)
+        else:
+            serving.scheduler(on_ready=on_ready)

@@ -2,13 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 from urllib.parse import urlencode
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from refunds.sandbox.server.books import NotFound, new_token
+from refunds.sandbox.server.books import NotFound, Page, Payment, new_token
 from refunds.sandbox.server.dialect import Json
 from refunds.sandbox.server.faults import ANY_PAYMENT
 from refunds.sandbox.server.front import Front, Received
@@ -17,6 +18,7 @@ from refunds.sandbox.server.messages import Answer, Outcome, Verdict
 from refunds.sandbox.server.processor import Processor
 from refunds.sandbox.server.stripe import objects
 from refunds.sandbox.server.stripe.errors import REFUSALS, StripeError, no_such, not_permitted
+from refunds.sandbox.server.stripe.limiter import Limiter
 from refunds.sandbox.server.stripe.objects import DISPUTE_PREFIX, REFUND_PREFIX
 from refunds.sandbox.server.stripe.params import RETRIEVE, Params
 from refunds.sandbox.server.stripe.sales import StripeSales
@@ -24,6 +26,9 @@ from refunds.sandbox.server.traits import Trait
 from refunds.sandbox.server.wire import Wire
 
 Reader = Callable[[Request, Params], tuple[str | None, Json]]  # Gives the payment that was asked about, and the reply.
+
+# How many of its refunds an expanded charge carries.
+EXPANDED_REFUNDS = 10
 
 # What closes each collection to a restricted key.
 _CLOSED_BY = {
@@ -42,6 +47,10 @@ class StripeApi(Front):
         super().__init__(processor, intake, wire)
         self._traits = processor.traits
         self._sales = StripeSales(processor.books, processor.traits)
+        self._limiter = Limiter()
+
+    def commands(self) -> dict[str, Callable[..., Any]]:
+        return {"set_limits": self._limiter.set_limits, "traffic": self._limiter.traffic}
 
     def routes(self) -> list[Route]:
         return [
@@ -58,7 +67,7 @@ class StripeApi(Front):
         ]
 
     async def _create_refund(self, request: Request) -> Response:
-        response = await super()._create_refund(request)
+        response = self._limiter.refusal(request) or await super()._create_refund(request)
         response.headers["Request-Id"] = f"req_{new_token()}"
         return response
 
@@ -92,10 +101,14 @@ class StripeApi(Front):
             needs.add(Trait.CANNOT_WRITE_REFUNDS)
         if "balance_transaction" in request.url.query:
             needs.add(Trait.CANNOT_READ_BALANCE)
+        if "refunds.data" in request.url.query:
+            needs |= {Trait.CANNOT_READ_CHARGES, Trait.CANNOT_READ_REFUNDS}
         return needs.isdisjoint(self._traits.of())
 
     def _look_up(self, read: Reader) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
+            if refusal := self._limiter.refusal(request):
+                return refusal
             if not self._wire.is_authorized(request):
                 return REFUSALS[Verdict.UNAUTHORIZED].response()
             if not self._is_permitted(request):
@@ -130,18 +143,36 @@ class StripeApi(Front):
         return refund.payment, objects.refund_object(refund, expanded=params.expands("balance_transaction"))
 
     def _retrieve_payment(self, kind: str, request: Request, params: Params) -> tuple[str | None, Json]:
-        """A payment that was never added is refunded in any currency and amount, so it shows neither."""
         identifier = request.path_params["id"]
         payment = self._books.payment(Params(urlencode({kind: identifier}).encode(), self._books).payment() or "")
+        path = "refunds.data.balance_transaction"
+        body = self._payment_object(kind, payment)
+        if params.expands(path if kind == "charge" else f"latest_charge.{path}"):
+            charge = self._payment_object("charge", payment) | self._what_went_back(payment)
+            body = charge if kind == "charge" else body | {"latest_charge": charge}
+        return payment.reference, body
+
+    def _payment_object(self, kind: str, payment: Payment) -> Json:
+        """A payment that was never added is refunded in any currency and amount, so it shows neither."""
         if kind == "charge" and (sale := self._books.sale(payment.reference)):
-            return payment.reference, self._sales.charge(sale)
+            return self._sales.charge(sale)
         ids = objects.payment_ids(payment.reference)
         other = {"payment_intent": ids["payment_intent"]} if kind == "charge" else {"latest_charge": ids["charge"]}
         if payment.amount is None:
-            return payment.reference, {"id": ids[kind], "object": kind, "currency": "xxx"} | other
+            return {"id": ids[kind], "object": kind, "currency": "xxx"} | other
         body = {"id": ids[kind], "object": kind, "amount": payment.amount, "currency": payment.currency}
         body["amount_captured" if kind == "charge" else "amount_received"] = payment.captured
-        return payment.reference, body | other | objects.transfer_fields(kind, self._traits.of(payment.reference))
+        return body | other | objects.transfer_fields(kind, self._traits.of(payment.reference))
+
+    def _what_went_back(self, payment: Payment) -> Json:
+        refunds, has_more = self._books.list_refunds(Page(limit=EXPANDED_REFUNDS, payment=payment.reference))
+        data = [objects.refund_object(refund, expanded=True) for refund in refunds]
+        url = f"/v1/charges/{objects.payment_ids(payment.reference)['charge']}/refunds"
+        return {
+            "amount_refunded": self._books.refunded(payment.reference, with_release=True),
+            "disputed": self._books.was_disputed(payment.reference),
+            "refunds": objects.list_object(data, has_more, url),
+        }
 
     def _list_disputes(self, request: Request, params: Params) -> tuple[str | None, Json]:
         page = params.page(DISPUTE_PREFIX)

@@ -122,6 +122,13 @@ def test_a_cap_that_cannot_be_read_is_refused(world, admin, account_page, typed,
     assert caps_of(world.stripe) is None
 
 
+def test_an_admin_sets_the_request_budget_and_an_empty_field_never_lifts_it(world, admin, account_page):
+    submit(admin, account_page + "caps/", requests_per_second=25)
+    submit(admin, account_page + "caps/", requests_per_second="")
+    assert Account.objects.get(pk=world.stripe.pk).requests_per_second == 25
+    assert "Stripe allows 25" in text_of(admin.get(account_page + "caps/"))
+
+
 def test_an_open_caps_page_keeps_a_currency_that_a_colleague_added(world, admin, account_page):
     left_open = open_page(admin, account_page + "caps/")
     submit(admin, account_page + "caps/", new_currency="EUR", per_refund_minor_new="15")
