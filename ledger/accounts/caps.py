@@ -67,9 +67,9 @@ def needs_hand_off(account: Account, caps: Caps | None, *, amount_minor: int, cu
 
 def daily_cap_reached(account: Account, caps: Caps | None, terms: Terms) -> CapReached | None:
     """The caller holds the caps' lock, so nothing else is admitted between this count and its own commit."""
-    if caps is None:
-        return None
     currency = terms.currency
+    if caps is None or (caps.count_per_day is None and currency not in caps.per_day_minor):
+        return None
     start, end = account.shop.day_around(timezone.now())
     used = (
         Operation.objects.filter(account=account, is_hand_off=False, admitted_at__gte=start, admitted_at__lt=end)

@@ -75,7 +75,8 @@ PACES = {
         sweep_seconds=1,
         lost_task_seconds=10,
         shortest_wait_seconds=1,
-        longest_wait_seconds=60,
+        # Were it short, all that a long drill has left to people would be looked up again that often.
+        longest_wait_seconds=3600,
         wait_share_of_age=1 / 8,
         account_pass_seconds=15,
         deep_pass_seconds=60,

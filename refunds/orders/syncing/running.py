@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from ledger.accounts import connecting
 from ledger.core.actors import WORKER, Actor
-from ledger.core.timings import pace
+from ledger.core.timings import pace, scaled
 from ledger.db import history
 from ledger.errors import Conflict, Invalid
 from ledger.models import Account
@@ -34,6 +34,8 @@ EARLIEST = date(2010, 1, 1)
 STEP_SECONDS = 20
 # Lists can lag, and clocks differ.
 OVERLAP = timedelta(minutes=10)
+# On a faster clock it shrinks with the time between passes, but not below this.
+LEAST_OVERLAP = timedelta(seconds=10)
 # A payment is listed under the time it began. Capturing it, or a bank debit clearing, can take weeks more.
 LOOK_BACK = timedelta(days=31)
 
@@ -93,7 +95,7 @@ def run_to_advance(feed_id: int, *, asked: bool = False) -> Run | None:
     if not (feed.keeps_up or asked):
         Feed.objects.filter(pk=feed_id).update(due_at=None)
         return None
-    since = (feed.read_until or feed.since) - OVERLAP
+    since = (feed.read_until or feed.since) - max(scaled(OVERLAP, mode=feed.account.mode), LEAST_OVERLAP)
     if not feed.looked_back_at or now - feed.looked_back_at >= timedelta(seconds=pace().deep_pass_seconds):
         since -= LOOK_BACK
     feed.runs.filter(is_backfill=False).delete()

@@ -202,6 +202,10 @@ class Books:
         rows, has_more = self._page("refunds", page, "hidden = 0")
         return [_refund(row) for row in rows], has_more
 
+    def count_listed(self, created_from: int, created_to: int) -> int:
+        sql = "SELECT COUNT(*) FROM refunds WHERE hidden = 0 AND created BETWEEN ? AND ?"
+        return self._store.one(sql, created_from, created_to)[0]
+
     def set_status(self, token: str, status: RefundStatus, failure_reason: str | None) -> Refund:
         self._store.run(
             "UPDATE refunds SET times_paid = times_paid + (? AND status != 'succeeded'), status = ?, "
@@ -246,8 +250,11 @@ class Books:
     def was_disputed(self, payment: str) -> bool:
         return bool(self._store.rows_of("disputes", payment))
 
-    def list_disputes(self, page: Page) -> tuple[list[Dispute], bool]:
-        rows, has_more = self._page("disputes", page)
+    def list_disputes(self, page: Page, *, changed_from: int = 0) -> tuple[list[Dispute], bool]:
+        """A dispute's changes are dated by its events."""
+        events = "SELECT 1 FROM events WHERE payment = disputes.payment AND subject = disputes.token"
+        changed = f"(created >= {changed_from:d} OR EXISTS ({events} AND events.created >= {changed_from:d}))"
+        rows, has_more = self._page("disputes", page, changed)
         return [_dispute(row) for row in rows], has_more
 
     def _sale(self, row: sqlite3.Row) -> Sale:

@@ -1,5 +1,7 @@
 """What PayPal's stand-in does with requests that the desk never makes."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 import requests
 
@@ -66,3 +68,24 @@ def test_the_secret_is_no_token_and_lists_keep_their_limits(paypal, call):
         "/v1/customer/disputes?page_size=51",
     ):
         assert call(query).status_code == 400
+
+
+def in_minutes(minutes, fraction=""):
+    return f"{datetime.now(UTC) + timedelta(minutes=minutes):%Y-%m-%dT%H:%M:%S}{fraction}Z"
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_the_searchs_pages_have_each_row_in_turn(paypal, call, copies):
+    paypal.set_switches(search_repeats_rows=copies == 2)
+    made = [paypal.refund_elsewhere("DOLLARS", 100).id for _ in range(5)]
+    query = {"start_date": in_minutes(-5), "end_date": in_minutes(5), "page_size": 3}
+    query |= {"transaction_type": "T1107", "balance_affecting_records_only": "N"}
+    pages = [call("/v1/reporting/transactions", params=query | {"page": page}).json() for page in range(1, 6)]
+    listed = [row["transaction_info"]["transaction_id"] for page in pages for row in page["transaction_details"]]
+    assert (listed, pages[0]["total_pages"]) == ([each for each in made for _ in range(copies)], 2 * copies)
+
+
+def test_a_dispute_that_has_not_changed_is_left_out(paypal, call):
+    paypal.open_dispute("DOLLARS", 100)
+    lists = [call("/v1/customer/disputes", params={"update_time_after": in_minutes(each, ".000")}) for each in (-5, 5)]
+    assert [len(each.json().get("items", [])) for each in lists] == [1, 0]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from refunds.sandbox.server.books import Books, Page, Refund
+from refunds.sandbox.server.books import Books, NotFound, Page, Refund
 from refunds.sandbox.server.dialect import Json
 from refunds.sandbox.server.front import Refused
 from refunds.sandbox.server.paypal import objects, params
@@ -15,6 +15,7 @@ from refunds.sandbox.server.switches import Switches
 
 _DAY_SECONDS = 24 * 3600
 _MOST_RESULTS = 10_000
+_EVERY_REFUND = {"transaction_type": "T1107", "balance_affecting_records_only": "N"}
 _STATUSES = {"COMPLETED": "S", "PENDING": "P", "FAILED": "D", "CANCELLED": "D"}
 
 
@@ -28,20 +29,29 @@ def search(books: Books, query: Mapping[str, str], switches: Switches) -> Json:
     refreshed = int(time.time() - switches.search_lag_seconds)
     if start > refreshed:
         raise Refused(error(404, name="INVALID_REQUEST", message="Data for the given start date is not available."))
-    rows = _rows(books, query, start, min(end, refreshed), refreshed, switches)
-    if len(rows) > _MOST_RESULTS:
+    end, first = min(end, refreshed), (page - 1) * size
+    if "transaction_id" not in query and _EVERY_REFUND.items() <= query.items():
+        # Each refund then has as many rows as the next, so a page is found without making those before it.
+        copies = 2 if switches.search_repeats_rows else 1
+        total, (skip, first) = copies * books.count_listed(start, end), divmod(first, copies)
+        wanted = Page(size, created_from=start, created_to=end, skip=skip, oldest_first=True)
+        rows = _rows(books, query, wanted, refreshed, switches)
+    else:
+        wanted = Page(_MOST_RESULTS + 1, created_from=start, created_to=end, oldest_first=True)
+        rows = _rows(books, query, wanted, refreshed, switches)
+        total = len(rows)
+    if total > _MOST_RESULTS:
         raise Refused(error(400, name="RESULTSET_TOO_LARGE", message="The result set is too large."))
     return {
-        "transaction_details": [{"transaction_info": each} for each in rows[(page - 1) * size : page * size]],
+        "transaction_details": [{"transaction_info": each} for each in rows[first : first + size]],
         "last_refreshed_datetime": objects.moment(refreshed),
         "page": page,
-        "total_items": len(rows),
-        "total_pages": math.ceil(len(rows) / size),
+        "total_items": total,
+        "total_pages": math.ceil(total / size),
     }
 
 
 def disputes(books: Books, query: Mapping[str, str]) -> Json:
-    """The books don't date a dispute's changes, so each counts as just updated."""
     if {"start_time", "disputed_transaction_id"} <= query.keys():
         raise refused(400, "INVALID_PARAMETER_VALUE")
     times = {
@@ -55,7 +65,7 @@ def disputes(books: Books, query: Mapping[str, str]) -> Json:
         created_from=times.get("start_time", 0),
         older_than=query.get("next_page_token"),
     )
-    found, has_more = books.list_disputes(page)
+    found, has_more = books.list_disputes(page, changed_from=times.get("update_time_after", 0))
     links = [objects.link("self", f"/v1/customer/disputes?{urlencode(query)}")]
     if has_more:
         following = urlencode({**query, "next_page_token": found[-1].token})
@@ -63,17 +73,18 @@ def disputes(books: Books, query: Mapping[str, str]) -> Json:
     return objects.present(items=[objects.dispute_summary(each) for each in found] or None, links=links)
 
 
-def _rows(
-    books: Books, query: Mapping[str, str], start: int, end: int, refreshed: int, switches: Switches
-) -> list[Json]:
-    refunds, _ = books.list_refunds(Page(_MOST_RESULTS + 1, created_from=start, created_to=end, oldest_first=True))
+def _rows(books: Books, query: Mapping[str, str], page: Page, refreshed: int, switches: Switches) -> list[Json]:
     wanted, kind = query.get("transaction_id"), query.get("transaction_type")
+    try:
+        refunds, _ = books.list_refunds(replace(page, payment=books.refund(wanted).payment) if wanted else page)
+    except NotFound:
+        refunds = []
     rows = [_refund_row(_as_of(each, refreshed), switches) for each in refunds if wanted in (None, each.token)]
     if kind != "T1107":
         rows += [
             _row(each.reference, "T0006", "S", objects.money(each.captured or 0, each.currency), at)
             for each, at in books.captures()
-            if start <= at <= end and wanted in (None, each.reference)
+            if page.created_from <= at <= page.created_to and wanted in (None, each.reference)
         ]
     if query.get("balance_affecting_records_only", "Y") == "Y":
         rows = [row for row in rows if row["transaction_status"] == "S"]

@@ -2,7 +2,6 @@
 
 import json
 import math
-import random
 import time
 from base64 import b64encode
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from refunds.sandbox.server.outbox import loopback_address
 from refunds.sandbox.server.wire import BadBody, Wire
 from refunds.sandbox.server.woocommerce import objects
 from refunds.sandbox.server.woocommerce.plugins import Plugins
-from refunds.sandbox.server.woocommerce.records import Order, Record
+from refunds.sandbox.server.woocommerce.records import Record
 from refunds.sandbox.server.woocommerce.refunding import Asked, Died, NotMade, make_row
 from refunds.sandbox.server.woocommerce.shop import Shop
 from refunds.sandbox.server.woocommerce.troubles import OF_A_ROW, ShopFault
@@ -96,23 +95,20 @@ class RestApi:
 
     def _orders(self, request: Request, body: Json) -> Response:
         asked, switches = request.query_params, self._shop.switches
-        after, before = _bound(request, "modified_after", 0), _bound(request, "modified_before", math.inf)
-        sql = "SELECT id, modified FROM orders WHERE modified > ? AND modified < ?"
-        found = self._shop.store.run(sql, after, before).fetchall()
-        if "include" in asked:
-            found = [each for each in found if str(each["id"]) in asked["include"].split(",")]
-        if "search" in asked or "customer" in asked:
-            found = [each for each in found if _is_wanted(self._shop.get(each["id"]).order, request)]
-        if switches.shuffles_ties:
-            random.shuffle(found)
+        where, values = _conditions(request)
         column = "modified" if asked.get("orderby") == "modified" else "id"
-        found.sort(key=lambda each: each[column], reverse=asked.get("order") != "asc")
-        shown, headers = _page(request, len(found))
-        records = [self._shop.get(each["id"]) for each in found[shown]]
+        direction, ties = (
+            "ASC" if asked.get("order") == "asc" else "DESC",
+            "random()" if switches.shuffles_ties else "id",
+        )
+        total = self._shop.store.one(f"SELECT COUNT(*) FROM orders WHERE {where}", *values)[0]
+        shown, headers = _page(request, total)
+        paged = f"{where} ORDER BY {column} {direction}, {ties} LIMIT ? OFFSET ?"
+        records = self._shop.where(paged, *values, shown.stop - shown.start, min(shown.start, total))
         listed = [objects.order_object(each, _decimals(request)) for each in records if each.order.status != "trash"]
         if wanted := asked.get("_fields"):
             listed = [{name: each[name] for name in wanted.split(",") if name in each} for each in listed]
-        if switches.edits_while_paging and "page" in asked and len(found) > shown.stop:
+        if switches.edits_while_paging and "page" in asked and total > shown.stop:
             self._shop.keep("switches", switches.model_dump() | {"edits_while_paging": 0})
             for record in records[: switches.edits_while_paging]:
                 self._shop.touch(record)
@@ -177,10 +173,21 @@ class RestApi:
         return record
 
 
-def _is_wanted(order: Order, request: Request) -> bool:
+def _conditions(request: Request) -> tuple[str, list[object]]:
+    """In SQL, so that a page of a large shop's orders loads no others."""
     asked = request.query_params
-    is_found = asked.get("search", "").lower() in f"{order.number} {order.email}".lower()
-    return is_found and int(asked.get("customer", order.customer_id)) == order.customer_id
+    wanted: dict[str, object] = {
+        "modified > ?": _bound(request, "modified_after", 0),
+        "modified < ?": _bound(request, "modified_before", math.inf),
+    }
+    if "include" in asked:
+        wanted["id IN (SELECT CAST(value AS INTEGER) FROM json_each(?))"] = json.dumps(asked["include"].split(","))
+    if "customer" in asked:
+        wanted["json_extract(record, '$.order.customer_id') = ?"] = int(asked["customer"])
+    if "search" in asked:
+        text = "json_extract(record, '$.order.number') || ' ' || json_extract(record, '$.order.email')"
+        wanted[f"instr(lower({text}), lower(?))"] = asked["search"]
+    return " AND ".join(wanted), list(wanted.values())
 
 
 def _bound(request: Request, name: str, default: float) -> float:
