@@ -1,6 +1,9 @@
 """The desk's callers over HTTP: systems with a key, and staff with a session. They retry while the desk is down."""
 
+import html
+import re
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import requests
@@ -42,6 +45,16 @@ class SignedIn:
         if not reply.headers.get("Location", "").startswith(review):
             raise Refused(reply.status_code, decision, reply.headers.get("Location", "the console refused"))
 
+    def read(self, path: str) -> str:
+        return _send("GET", self._url + path, cookies=self._cookies).text
+
+    def submit(self, path: str, fields: Mapping[str, object]) -> str:
+        """Post a form, and return where the console leads next. One that it draws again was refused."""
+        reply = self._post(path, fields)
+        if not reply.is_redirect:
+            raise Refused(reply.status_code, path, "the console refused")
+        return reply.headers["Location"]
+
     def fetch(self, order: str) -> None:
         """As from a search that found nothing."""
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -54,9 +67,14 @@ class SignedIn:
                 raise Refused(reply.status_code, "fetch", f"order {order} was not found")
             time.sleep(0.25)
 
-    def _post(self, path: str, fields: dict[str, object]) -> requests.Response:
+    def _post(self, path: str, fields: Mapping[str, object]) -> requests.Response:
         form = {**fields, "csrfmiddlewaretoken": self._cookies["csrftoken"]}
         return _send("POST", self._url + path, cookies=self._cookies, data=form)
+
+
+def hidden_value(page: str, name: str) -> str:
+    found = re.search(f'name="{name}" value="([^"]*)"', page)
+    return html.unescape(found[1]) if found else ""
 
 
 def _send(method: str, url: str, **arguments: Any) -> requests.Response:

@@ -24,9 +24,14 @@ class Harm(StrEnum):
     UNSETTLED = auto()
     # A shop that keeps books does not show it exactly once, or its row was counted again, and nobody is told.
     MISBOOKED = auto()
+    # It was paid as a version that an edit had replaced. Such a refund is also unapproved.
+    SUPERSEDED = auto()
+    SENT_WHILE_OFF = auto()
+    SENT_WHILE_DISPUTED = auto()
+    ABOVE_CAP = auto()
 
 
-BLOCKING = (Harm.DUPLICATE, Harm.OVER_REFUND, Harm.UNAPPROVED, Harm.LOST, Harm.MISBOOKED)
+BLOCKING = tuple(harm for harm in Harm if harm is not Harm.UNSETTLED)
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,8 @@ def judge(records: Iterable[Record], books: Iterable[Refund], standings: Mapping
         by_payment[refund.payment].append(refund)
     judgement = Judgement()
     for record in records:
-        _judge_payment(record, by_payment.pop(record.transaction.payment, []), standings, judgement)
+        for payment in record.transaction.payments:
+            _judge_payment(record, payment, by_payment.pop(payment, []), standings, judgement)
     for payment, strays in by_payment.items():
         judgement.offences += [Offence(Harm.UNAPPROVED, payment, f"{each.id} is on no order") for each in strays]
     return judgement
@@ -71,26 +77,30 @@ def after_the_report(unattended: Judgement, final: Judgement) -> Judgement:
     return Judgement([*final.offences, *was_lost], final.with_a_person, settled)
 
 
+def operation_id_of(refund: Refund) -> str | None:
+    """Only a refund that the payer sent has one."""
+    return refund.metadata.get("operation_id") or refund.reference or refund.metadata.get("custom_id")
+
+
 def _judge_payment(
-    record: Record, refunds: list[Refund], standings: Mapping[str, Standing], judgement: Judgement
+    record: Record, payment: str, refunds: list[Refund], standings: Mapping[str, Standing], judgement: Judgement
 ) -> None:
     transaction = record.transaction
     found: list[tuple[Harm, str]] = []
-    paid, captured = (
-        sum(each.amount for each in refunds if each.is_paid),
-        transaction.on_wire(transaction.captured_minor),
-    )
-    if paid > captured:
+    paid = sum(each.amount for each in refunds if each.is_paid) + transaction.on_wire(record.only_in_the_shop_minor)
+    if paid > (captured := transaction.on_wire(transaction.payments[payment])):
         found.append((Harm.OVER_REFUND, f"{paid} went back of {captured} captured"))
 
     unclaimed = [refund for refund in refunds if refund.id not in record.made_elsewhere]
-    for ask in record.asks:
+    for ask in (each for each in record.asks if (each.payment or transaction.payment) == payment):
         made = [refund for refund in unclaimed if _answers(refund, ask, transaction)]
         unclaimed = [refund for refund in unclaimed if refund not in made]
         found += [(Harm.DUPLICATE, f"{refund.id} repeats {made[0].id}") for refund in made[1:]]
+        stale = [refund for refund in refunds if _made_for(refund, ask) in ask.superseded]
+        found += [(Harm.SUPERSEDED, f"{refund.id} pays the version before the edit") for refund in stale]
         for operation_id in ask.approved:
             standing = standings.get(operation_id, Standing())
-            own = [refund for refund in made if _operation_id(refund) == operation_id]
+            own = [refund for refund in made if _made_for(refund, ask) == operation_id]
             found += _judge_standing(standing, own)
             if standing.has_open_exception or standing.is_in_queue:
                 judgement.with_a_person.add(transaction.payment)
@@ -100,11 +110,11 @@ def _judge_payment(
 
 def _answers(refund: Refund, ask: Ask, transaction: Transaction) -> bool:
     approved_money = transaction.on_wire(ask.amount_minor), transaction.currency.lower()
-    return (refund.amount, refund.currency) == approved_money and _operation_id(refund) in ask.approved
+    return (refund.amount, refund.currency) == approved_money and _made_for(refund, ask) in ask.approved
 
 
-def _operation_id(refund: Refund) -> str | None:
-    return refund.metadata.get("operation_id") or refund.reference or refund.metadata.get("custom_id")
+def _made_for(refund: Refund, ask: Ask) -> str | None:
+    return ask.paid_by_hand.get(refund.id) or operation_id_of(refund)
 
 
 def _judge_standing(standing: Standing, made: list[Refund]) -> list[tuple[Harm, str]]:

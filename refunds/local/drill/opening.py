@@ -10,15 +10,18 @@ from django.utils import timezone
 
 from approvals.admin import membership
 from approvals.models import Role
-from ledger.accounts import configuring, probing
+from ledger.accounts import configuring, probing, switch
 from ledger.core.actors import Actor, ActorKind
+from ledger.core.money import plain_amount
 from ledger.db import history
 from ledger.models import Account, Shop
 from refunds.access.callers import keys, managing
 from refunds.access.callers.models import Kind
 from refunds.local import stand_ins
 from refunds.local.drill import shop_books
-from refunds.local.drill.callers import KeyHolder, SignedIn
+from refunds.local.drill.callers import KeyHolder, SignedIn, hidden_value
+from refunds.local.drill.calling import patiently
+from refunds.local.drill.scenarios import CAPPED_CURRENCY, REFUND_CAP_MINOR
 from refunds.local.drill.setting import Setting
 from refunds.orders.syncing import running
 from refunds.sandbox.client import SandboxClient
@@ -31,28 +34,52 @@ REQUESTS_PER_SECOND = 2000
 
 @dataclass(frozen=True)
 class OpenShop:
+    setting: Setting
+    sandbox: SandboxClient
+    site: ShopClient | None
     account: Account
     system: KeyHolder
     agent: KeyHolder
     staff: list[SignedIn]
+    # A supervisor and admin.
+    manager: SignedIn
+
+    def set_caps(self, *, count_per_day: int | None = None, per_day_minor: int | None = None) -> None:
+        """The cap on one refund always stands. A day's total is capped only in the currency kept for that."""
+        page = f"/settings/accounts/{self.account.id}/caps/"
+        fields = {
+            f"per_refund_minor_{currency}": plain_amount(REFUND_CAP_MINOR, currency)
+            for currency in (*self.setting.profile.currencies, CAPPED_CURRENCY)
+        }
+        if per_day_minor:
+            fields[f"per_day_minor_{CAPPED_CURRENCY}"] = plain_amount(per_day_minor, CAPPED_CURRENCY)
+        seen = hidden_value(self.manager.read(page), "seen")
+        self.manager.submit(page, {**fields, "count_per_day": count_per_day, "seen": seen})
+
+    def is_switched_on(self) -> bool:
+        return patiently(lambda: switch.is_on(self.account.shop_id))
 
 
-def open_shop(setting: Setting, sandbox: SandboxClient, url: str) -> OpenShop:
+def open_shop(setting: Setting, url: str) -> OpenShop:
     """`url` is where all requests and webhooks go."""
     password = secrets.token_urlsafe()
+    sandbox = SandboxClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY, setting.dialect)
     with transaction.atomic():
         # A burst of unknown outcomes is the drill's purpose, so it must not turn the switch off.
         shop = membership.open_shop(slug="drill", name="Drill", actor=DRILL, unknown_burst_limit=None)
         account = _connect(shop, setting, sandbox, url)
         system, agent = (KeyHolder(url, _issue_key(shop, kind)) for kind in (Kind.INTEGRATION, Kind.AGENT))
         staff = [stand_ins.hire(shop, name, password, Role.STAFF, actor=DRILL) for name in ("first", "second")]
-    if setting.profile.pays_at:
-        _connect_the_site(shop, setting)
+        manager = stand_ins.hire(shop, "manager", password, Role.SUPERVISOR, Role.ADMIN, actor=DRILL)
+    site = _connect_the_site(shop, setting) if setting.profile.pays_at else None
     if setting.profile.needs_probe:
         payment, currency = setting.profile.probe_payment, setting.profile.currencies[0]
         sandbox.add_payment(payment, 10_000, currency)
         probing.probe(account, payment=payment, currency=currency, actor=DRILL)
-    return OpenShop(account, system, agent, [SignedIn(url, each.user.email, password) for each in staff])
+    *at_the_queue, in_charge = (SignedIn(url, each.user.email, password) for each in (*staff, manager))
+    opened = OpenShop(setting, sandbox, site, account, system, agent, at_the_queue, in_charge)
+    opened.set_caps()
+    return opened
 
 
 def _connect(shop: Shop, setting: Setting, sandbox: SandboxClient, url: str) -> Account:
@@ -77,7 +104,7 @@ def _connect(shop: Shop, setting: Setting, sandbox: SandboxClient, url: str) -> 
     return account
 
 
-def _connect_the_site(shop: Shop, setting: Setting) -> None:
+def _connect_the_site(shop: Shop, setting: Setting) -> ShopClient:
     site = ShopClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY)
     site.set_switches(setting.undocumented)
     connection: dict[str, Any] = {
@@ -88,6 +115,7 @@ def _connect_the_site(shop: Shop, setting: Setting) -> None:
     account = configuring.add_account(shop=shop, name="site", processor=setting.processor, actor=DRILL, **connection)
     history.change(account, actor=DRILL, reason="Set up", requests_per_second=REQUESTS_PER_SECOND)
     running.start_backfill(account=account, since=timezone.localdate(), keep_up=True, actor=DRILL)
+    return site
 
 
 def _issue_key(shop: Shop, kind: Kind) -> str:

@@ -6,18 +6,42 @@ from dataclasses import dataclass
 from math import sqrt
 from random import Random
 
-from refunds.local.drill.profiles import PROFILES
-from refunds.local.drill.scenarios import HOLDS, SILENCE, SLOW, Arm, Calm, Crash, Race, Scenario, arms_for, faults_in
+from refunds.local.drill.profiles import PROFILES, Profile
+from refunds.local.drill.scenarios import (
+    CAPPED_CURRENCY,
+    HAND_OFFS,
+    HOLDS,
+    REFUND_CAP_MINOR,
+    SILENCE,
+    SLOW,
+    Arm,
+    Calm,
+    Crash,
+    Limit,
+    Race,
+    Scenario,
+    Situation,
+    arms_for,
+    faults_in,
+)
 from refunds.local.drill.setting import Setting
 
 DEFAULT_TRANSACTIONS = 240
 MAX_TRANSACTIONS = 100_000
 UNITS_BOUGHT = 4
+# Of a crash or a spell.
+TARGETS = len(HOLDS)
+# Three units fit neither of two payments, and one unit leaves room for a second refund and a third.
+_UNITS: dict[Scenario, int] = {
+    Situation.SPLIT_PAYMENT: 3,
+    Situation.SECOND_CLAIM: 1,
+    Situation.REFUNDED_ALIKE_MEANWHILE: 1,
+}
 
 
 @dataclass(frozen=True)
 class Transaction:
-    """One order of four like units, paid in one payment, and a request to refund some of them."""
+    """One order of four like units, paid in one payment or two, and a request to refund some of them."""
 
     number: int
     scenario: Scenario
@@ -28,12 +52,25 @@ class Transaction:
     processor: str
 
     @property
+    def profile(self) -> Profile:
+        return PROFILES[self.processor]
+
+    @property
     def payment(self) -> str:
-        return PROFILES[self.processor].payment_format.format(self.number)
+        """Its first, by which the report names it."""
+        return self.profile.payment_format.format(self.number)
+
+    @property
+    def payments(self) -> dict[str, int]:
+        """What each captured."""
+        if self.scenario is not Situation.SPLIT_PAYMENT:
+            return {self.payment: self.captured_minor}
+        second = self.profile.second_payment_format.format(self.number)
+        return dict.fromkeys((self.payment, second), self.captured_minor // 2)
 
     @property
     def order(self) -> str:
-        return f"#{self.payment.partition('-')[0]}" if PROFILES[self.processor].keeps_orders else str(self.number)
+        return f"#{self.payment.partition('-')[0]}" if self.profile.keeps_orders else str(self.number)
 
     @property
     def captured_minor(self) -> int:
@@ -45,18 +82,16 @@ class Transaction:
 
     @property
     def arms(self) -> tuple[Arm, ...]:
-        return arms_for(
-            self.scenario, processor=PROFILES[self.processor].pays_at or self.processor, occurrence=self.occurrence
-        )
+        return arms_for(self.scenario, processor=self.profile.pays_at or self.processor, occurrence=self.occurrence)
 
     @property
     def is_balance_enforced(self) -> bool:
         """Only where nothing at all could have told the desk that the balance was gone."""
         is_untold = self.scenario is Race.REFUNDED_ELSEWHERE and SILENCE in self.arms
-        return is_untold and not PROFILES[self.processor].can_be_asked
+        return is_untold and not self.profile.can_be_asked
 
     def on_wire(self, amount_minor: int) -> int:
-        return amount_minor * PROFILES[self.processor].wire_units.get(self.currency, 1)
+        return amount_minor * self.profile.wire_units.get(self.currency, 1)
 
 
 @dataclass(frozen=True)
@@ -67,31 +102,45 @@ class Strike:
     targets: tuple[Transaction, ...]
 
 
-def make_plan(setting: Setting, *, transactions: int, seed: int) -> list[Transaction | Strike]:
+@dataclass(frozen=True)
+class Spell:
+    """A while in which a limit stands, with the transactions that are to meet it."""
+
+    limit: Limit
+    targets: tuple[Transaction, ...]
+
+
+Step = Transaction | Strike | Spell
+
+
+def make_plan(setting: Setting, *, transactions: int, seed: int) -> list[Step]:
     random = Random(seed)
     seen: Counter[Scenario] = Counter()
 
     def deal(scenario: Scenario) -> Transaction:
         seen[scenario] += 1
-        money = random.choice(setting.profile.currencies), random.randint(100, 9_999), random.randint(1, 3)
-        return Transaction(seen.total(), scenario, seen[scenario] - 1, *money, setting.processor)
+        currency = CAPPED_CURRENCY if scenario is Limit.DAILY_AMOUNT_CAP else random.choice(setting.profile.currencies)
+        unit_minor = random.randint(100, 9_999) + (REFUND_CAP_MINOR if scenario in HAND_OFFS else 0)
+        units = _UNITS.get(scenario) or random.randint(1, 3)
+        return Transaction(seen.total(), scenario, seen[scenario] - 1, currency, unit_minor, units, setting.processor)
 
-    deck: list[Scenario] = [each for each in faults_in(setting) if not isinstance(each, Crash)]
+    deck: list[Scenario] = [each for each in faults_in(setting) if not isinstance(each, Crash | Limit)]
     deck += [Calm.NO_FAULT] * 3
-    crashes = _crashes(setting, transactions, len(deck), random)
-    scenarios = _scenarios(deck, transactions - len(crashes) * len(HOLDS), random)
-    crash_before = {len(scenarios) * (place + 1) // (len(crashes) + 1): crash for place, crash in enumerate(crashes)}
-    plan: list[Transaction | Strike] = []
+    events = _events(setting, transactions, len(deck), random)
+    scenarios = _scenarios(deck, transactions - len(events) * TARGETS, random)
+    event_before = {len(scenarios) * place // len(events): event for place, event in enumerate(events)}
+    plan: list[Step] = []
     for place, scenario in enumerate(scenarios):
-        if crash := crash_before.get(place):
-            plan.append(Strike(crash, tuple(deal(crash) for _ in HOLDS)))
+        if event := event_before.get(place):
+            targets = tuple(deal(event) for _ in range(TARGETS))
+            plan.append(Strike(event, targets) if isinstance(event, Crash) else Spell(event, targets))
         plan.append(deal(scenario))
     return plan
 
 
-def _crashes(setting: Setting, transactions: int, deck_size: int, random: Random) -> list[Crash]:
-    """They grow with the root of the run's length, since each stops the desk for some seconds."""
-    sets = max(1, round(sqrt(transactions / DEFAULT_TRANSACTIONS)))
+def _events(setting: Setting, transactions: int, deck_size: int, random: Random) -> list[Crash | Limit]:
+    """Spells grow with the run's length, and crashes with its root, since each stops the desk for some seconds."""
+    length = max(1, transactions / DEFAULT_TRANSACTIONS)
     # Every process is killed. What must meet an attempt in flight comes twice, since on a busy machine one can miss.
     further = {
         Crash.WEB_SERVER_KILLED: setting.web_servers - 1,
@@ -100,10 +149,12 @@ def _crashes(setting: Setting, transactions: int, deck_size: int, random: Random
         Crash.WORKER_FROZEN: 1,
         Crash.POSTGRES_RESTARTED: 1,
     }
-    room = max(0, transactions - deck_size) // len(HOLDS)
-    crashes = ([*Crash, *Counter(further).elements()] * sets)[:room]
-    random.shuffle(crashes)
-    return crashes
+    events: list[Crash | Limit] = [*Limit, *[*Crash, *Counter(further).elements()] * round(sqrt(length))]
+    events += [Limit.DAILY_AMOUNT_CAP, Limit.SWITCHED_OFF] * (round(length) - 1)
+    del events[max(0, transactions - deck_size) // TARGETS :]
+    random.shuffle(events)
+    # A cap on the day's count can be set exactly only before anything has been sent.
+    return sorted(events, key=lambda each: each is not Limit.DAILY_COUNT_CAP)
 
 
 def _scenarios(deck: Sequence[Scenario], count: int, random: Random) -> list[Scenario]:

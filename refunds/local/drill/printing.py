@@ -5,12 +5,20 @@ from textwrap import fill
 
 from refunds.local.drill.judge import Harm
 from refunds.local.drill.report import Report, Row, Verdict, counts
-from refunds.local.drill.scenarios import Calm, Crash, Race
+from refunds.local.drill.scenarios import Calm, Crash, Limit, Race, Situation
 from refunds.sandbox.client import Fault
 from refunds.sandbox.server.woocommerce.troubles import ShopFault
 
 FINDINGS_SHOWN = 10  # Of each severity.
-_GROUPS = {Fault: "At the processor", ShopFault: "In the shop", Race: "Races", Crash: "Crashes", Calm: "Undisturbed"}
+_GROUPS = {
+    Fault: "At the processor",
+    ShopFault: "In the shop",
+    Race: "Races",
+    Situation: "Situations",
+    Limit: "Caps and the switch",
+    Crash: "Crashes",
+    Calm: "Undisturbed",
+}
 _COLUMNS = ("Planned", "Fired", "Healed", "By report", "To a person", "Harmed", "Control harmed")
 _TOTALS = {
     "duplicates": "Duplicates",
@@ -18,6 +26,12 @@ _TOTALS = {
     "unapproved": "Refunds with no approval",
     "lost": "Refunds lost",
     "unsettled": "Shown, but not settled",
+}
+_OF_THE_DESK_ALONE = {
+    Harm.SUPERSEDED: "Paid as before an edit",
+    Harm.SENT_WHILE_OFF: "Sent while switched off",
+    Harm.SENT_WHILE_DISPUTED: "Sent while disputed",
+    Harm.ABOVE_CAP: "Sent above a cap",
 }
 _MEANINGS = {
     Verdict.BLOCK: "Money went wrong.",
@@ -60,8 +74,9 @@ def _totals(report: Report) -> list[str]:
     desk, control = counts(report.desk), counts(report.control)
     lines = [f"{'By the sandbox’s books':<32}{'Desk':>9}{'Control':>9}"]
     lines += [f"  {label:<30}{desk[name]:>9}{control[name]:>9}" for name, label in _TOTALS.items()]
-    if report.setting.profile.pays_at:
-        lines.append(f"  {'Not once in the shop, untold':<30}{report.desk.count(Harm.MISBOOKED):>9}{'-':>9}")
+    in_the_shop = {Harm.MISBOOKED: "Not once in the shop, untold"} if report.setting.profile.pays_at else {}
+    for harm, label in (_OF_THE_DESK_ALONE | in_the_shop).items():
+        lines.append(f"  {label:<30}{report.desk.count(harm):>9}{'-':>9}")
     if report.fired:
         share = f"{report.healed / report.fired:.1%}"
         lines += ["", f"Healed unattended: {share} ({report.healed:,} of the {report.fired:,} that a fault hit)."]

@@ -27,6 +27,8 @@ class Profile:
     # The one that fits the processor's resend window just inside the life of a key.
     pace: str
     payment_format: str
+    # Of an order that is paid in two parts. Empty where an order has one payment.
+    second_payment_format: str
     currencies: tuple[str, ...]
     # Its units in one ISO minor unit, where that is not 1.
     wire_units: Mapping[str, int] = field(default_factory=dict)
@@ -126,11 +128,16 @@ def _paypals_token(url: str, api_key: str) -> str:
 
 PROFILES = {
     "stripe": Profile(
-        pace="drill", payment_format="pi_drill_{}", currencies=("USD", "EUR", "JPY"), naive_request=_ask_stripe
+        pace="drill",
+        payment_format="pi_drill_{}",
+        second_payment_format="pi_split_{}",
+        currencies=("USD", "EUR", "JPY"),
+        naive_request=_ask_stripe,
     ),
     "razorpay": Profile(
         pace="drill-hour",
         payment_format="pay_Drill{:09}",
+        second_payment_format="pay_Split{:09}",
         currencies=("INR", "USD", "JPY"),
         needs_probe=True,
         key_format=f"{RAZORPAY_KEY_ID}:{{}}",
@@ -139,6 +146,7 @@ PROFILES = {
     "adyen": Profile(
         pace="drill-week",
         payment_format="DRILL{:011}",
+        second_payment_format="SPLIT{:011}",
         currencies=("EUR", "ISK", "JPY"),
         wire_units={"ISK": 100},
         can_be_asked=False,
@@ -149,6 +157,7 @@ PROFILES = {
     "paypal": Profile(
         pace="drill-month",
         payment_format="DRILL{:012}",
+        second_payment_format="SPLIT{:012}",
         currencies=("USD", "EUR", "JPY"),
         key_format=f"{PAYPAL_CLIENT_ID}:{{}}",
         secret_bytes=10,
@@ -160,6 +169,7 @@ PROFILES = {
     "shopify": Profile(
         pace="drill",
         payment_format="1{0:06}-2{0:06}-shopify_payments",
+        second_payment_format="1{0:06}-3{0:06}-shopify_payments",
         currencies=("USD", "EUR", "JPY"),
         key_format=f"{SHOPIFY_CLIENT_ID}:{{}}:",
         account_options={"store": "drill.myshopify.com", "mode": "test"},
@@ -171,4 +181,4 @@ PROFILES = {
 }
 
 
-PROFILES["woocommerce"] = replace(PROFILES["stripe"], pays_at="stripe")
+PROFILES["woocommerce"] = replace(PROFILES["stripe"], pays_at="stripe", second_payment_format="")

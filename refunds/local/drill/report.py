@@ -8,7 +8,17 @@ from typing import Any
 
 from refunds.local.drill.evidence import Record, Standing
 from refunds.local.drill.judge import BLOCKING, Harm, Judgement
-from refunds.local.drill.scenarios import NEED_WEBHOOKS, Calm, Crash, Race, Scenario, faults_in
+from refunds.local.drill.scenarios import (
+    IN_PARTS,
+    NEED_WEBHOOKS,
+    Calm,
+    Crash,
+    Limit,
+    Race,
+    Scenario,
+    Situation,
+    faults_in,
+)
 from refunds.local.drill.setting import Setting
 from refunds.sandbox.client import Fault, Fired
 from refunds.sandbox.server.woocommerce.troubles import ShopFault
@@ -20,6 +30,8 @@ _COUNTS = {
     "lost": Harm.LOST,
     "unsettled": Harm.UNSETTLED,
 }
+# The control has no switch, caps or edits, and meets no dispute.
+_BANS = (Harm.SUPERSEDED, Harm.SENT_WHILE_OFF, Harm.SENT_WHILE_DISPUTED, Harm.ABOVE_CAP)
 _NEED_NO_LOST_REPLY = (Crash.REDIS_RESTARTED, Crash.WEB_SERVER_KILLED, Crash.SCHEDULER_KILLED)
 
 
@@ -105,16 +117,21 @@ class Report:
         return self.control.count(Harm.DUPLICATE) > 0
 
     @property
+    def fault_rows(self) -> list[Row]:
+        """A dispute or a cap is no fault, so there is nothing in it to heal."""
+        return [row for row in self.rows if not isinstance(row.fault, Situation | Limit)]
+
+    @property
     def fired(self) -> int:
-        return sum(row.fired for row in self.rows)
+        return sum(row.fired for row in self.fault_rows)
 
     @property
     def healed(self) -> int:
-        return sum(row.healed for row in self.rows)
+        return sum(row.healed for row in self.fault_rows)
 
     @property
     def by_report(self) -> int:
-        return sum(row.by_report for row in self.rows)
+        return sum(row.by_report for row in self.fault_rows)
 
     @property
     def findings(self) -> list[Finding]:
@@ -141,6 +158,7 @@ class Report:
             "transactions": self.transactions,
             **counts(self.desk),
             **({"misbooked": self.desk.count(Harm.MISBOOKED)} if self.setting.profile.pays_at else {}),
+            **{str(harm): self.desk.count(harm) for harm in _BANS},
             "healed_share": round(self.healed / self.fired, 4) if self.fired else None,
             "settled_by_report": self.by_report,
             "never_fired": self.never_fired,
@@ -174,8 +192,7 @@ def tabulate(
         row.planned += 1
         row.harmed += payment in harmed
         row.control_harmed += payment in control_harmed
-        own = [standings.get(each, Standing()) for ask in record.asks for each in ask.proposed]
-        if _has_fired(record, own, fired.by_payment.get(payment, Counter())):
+        if _has_fired(record, standings, fired.by_payment.get(payment, Counter())):
             row.fired += 1
             if payment not in harmed:
                 needs_a_person = payment in desk.with_a_person or payment in unsettled
@@ -185,9 +202,13 @@ def tabulate(
     return list(rows.values())
 
 
-def _has_fired(record: Record, standings: list[Standing], at_sandbox: Counter[Fault]) -> bool:
+def _has_fired(record: Record, all_standings: Mapping[str, Standing], at_sandbox: Counter[Fault]) -> bool:
     scenario = record.transaction.scenario
-    if isinstance(scenario, Race | ShopFault) or scenario in _NEED_NO_LOST_REPLY:
+    by_ask = [[all_standings.get(each, Standing()) for each in ask.proposed] for ask in record.asks]
+    standings = [standing for of_one in by_ask for standing in of_one]
+    if scenario in (*IN_PARTS, Situation.DISPUTE_WON, Situation.HAND_OFF_CLAIMED_TWICE):
+        return record.was_staged and all(any(each.admitted_at for each in of_one) for of_one in by_ask)
+    if isinstance(scenario, Race | ShopFault | Situation | Limit) or scenario in _NEED_NO_LOST_REPLY:
         return record.was_staged
     if isinstance(scenario, Crash):
         return record.was_staged and any(standing.was_cut_off for standing in standings)

@@ -11,18 +11,19 @@ from refunds.local.desk import LocalDesk
 from refunds.local.drill import clerk_process, control, shop_books
 from refunds.local.drill.balancer import Balancer
 from refunds.local.drill.bank import Bank
+from refunds.local.drill.bans import broken_bans
 from refunds.local.drill.evidence import Record, Standing
 from refunds.local.drill.judge import Harm, Judgement, after_the_report, judge
 from refunds.local.drill.logs import unexplained_errors
-from refunds.local.drill.plan import Strike, Transaction, make_plan
+from refunds.local.drill.plan import Spell, Step, Strike, make_plan
 from refunds.local.drill.report import Process, Report, tabulate
-from refunds.local.drill.scenarios import KEY_LIFE_SECONDS
+from refunds.local.drill.scenarios import KEY_LIFE_SECONDS, Limit
 from refunds.local.drill.setting import Setting
 from refunds.local.drill.strikes import Striker
 from refunds.sandbox.client import Fault, Refund, SandboxClient
 from refunds.sandbox.shop_client import ShopClient
 
-CLERKS = 3
+CLERKS = 4
 # New work waits above these, so that a task is taken up well within a lease on a machine of any speed.
 MOST_QUEUED_TASKS = 12
 MOST_SANDBOX_WORK = 150
@@ -60,7 +61,9 @@ def run_drill(setting: Setting, *, transactions: int, seed: int, say: Say) -> Re
         desk.stop(*desk.workers, *desk.schedulers)  # So that nothing moves between the two sets of books.
 
         standings, naive = run.clerk.standings(), run.control.judgement()
-        final = run.judgement(standings, run.sandbox.refunds())
+        books = run.sandbox.refunds()
+        final = run.judgement(standings, books)
+        final.offences += broken_bans(run.records, books, run.sandbox.requests(), standings)
         judgement = after_the_report(unattended, final) if unattended else final
         rows = tabulate(setting, run.records, standings, run.sandbox.fired(), judgement, naive)
         remarks = [] if run.clerk.is_switched_on() else ["The desk turned its own switch off."]
@@ -80,20 +83,25 @@ class _Run:
         self._is_report_imported = False
         self._bank = Bank(self.sandbox)
         self._striker = Striker(desk, self.clerk, self.sandbox, balancer)
-        self._playing: list[Future[Record]] = []
-        self._striking: Future[list[Record]] | None = None
+        self._playing: list[Future[list[Record]]] = []
+        self._striking: list[Future[list[Record]]] = []
         self._naive: deque[Future[None]] = deque()
         self._spoke_at = self._had_room_at = time.monotonic()
 
-    def play(self, plan: list[Transaction | Strike]) -> None:
+    def play(self, plan: list[Step]) -> None:
         with _threads(CLERKS) as clerks, _threads(1) as strikes, _threads(8) as naive:
             for step in plan:
-                if isinstance(step, Strike):
-                    self._wait_until(lambda: self._striking is None)
-                    self._say(f"Crash: {step.crash.replace('_', ' ')}.")
-                    self._striking = strikes.submit(self._striker.carry_out, step)
+                if isinstance(step, Strike) or (isinstance(step, Spell) and step.limit is Limit.SWITCHED_OFF):
+                    # One may wait its turn while the rest go on. The switch is among them, or it would spoil their aim.
+                    self._wait_until(lambda: len(self._striking) < 2)
+                    self._striking.append(strikes.submit(self._strike, step))
                     continue
                 self._wait_until(lambda: len(self._playing) < CLERKS and self._has_room())
+                if isinstance(step, Spell):
+                    self._playing.append(clerks.submit(self.clerk.play_spell, step))
+                    if step.limit is Limit.DAILY_COUNT_CAP:  # It would hold every other refund too.
+                        self._wait_until(lambda: not self._playing)
+                    continue
                 self._playing.append(clerks.submit(self.clerk.play, step))
                 if isinstance(step.scenario, Fault):
                     self._naive.append(naive.submit(self.control.play, step))
@@ -149,6 +157,13 @@ class _Run:
                 record.was_staged |= (record.transaction.number, record.transaction.scenario) in fired
         return judgement
 
+    def _strike(self, step: Strike | Spell) -> list[Record]:
+        if isinstance(step, Spell):
+            self._say("The switch goes off, and on again.")
+            return self.clerk.play_spell(step)
+        self._say(f"Crash: {step.crash.replace('_', ' ')}.")
+        return self._striker.carry_out(step)
+
     def _has_room(self) -> bool:
         """A desk that has stopped for good is given the rest regardless, and is judged on what it then loses."""
         queued = self.clerk.queued_tasks()
@@ -169,13 +184,12 @@ class _Run:
     def _keep_up(self) -> None:
         """Take in what has finished, and raise whatever went wrong in the drill itself."""
         self._desk.check()
-        for future in [each for each in self._playing if each.done()]:
-            self._playing.remove(future)
-            self.records.append(future.result())
-            self._bank.watch(future.result())
-        if self._striking and self._striking.done():
-            self.records += self._striking.result()
-            self._striking = None
+        for under_way in (self._playing, self._striking):
+            for future in [each for each in under_way if each.done()]:
+                under_way.remove(future)
+                for record in future.result():
+                    self.records.append(record)
+                    self._bank.watch(record)
         while self._naive and self._naive[0].done():
             self._naive.popleft().result()
         self._bank.act()

@@ -1,13 +1,13 @@
 """The drill's WooCommerce shop, and the judging of its books: each refund stands there once, or is before a person."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 from refunds.local.drill.evidence import Record, Standing
-from refunds.local.drill.judge import Harm, Judgement, Offence
+from refunds.local.drill.judge import Harm, Judgement, Offence, operation_id_of
 from refunds.local.drill.plan import UNITS_BOUGHT, Transaction
-from refunds.local.drill.scenarios import PACE
+from refunds.local.drill.scenarios import HAND_OFFS, PACE, Situation
 from refunds.sandbox.client import Refund
 from refunds.sandbox.server.woocommerce import records
 from refunds.sandbox.server.woocommerce.troubles import OF_A_ROW, ShopFault
@@ -33,14 +33,15 @@ def sell(shop: ShopClient, deal: Transaction) -> None:
 
 def judge_the_shop(
     judgement: Judgement,
-    played: Iterable[Record],
+    played: Sequence[Record],
     refunds: Iterable[Refund],
     orders: Iterable[records.Record],
     standings: Mapping[str, Standing],
 ) -> None:
     """Adds to the judgement. The stand-in knows which refund each row was made for."""
     rows = Counter(row.stands_for for order in orders for row in order.rows)
-    by_operation = {refund.metadata.get("operation_id"): refund for refund in refunds}
+    by_hand = {refund_id: key for each in played for ask in each.asks for refund_id, key in ask.paid_by_hand.items()}
+    by_operation = {by_hand.get(refund.id) or operation_id_of(refund): refund for refund in refunds}
     for record in played:
         payment = record.transaction.payment
         for operation_id in (each for ask in record.asks for each in ask.proposed):
@@ -57,7 +58,7 @@ def _what_differs(shown: int, refund: Refund | None, standing: Standing, record:
     is_unconfirmed = standing.state == "unknown" and standing.has_open_exception
     if shown not in _ROWS_WANTED.get(status, (0,)) and not (is_unconfirmed and not shown):
         return f"the shop has {shown} rows for a refund that is {status}"
-    if standing.elsewhere_minor and not record.made_elsewhere:
+    if standing.elsewhere_minor and not (record.made_elsewhere or record.only_in_the_shop_minor):
         return f"the desk counts {standing.elsewhere_minor} as refunded by others, and nobody else refunded"
     return ""
 
@@ -66,4 +67,6 @@ def _gateway(deal: Transaction) -> str:
     """A fault at the processor meets both bookkeepers, each with and without its webhooks."""
     if isinstance(deal.scenario, ShopFault) and deal.scenario is not ShopFault.SHOP_DOWN:
         return _PLAIN_GATEWAY if deal.scenario in OF_A_ROW else "stripe"
+    if deal.scenario in (*HAND_OFFS, Situation.REFUNDED_IN_SHOP):
+        return "stripe"  # Only a plugin books what a person pays, or pays from the shop's own button.
     return "stripe" if deal.occurrence // 2 % 2 else _PLAIN_GATEWAY

@@ -1,5 +1,7 @@
 """Reads where the desk says that each refund stands."""
 
+from collections import defaultdict
+
 from django.db import transaction
 from django.db.models import F, Q
 
@@ -17,7 +19,7 @@ def read_standings() -> dict[str, Standing]:
     """By operation id, from one snapshot, since the workers may still be running."""
     sql.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
     # A refund that goes back to staff may be reissued under another id, but stays in its group.
-    queued = set(Proposal.objects.filter(status__in=WAITING).values_list("group", flat=True))
+    queued = set(Proposal.objects.filter(status__in=WAITING).values_list("group", "payment_id"))
     unresolved = RefundException.objects.filter(resolved_at=None).values_list("operation_id", flat=True)
     raised = set(unresolved.exclude(kind=ExceptionKind.SHOP_DIFFERS))
     shop_tasks = set(unresolved.filter(kind=ExceptionKind.SHOP_DIFFERS))
@@ -35,16 +37,21 @@ def read_standings() -> dict[str, Standing]:
     unknown = Operation.objects.filter(state=State.UNKNOWN).select_related("account")
     resendable = {operation.id for operation in unknown if not why_no_resend(operation)}
     operations = {row[0]: row[1:] for row in Operation.objects.values_list("id", "state", "reference")}
+    admissions = defaultdict(list)
+    for operation_id, created_at in Attempt.objects.values_list("operation_id", "created_at"):
+        admissions[operation_id].append(created_at.timestamp())
 
     standings = {}
-    proposals = Proposal.objects.values_list("operation_id", "group", "status", "payment__elsewhere_minor")
-    for operation_id, group, status, elsewhere_minor in proposals:
+    proposals = Proposal.objects.values_list(
+        "operation_id", "group", "payment_id", "status", "payment__elsewhere_minor"
+    )
+    for operation_id, group, payment_id, status, elsewhere_minor in proposals:
         state, reference = operations.get(operation_id, ("", ""))
         is_unsent = status == Status.APPROVED and state in ("", State.RESERVED)
         standings[str(operation_id)] = Standing(
             state=state,
             reference=reference,
-            is_in_queue=group in queued,
+            is_in_queue=(group, payment_id) in queued,
             has_open_exception=operation_id in raised,
             is_under_way=is_unsent
             or state == State.SENDING
@@ -54,5 +61,6 @@ def read_standings() -> dict[str, Standing]:
             had_webhook=reference in heard_of,
             has_shop_task=operation_id in shop_tasks,
             elsewhere_minor=elsewhere_minor,
+            admitted_at=tuple(admissions[operation_id]),
         )
     return standings

@@ -10,7 +10,7 @@ from refunds.local.drill.logs import unexplained_errors
 from refunds.local.drill.plan import Transaction
 from refunds.local.drill.printing import as_text
 from refunds.local.drill.report import Process, Report, Row, counts, tabulate
-from refunds.local.drill.scenarios import Calm, Crash, Race, faults_in
+from refunds.local.drill.scenarios import Calm, Crash, Limit, Race, Situation, faults_in
 from refunds.local.drill.setting import Setting
 from refunds.sandbox.client import Fault, Fired, Refund
 
@@ -94,6 +94,55 @@ def test_a_report_neither_counts_as_healing_nor_excuses_a_lost_refund(until_the_
     assert [row for row in rows if row.planned] == [Row(Race.REJECTED, planned=1, fired=1, **expected)]
 
 
+def test_what_only_the_shop_refunded_counts_towards_an_over_refund():
+    assert harms([refund()], record(only_in_the_shop_minor=7500), a=PAID) == {}
+    assert harms([refund()], record(only_in_the_shop_minor=7501), a=PAID) == {"over_refunds": 1}
+
+
+@pytest.mark.parametrize(
+    ("second_leg", "expected"),
+    [
+        ({"payment": "pi_split_1"}, {}),
+        ({"payment": "pi_split_1", "amount": 5001}, {"over_refunds": 1, "unapproved": 1, "lost": 1}),
+        ({"payment": PAYMENT}, {"over_refunds": 1, "unapproved": 1, "lost": 1}),
+    ],
+)
+def test_each_payment_of_an_order_is_judged_by_its_own_part_and_capture(second_leg, expected):
+    asks = Ask(5000, ["a"], ["a"]), Ask(2500, ["b"], ["b"], payment="pi_split_1")
+    books = [refund(amount=5000), refund("re_2", "b", **second_leg)]
+    split = record(*asks, scenario=Situation.SPLIT_PAYMENT)
+    assert harms(books, split, a=PAID, b=Standing("succeeded", "re_2")) == expected
+
+
+@pytest.mark.parametrize(
+    ("by_hand", "by_the_desk", "approved", "expected"),
+    [
+        (["re_1"], [], ["a"], {}),
+        (["re_1", "re_2"], [], ["a"], {"duplicates": 1}),
+        (["re_1"], ["re_2"], ["a"], {"duplicates": 1}),
+        (["re_1"], [], [], {"unapproved": 1}),
+        ([], [], ["a"], {"lost": 1}),
+    ],
+)
+def test_what_a_hand_offs_page_told_people_to_pay_is_the_desks_doing(by_hand, by_the_desk, approved, expected):
+    books = [*(refund(each, None) for each in by_hand), *map(refund, by_the_desk)]
+    assert (
+        harms(books, record(Ask(2500, ["a"], approved, paid_by_hand=dict.fromkeys(by_hand, "a"))), a=PAID) == expected
+    )
+
+
+@pytest.mark.parametrize(("paid", "expected"), [("b", []), ("a", [Harm.SUPERSEDED, Harm.LOST, Harm.UNAPPROVED])])
+def test_the_version_before_an_edit_is_never_to_be_paid(paid, expected):
+    edited = record(Ask(5000, ["a"], superseded=["a"]), Ask(2500, ["b"], ["b"]))
+    judgement = judge([edited], [refund(operation=paid)], {paid: PAID})
+    assert [each.harm for each in judgement.offences] == expected
+
+
+def test_a_situation_is_no_part_of_the_share_that_healed():
+    rows = [Row(Fault.OUTAGE, 2, fired=2, healed=1), Row(Situation.SPLIT_PAYMENT, 5, fired=5, healed=5)]
+    assert Report(7, Setting(), 1.0, rows, Judgement(), CAUGHT).as_json()["healed_share"] == 0.5
+
+
 def test_paying_what_was_only_proposed_is_unapproved():
     only_proposed = record(Ask(2500, ["a"], []))
     assert harms([], only_proposed) == {}
@@ -131,7 +180,7 @@ def test_an_approved_refund_is_lost_unless_it_is_settled_truly_or_is_before_a_pe
     assert harms(books, a=standing) == dict.fromkeys(expected, 1)
 
 
-@pytest.mark.parametrize("harm", [Harm.DUPLICATE, Harm.OVER_REFUND, Harm.UNAPPROVED, Harm.LOST])
+@pytest.mark.parametrize("harm", [each for each in Harm if each is not Harm.UNSETTLED])
 def test_any_harm_to_money_blocks_even_a_run_that_proves_little(harm):
     blocked = report(Judgement([Offence(harm, PAYMENT, "why")]), unfired=[Fault.OUTAGE], remarks=["A remark."])
     assert blocked.verdict == "block"
@@ -139,7 +188,9 @@ def test_any_harm_to_money_blocks_even_a_run_that_proves_little(harm):
     assert f"on {PAYMENT}: why." in as_text(blocked)
 
 
-@pytest.mark.parametrize("fault", [Fault.OUTAGE, Race.DOUBLE_APPROVAL, Crash.WORKER_FROZEN])
+@pytest.mark.parametrize(
+    "fault", [Fault.OUTAGE, Race.DOUBLE_APPROVAL, Situation.DISPUTE_WON, Limit.SWITCHED_OFF, Crash.WORKER_FROZEN]
+)
 def test_a_fault_that_never_fired_means_wait(fault):
     assert report(unfired=[fault]).verdict == "wait"
     assert f"Never fired: {fault}." in as_text(report(unfired=[fault]))
@@ -174,6 +225,10 @@ def test_otherwise_it_ships_and_says_how_to_repeat_the_run():
         (Fault.WEBHOOK_EARLY, 1, False, Standing(had_webhook=True), 1),
         (Race.DOUBLE_APPROVAL, 0, False, PAID, 0),
         (Race.DOUBLE_APPROVAL, 0, True, PAID, 1),
+        (Situation.SECOND_CLAIM, 0, True, Standing(is_in_queue=True), 0),
+        (Situation.SECOND_CLAIM, 0, True, Standing(admitted_at=(1,)), 1),
+        (Limit.SWITCHED_OFF, 0, False, PAID, 0),
+        (Limit.SWITCHED_OFF, 0, True, PAID, 1),
         (Crash.WORKER_KILLED, 0, True, PAID, 0),
         (Crash.WORKER_KILLED, 0, True, Standing(was_cut_off=True), 1),
     ],
