@@ -23,6 +23,7 @@ from ledger.core.money import plain_amount
 from ledger.db import history
 from ledger.models import Operation, Order, Payment
 from refunds.operating import tasks
+from tests.support.shop_copy import ShopCopy
 
 SET_UP = Actor(ActorKind.OPERATOR, "tests")
 AGENT = Actor(ActorKind.AGENT, "A")
@@ -32,6 +33,7 @@ PASSWORD = "correct horse battery"
 WEBHOOK_SECRET = "whsec_tests"
 ROLES = {"staff": "staff", "staff2": "staff", "supervisor": "supervisor", "supervisor2": "supervisor"}
 ROLES |= {"finance": "finance", "admin": "admin"}
+FIRST_SHOP = ShopCopy()
 
 
 class World:
@@ -40,9 +42,16 @@ class World:
     def __init__(self, sandbox, slug="shop", **details):
         load_tasks()
         self.sandbox, self.slug, self._numbers = sandbox, slug, count(1001)
+        if slug == "shop" and not details:
+            vars(self).update(FIRST_SHOP.of(self._open, sandbox.url, sandbox.api_key))
+        else:
+            self._open(**details)
+
+    def _open(self, **details):
+        """Returns the attributes that it sets."""
         details.setdefault("unknown_burst_limit", None)
-        self.shop = membership.open_shop(slug=slug, name=slug.title(), actor=SET_UP, **details)
-        connection = {"key": sandbox.api_key, "base_url": sandbox.url, "webhook_secrets": [WEBHOOK_SECRET]}
+        self.shop = membership.open_shop(slug=self.slug, name=self.slug.title(), actor=SET_UP, **details)
+        connection = {"key": self.sandbox.api_key, "base_url": self.sandbox.url, "webhook_secrets": [WEBHOOK_SECRET]}
         self.stripe = configuring.add_account(
             shop=self.shop, name="stripe", processor="stripe", actor=SET_UP, **connection
         )
@@ -51,6 +60,7 @@ class World:
         self.manual = configuring.add_account(shop=self.shop, name="manual", processor="manual", actor=SET_UP)
         for name, role in ROLES.items():
             setattr(self, name, self.add_member(name, role))
+        return {name: getattr(self, name) for name in ("shop", "stripe", "manual", *ROLES)}
 
     def add_member(self, name, *roles):
         user = User(email=f"{name}@{self.slug}.example", name=name.title())
