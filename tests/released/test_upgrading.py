@@ -1,15 +1,29 @@
-"""A desk that the released code made opens whole after `upgrade`. README.md says what it holds."""
+"""A desk that the released code made opens whole after `upgrade`. README.md says what it holds.
 
+These tests share one upgrade, which is slow. Those that change the desk come last.
+"""
+
+import psycopg
 import pytest
+from django.contrib.auth.hashers import make_password
 from django.test import Client
 from django.urls import reverse
 
 from approvals import execution
 from approvals.models import User
+from approvals.policy.rules import assess
+from approvals.proposals import proposing
+from approvals.snapshots import load_snapshot
+from ledger.core.inputs import RefundRequest
+from ledger.models import Order
+from refunds.common.tables.options import Options
+from refunds.orders.imports.importing import import_orders
 from tests.refunds.access.devices import code_of, is_signed_in
 from tests.refunds.compliance.audit.scenes import command
+from tests.refunds.orders.imports.files import SHOPIFY
 from tests.released import figures
 from tests.released.desk import FOLDER
+from tests.support.world import AGENT, SET_UP
 
 SIGNED_OFF = "2091-03"
 
@@ -32,6 +46,10 @@ def type_password(released, name):
 
 def test_the_chain_verifies_against_the_head_that_was_kept(released):
     assert_verifies()
+
+
+def test_every_row_is_believed_after_the_upgrade(released):
+    assert command("repair") == {"ok": True, "records": []}
 
 
 def test_the_evidence_file_verifies_under_the_heads_key():
@@ -77,10 +95,43 @@ def test_the_api_key_still_works(released):
 
 
 def test_the_approved_refund_is_paid_once_with_the_stored_key(released):
-    """Last, since it changes the figures."""
     approved, sandbox = released.shop.proposals.get(order__number="approved"), released.sandbox
     sandbox.add_payment("pi_approved", 10000, "usd")
     for _ in range(2):
         execution.execute(proposal_id=approved.id)
     assert (sandbox.paid("pi_approved"), len(sandbox.requests())) == ([5000], 1)
     assert_verifies()
+
+
+def test_an_item_of_an_order_from_an_old_import_needs_a_supervisor_until_it_is_imported_again(released, tmp_path):
+    """The released code could misread what a file's lines were worth."""
+    order = released.shop.orders.get(number="#11")
+    request = RefundRequest(order="#11", reason="damaged", lines=[{"id": "CUP", "quantity": 1}])
+    proposal = proposing.propose(order=order, request=request, actor=AGENT, justification="Cracked.").proposal
+
+    def doubts():
+        snapshot = load_snapshot(Order.objects.get(pk=order.pk))
+        return [
+            each.sentence for each in assess(snapshot, snapshot.legs(proposal.group)).results if "doubt" in each.rule
+        ]
+
+    assert "Import its file again" in doubts()[0]
+    (path := tmp_path / "orders.csv").write_text(SHOPIFY, encoding="utf-8")
+    summary = import_orders(shop=released.shop, path=path, options=Options(), actor=SET_UP)
+    assert (summary.updated, summary.set_aside, doubts()) == (4, [], [])
+    assert command("verify")["ok"]
+
+
+def test_making_the_database_look_older_gets_no_changed_password_signed(released, monkeypatch):
+    """The upgrade signs rows of authority as it finds them, and cannot be made to do that twice. It ruins the desk."""
+    with psycopg.connect(released.owner_url) as owner:
+        owner.execute("UPDATE approvals_user SET password = %s", [make_password("the owner's own choice")])
+        owner.execute("ALTER TABLE ledger_revision DISABLE TRIGGER USER; DELETE FROM ledger_revision")
+        owner.execute("DELETE FROM django_migrations WHERE app = 'audit' AND name >= '0003'")
+    monkeypatch.setenv("DATABASE_OWNER_URL", released.owner_url)
+
+    assert "signed by an earlier upgrade" in command("upgrade")["message"]
+
+    client, email = Client(SERVER_NAME="localhost"), User.objects.get(email__startswith="finance").email
+    assert client.post("/accounts/login/", {"login": email, "password": "the owner's own choice"}).status_code == 403
+    assert not is_signed_in(client)

@@ -4,9 +4,11 @@ from datetime import timedelta
 
 import time_machine
 from cryptography.hazmat.primitives.asymmetric import ec
+from django.core import mail
 from django.utils import timezone
 
 from refunds.access.callers import keys, managing
+from refunds.compliance.audit import notifying, tasks
 from tests.refunds.access.mcp_calls import call_tool, code_in
 from tests.refunds.console.filling import shown_once, submit
 from tests.support.api import refusal
@@ -98,3 +100,20 @@ def test_a_token_must_be_this_providers_for_this_desk_and_unexpired(world, api, 
     provider.answer = lambda path, given: (503, {})
     with later(minutes=6):
         assert send().status_code == 503
+
+
+def test_admins_are_warned_three_times_before_a_key_expires_unless_it_is_replaced(api, world):
+    keys.issue_key(caller=api.shop.caller, actor=SET_UP, lifetime=timedelta(days=30))
+    replaced = keys.issue_key(caller=api.agent.caller, actor=SET_UP, lifetime=timedelta(days=30)).key
+    keys.rotate_key(key=replaced, overlap=timedelta(days=5), actor=SET_UP)
+    keys.issue_key(caller=api.agent.caller, actor=SET_UP)
+    start, warned_on = timezone.now(), []
+    for day in (3, 15, 16, 17, 27, 28, 29, 31):
+        with time_machine.travel(start + timedelta(days=day, minutes=1)):
+            tasks.warn_of_expiring_keys()
+            notifying.send_due_notices()
+        warned_on += [day] * (len(mail.outbox) - len(warned_on))
+    assert warned_on == [16, 27, 29]
+    assert {tuple(each.to) for each in mail.outbox} == {(world.admin.user.email,)}
+    assert "of Storefront stops working on" in mail.outbox[0].body
+    assert "Helper" not in mail.outbox[0].body

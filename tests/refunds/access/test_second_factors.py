@@ -177,3 +177,10 @@ def test_a_reset_link_names_the_desks_own_address(world, settings):
 def test_passkeys_work_only_under_a_name(settings, public_url, site):
     settings.PUBLIC_URL = public_url
     assert passkey_site() == site
+
+
+def test_a_production_shop_that_pays_only_by_hand_needs_a_second_factor(world, client_for, settings):
+    staff = client_for(world.staff)
+    assert staff.get("/").status_code == 200
+    settings.PRODUCTION = True
+    assert staff.get("/").url == "/accounts/security/"

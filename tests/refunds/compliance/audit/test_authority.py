@@ -1,9 +1,6 @@
 """The database's superuser, with triggers off, changes each kind of row of authority, and then tries to use it."""
 
-from datetime import timedelta
-
 import pytest
-import time_machine
 from django.contrib.auth.hashers import make_password
 from django.core import mail
 from django.db import connection
@@ -18,8 +15,8 @@ from ledger.db import history, revisions
 from ledger.models import Account, Caps, Revision, Switch
 from refunds.access.callers import keys, managing
 from refunds.access.invitations import inviting
-from refunds.compliance.audit import notifying, tasks, watching
-from refunds.compliance.audit.models import Bulletin, Verification
+from refunds.compliance.audit import tasks, watching
+from refunds.compliance.audit.models import Bulletin
 from refunds.notices import alert_settings, endpoints
 from tests.refunds.access.devices import give_app, is_signed_in, type_password
 from tests.refunds.channels.scene import link_to_slack
@@ -437,39 +434,3 @@ def test_any_number_of_rows_are_believed_in_one_query(world):
     with CaptureQueriesContext(connection) as queries:
         revisions.believe(*rows, revisions.AllOf(Caps, world.stripe.id, []))
     assert len(queries) == 1
-
-
-def test_the_records_are_checked_each_night_unasked(world):
-    world.refunded(world.order())
-    tasks.seal()
-    tamper("UPDATE ledger_entry SET reference = 'other'")
-    with time_machine.travel(timezone.now() + timedelta(days=1)):
-        for _ in range(2):
-            tasks.queue_heads()
-            world.run_due_work()
-    assert Verification.objects.get().report["ok"] is False
-    assert "Shop: Some records do not verify" in [each.subject for each in mail.outbox]
-
-
-def test_admins_are_warned_three_times_before_a_key_expires_unless_it_is_replaced(api, world):
-    keys.issue_key(caller=api.shop.caller, actor=SET_UP, lifetime=timedelta(days=30))
-    replaced = keys.issue_key(caller=api.agent.caller, actor=SET_UP, lifetime=timedelta(days=30)).key
-    keys.rotate_key(key=replaced, overlap=timedelta(days=5), actor=SET_UP)
-    keys.issue_key(caller=api.agent.caller, actor=SET_UP)
-    start, warned_on = timezone.now(), []
-    for day in (3, 15, 16, 17, 27, 28, 29, 31):
-        with time_machine.travel(start + timedelta(days=day, minutes=1)):
-            tasks.warn_of_expiring_keys()
-            notifying.send_due_notices()
-        warned_on += [day] * (len(mail.outbox) - len(warned_on))
-    assert warned_on == [16, 27, 29]
-    assert {tuple(each.to) for each in mail.outbox} == {(world.admin.user.email,)}
-    assert "of Storefront stops working on" in mail.outbox[0].body
-    assert "Helper" not in mail.outbox[0].body
-
-
-def test_a_production_shop_that_pays_only_by_hand_needs_a_second_factor(world, client_for, settings):
-    staff = client_for(world.staff)
-    assert staff.get("/").status_code == 200
-    settings.PRODUCTION = True
-    assert staff.get("/").url == "/accounts/security/"

@@ -4,15 +4,18 @@ import json
 from datetime import timedelta
 
 import pytest
+import time_machine
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from django.core import mail
 from django.db import transaction
+from django.utils import timezone
 
 from approvals.models import Approval
 from ledger.models import Entry
-from refunds.compliance.audit import hashing, keys, report, sealing
+from refunds.compliance.audit import hashing, keys, report, sealing, tasks
 from refunds.compliance.audit.book_checks import check_approvals, check_balances, check_live_rows
 from refunds.compliance.audit.chain_checks import check_blocks, check_rows
-from refunds.compliance.audit.models import Block, Leaf, Suspect
+from refunds.compliance.audit.models import Block, Leaf, Suspect, Verification
 from refunds.compliance.audit.signed_rows import all_of, signed_tables
 from refunds.compliance.audit.verifying import verify
 from tests.refunds.compliance.audit.scenes import command, copy_row, fill_empty_tables, problems, without_constraints
@@ -201,3 +204,15 @@ def test_a_stored_request_that_was_changed_under_a_true_approval_is_never_sent(w
     assert (len(world.sent(order)), world.paid(order)) == (1, [])
     assert "tampered" in kinds(world)
     assert not verify().ok
+
+
+def test_the_records_are_checked_each_night_unasked(world):
+    world.refunded(world.order())
+    tasks.seal()
+    tamper("UPDATE ledger_entry SET reference = 'other'")
+    with time_machine.travel(timezone.now() + timedelta(days=1)):
+        for _ in range(2):
+            tasks.queue_heads()
+            world.run_due_work()
+    assert Verification.objects.get().report["ok"] is False
+    assert "Shop: Some records do not verify" in [each.subject for each in mail.outbox]
