@@ -11,7 +11,7 @@ from ledger.core.money import format_money
 
 
 def within_the_lines(snapshot: OrderSnapshot, proposal: Proposal) -> Iterator[Result]:
-    """It fitted when it was proposed, but a refund that had been given up may have gone through since."""
+    """It fitted when it was proposed, but the shop, or a try that was given up, may have refunded it since."""
     standing = [
         each
         for each in snapshot.proposals
@@ -24,6 +24,8 @@ def within_the_lines(snapshot: OrderSnapshot, proposal: Proposal) -> Iterator[Re
         if line.ref not in adjusted:
             continue
         total_minor = sum(run.amount_minor for goods in all_goods for run in goods.units if run.line == line.ref)
+        # Units that the shop refunded count at their full price, less any odd cents.
+        total_minor += line.opening_quantity * (line.total_minor // line.quantity)
         if total_minor > line.total_minor:
             sentence = _("Refunds for {name} would total {total}, more than the {paid} paid for it.")
             total, paid = (format_money(each, proposal.currency) for each in (total_minor, line.total_minor))

@@ -7,8 +7,11 @@ from approvals.models import Proposal
 from approvals.proposals import repeats
 from approvals.proposals.repeats import AlreadyRefunded
 from approvals.snapshots import OrderSnapshot
+from ledger.books import claims
+from ledger.books.claims import Taken
 from ledger.books.quotes import Wanted
 from ledger.core.inputs import RefundRequest
+from ledger.models import Order
 
 
 @dataclass(frozen=True)
@@ -41,33 +44,34 @@ def look_up(
         group = uuid5(group, "again")  # It came to nothing, so the case may ask anew.
     if deliberate_repeat:
         return Found(group)
-    try:
-        existing = repeats.find_repeat(snapshot, wanted, ignoring_group=group)
-    except AlreadyRefunded as paid:
-        paid.units_remain = may_be_further(snapshot, request, wanted, ignoring_group=group)
-        paid.another_would_help = paid.units_remain and bool(request.lines)
-        is_all_free = repeats.is_all_free(snapshot.order, wanted, ignoring_group=group)
-        # Staff choose units on a form that shows which have been refunded.
-        if (request.another and paid.units_remain) or (is_person and paid.is_paid_in_full and is_all_free):
-            return Found(group, is_further=True)  # Pricing refuses whatever part of it is taken, and says which.
-        raise
-    if existing and request.another and may_be_further(snapshot, request, wanted, ignoring_group=group):
-        return Found(group, is_further=True)
-    return Found(group, existing)
+    repeated = repeats.find_repeat(snapshot, wanted, ignoring_group=group)
+    if not (repeated.current or repeated.paid):
+        return Found(group)
+    taken = claims.taken_on(snapshot.order, ignoring_group=group)
+    units_remain = _units_remain(snapshot.order, request, wanted, taken)
+    # Staff choose units on a form that shows which have been refunded.
+    is_chosen = is_person and bool(repeated.paid) and repeats.is_paid_in_full(repeated.paid)
+    if (request.another and units_remain) or (is_chosen and repeats.is_all_free(snapshot.order, wanted, taken)):
+        return Found(group, is_further=True)  # Pricing refuses whatever part of it is taken, and says which.
+    if repeated.paid:
+        would_help = units_remain and bool(request.lines)
+        raise AlreadyRefunded(repeated.paid, units_remain=units_remain, another_would_help=would_help)
+    return Found(group, repeated.current)
 
 
-def may_be_further(
-    snapshot: OrderSnapshot, request: RefundRequest, wanted: Wanted, *, ignoring_group: UUID | None = None
-) -> bool:
-    # A return's reference says which units are meant.
-    is_certain = bool(wanted.return_ref) and not request.another
-    test = repeats.is_all_free if is_certain else repeats.units_remain
-    return test(snapshot.order, wanted, ignoring_group=ignoring_group)
+def may_be_further(snapshot: OrderSnapshot, request: RefundRequest, wanted: Wanted) -> bool:
+    return _units_remain(snapshot.order, request, wanted, claims.taken_on(snapshot.order))
 
 
 def current_or_paid(snapshot: OrderSnapshot, group: UUID, request: RefundRequest, wanted: Wanted) -> list[Proposal]:
-    try:
-        return repeats.current_or_paid(snapshot, [group])
-    except AlreadyRefunded as paid:
-        paid.units_remain = may_be_further(snapshot, request, wanted)
-        raise
+    repeated = repeats.among(snapshot, [group])
+    if repeated.paid:
+        raise AlreadyRefunded(repeated.paid, units_remain=may_be_further(snapshot, request, wanted))
+    return repeated.current
+
+
+def _units_remain(order: Order, request: RefundRequest, wanted: Wanted, taken: Taken) -> bool:
+    # A return's reference says which units are meant.
+    is_certain = bool(wanted.return_ref) and not request.another
+    test = repeats.is_all_free if is_certain else repeats.units_remain
+    return test(order, wanted, taken)

@@ -1,12 +1,13 @@
 """Telling that two requests are the same refund, across cases, agents and retries."""
 
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.utils.translation import gettext as _
 
 from approvals.models import Proposal, Status
 from approvals.snapshots import OrderSnapshot
-from ledger.books import claims
+from ledger.books.claims import Taken
 from ledger.books.quotes import Wanted
 from ledger.core import signing
 from ledger.core.actors import ActorKind
@@ -23,18 +24,34 @@ class AlreadyRefunded(Conflict):
     With `another_would_help`, it has not been asked for as one, and could be.
     """
 
-    def __init__(self, proposals: list[Proposal]) -> None:
+    def __init__(
+        self, proposals: list[Proposal], *, units_remain: bool = False, another_would_help: bool = False
+    ) -> None:
         first = proposals[0]
-        paid_minor = sum(each.operation_or_none.paid_minor for each in proposals if each.operation_or_none)
         sentence = _("This was already refunded: {amount}.")
-        self.is_paid_in_full = paid_minor >= first.total_minor
-        if not self.is_paid_in_full:
+        if not is_paid_in_full(proposals):
             sentence = _("{amount} of {total} was already refunded. Only staff can see to the rest.")
-        amount, total = (format_money(each, first.currency) for each in (paid_minor, first.total_minor))
+        amount, total = (format_money(each, first.currency) for each in (paid_minor(proposals), first.total_minor))
         super().__init__("already_refunded", sentence, amount=amount, total=total)
         self.proposals = proposals
-        self.units_remain = False
-        self.another_would_help = False
+        self.units_remain = units_remain
+        self.another_would_help = another_would_help
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """The legs of a refund that is open or in flight or, failing that, those of one that were paid."""
+
+    current: list[Proposal] = field(default_factory=list)
+    paid: list[Proposal] = field(default_factory=list)
+
+
+def paid_minor(proposals: list[Proposal]) -> int:
+    return sum(each.operation_or_none.paid_minor for each in proposals if each.operation_or_none)
+
+
+def is_paid_in_full(proposals: list[Proposal]) -> bool:
+    return paid_minor(proposals) >= proposals[0].total_minor
 
 
 def fingerprint(order_id: int, wanted: Wanted, *, return_ref: str | None = None) -> str:
@@ -62,46 +79,51 @@ def is_same_refund(one: Proposal, other: Proposal) -> bool:
     return has_same_units or one.fingerprint == other.fingerprint
 
 
-def is_all_free(order: Order, wanted: Wanted, *, ignoring_group: UUID | None = None) -> bool:
+def is_all_free(order: Order, wanted: Wanted, taken: Taken) -> bool:
     """Whether the request asks for units, and could be met in full from what no refund has claimed."""
     if wanted.bare_minor is not None or not wanted.quantities:
         return False
-    taken = claims.taken_on(order, ignoring_group=ignoring_group)
     if (wanted.shipping and taken.shipping) or wanted.return_ref in taken.return_refs:
         return False
     return all(wanted.quantities.get(line.ref, 0) <= taken.free_quantity(line) for line in order.lines.all())
 
 
-def units_remain(order: Order, wanted: Wanted, *, ignoring_group: UUID | None = None) -> bool:
+def units_remain(order: Order, wanted: Wanted, taken: Taken) -> bool:
     """Whether a request that repeats a refund could mean other units, even if it could not be met as it stands."""
     if wanted.bare_minor is not None:
         return False
-    taken = claims.taken_on(order, ignoring_group=ignoring_group)
     free = {line.ref: taken.free_quantity(line) for line in order.lines.all()}
     if wanted.adjustment:
         return free.get(wanted.adjustment[0], 0) > 1  # The unit that was adjusted is still free.
     return any(free.get(ref) for ref in wanted.quantities)
 
 
-def find_repeat(snapshot: OrderSnapshot, wanted: Wanted, *, ignoring_group: UUID | None = None) -> list[Proposal]:
-    """The open or in-flight proposals that this request repeats. Raises `AlreadyRefunded` once they are paid."""
+def find_repeat(snapshot: OrderSnapshot, wanted: Wanted, *, ignoring_group: UUID | None = None) -> Repeated:
     groups = [
         each.group
         for each in reversed(snapshot.proposals)
         if each.group != ignoring_group and _matches(snapshot, each, wanted)
     ]
-    return current_or_paid(snapshot, list(dict.fromkeys(groups)))
+    return among(snapshot, list(dict.fromkeys(groups)))
 
 
-def current_or_paid(snapshot: OrderSnapshot, groups: list[UUID]) -> list[Proposal]:
+def among(snapshot: OrderSnapshot, groups: list[UUID]) -> Repeated:
     for group in groups:
         legs = snapshot.legs(group)
         if any(leg.is_live and not leg.is_paid for leg in legs):
-            return legs
+            return Repeated(current=legs)
     for group in groups:
         if paid := [each for each in snapshot.proposals if each.group == group and each.is_paid]:
-            raise AlreadyRefunded(paid)
-    return []
+            return Repeated(paid=paid)
+    return Repeated()
+
+
+def current_or_paid(snapshot: OrderSnapshot, groups: list[UUID]) -> list[Proposal]:
+    """Their open or in-flight proposals. Raises `AlreadyRefunded` once they are paid."""
+    repeated = among(snapshot, groups)
+    if repeated.paid:
+        raise AlreadyRefunded(repeated.paid)
+    return repeated.current
 
 
 def return_taken_up_by(snapshot: OrderSnapshot, proposal: Proposal) -> Return | None:

@@ -1,7 +1,9 @@
 """Which units, shipping and returns are spoken for."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -11,10 +13,10 @@ from ledger.books.line_prices import Rest, units_of
 from ledger.books.locking import LockedOrder
 from ledger.core import shares
 from ledger.core.actors import Actor
-from ledger.core.states import RELEASED, SENT
+from ledger.core.states import RELEASED, SENT, State
 from ledger.core.terms import Goods, Units
 from ledger.db import history
-from ledger.models import Claim, Line, Operation, Order
+from ledger.models import Claim, Line, Operation, Order, Origin, OutsideRefund
 
 
 @dataclass
@@ -24,8 +26,10 @@ class Taken:
     return_refs: set[str] = field(default_factory=set)
     # Adjustments and units, with what each took of its line's price.
     priced: list[Units] = field(default_factory=list)
-    # Lines with an adjustment that has not been sent, and so may yet come to nothing.
+    # Lines with an adjustment of which a part has not been sent, and so may yet come to nothing.
     being_adjusted: set[str] = field(default_factory=set)
+    # What the group that was ignored holds, since an edit of it keeps that.
+    own: list[Units] = field(default_factory=list)
 
     def free_units(self, line: Line) -> list[range]:
         taken = self.units.get(line.ref, [])
@@ -34,6 +38,9 @@ class Taken:
     def free_quantity(self, line: Line) -> int:
         return sum(len(run) for run in self.free_units(line))
 
+    def overlaps(self, run: Units) -> bool:
+        return any(run.first < each.stop and each.start < run.numbers.stop for each in self.units.get(run.line, ()))
+
     def rest_of(self, line: Line) -> Rest:
         claimed = [run for run in self.priced if run.line == line.ref]
         return Rest.of(line, free=self.free_units(line), claimed=claimed)
@@ -41,27 +48,32 @@ class Taken:
 
 def taken_on(order: Order, *, ignoring_group: UUID | None = None) -> Taken:
     taken = Taken()
-    for claim in held(order).select_related("line"):
+    priced: defaultdict[UUID, list[Units]] = defaultdict(list)
+    adjusting: dict[UUID, str] = {}
+    for claim in held(order).select_related("line").order_by("id"):
         if claim.group == ignoring_group:
+            taken.own += [_run_of(claim, claim.line)] if claim.line else []
             continue
         if claim.line:
             run = _run_of(claim, claim.line)
-            taken.priced.append(run)
-            if run.quantity:
-                taken.units.setdefault(run.line, []).append(run.numbers)
-            elif not order.operations.filter(group=claim.group, state__in=SENT).exists():
-                taken.being_adjusted.add(run.line)
+            priced[claim.group].append(run)
+            if not run.quantity:
+                adjusting |= dict.fromkeys(claim.holders, run.line)
         taken.shipping |= claim.shipping
         taken.return_refs.add(claim.return_ref)
-    for goods in (operation.goods for operation in paid_anyway(order)):
-        for run in goods.units:
-            if run.quantity:
-                # Not priced: with a replacement's claim on the same units, their adjustments would be undone twice.
-                taken.units.setdefault(run.line, []).append(run.numbers)
-            else:
-                taken.priced.append(run)
+    for operation in paid_anyway(order):
+        goods = operation.goods
+        # Its linked refunds and its replacements are for the same goods, which take from the line's price once.
+        priced[operation.group] += [run for run in goods.units if run not in priced[operation.group]]
         taken.shipping |= bool(goods.shipping_minor)
         taken.return_refs.add(goods.return_ref)
+    for run in chain.from_iterable(priced.values()):
+        # Units that are claimed a second time have borne their part of the adjustments already.
+        if not taken.overlaps(run):
+            taken.priced.append(run)
+        if run.quantity:
+            taken.units.setdefault(run.line, []).append(run.numbers)
+    taken.being_adjusted = {adjusting[each] for each in _may_be_called_off(order, adjusting)}
     taken.return_refs.discard("")
     return taken
 
@@ -104,3 +116,13 @@ def _run_of(claim: Claim, line: Line) -> Units:
     if claim.amount_minor is None or claim.tax_minor is None:
         return units_of(line, range(claim.first, claim.first + claim.quantity))
     return Units(line.ref, claim.first, claim.quantity, claim.amount_minor, claim.tax_minor)
+
+
+def _may_be_called_off(order: Order, operation_ids: Collection[UUID]) -> set[UUID]:
+    """Any other is paid, or owed if it fails. One that is being sent can go back to reserved, and be withdrawn."""
+    if not operation_ids:
+        return set()
+    sent = order.operations.filter(state__in=SENT).exclude(state=State.SENDING).order_by().values_list("id", flat=True)
+    # After a restore, a refund can have left with no operation.
+    outside = OutsideRefund.objects.filter(payment__order=order, origin=Origin.ELSEWHERE, is_live=True)
+    return set(operation_ids) - set(sent.union(outside.order_by().values_list("operation_id", flat=True)))

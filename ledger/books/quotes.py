@@ -169,6 +169,9 @@ def _units(line: Line, quantity: int, taken: Taken) -> list[Units]:
         raise Conflict(
             "units_already_claimed", sentence, name=line.name, free=free, bought=line.quantity, line=line.ref
         )
+    own = [run for run in taken.own if run.line == line.ref and run.quantity]
+    if sum(run.quantity for run in own) == quantity and not any(map(taken.overlaps, own)):
+        return own  # An edit keeps their price. Later adjustments were made on the other units.
     if line.ref in taken.being_adjusted:
         sentence = _("{name} has a price adjustment that is not sent yet. Wait for it, or withdraw it first.")
         raise Conflict("adjustment_waiting", sentence, name=line.name, line=line.ref)

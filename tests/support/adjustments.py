@@ -1,5 +1,6 @@
 """An order whose prices can be adjusted, and the request that does it."""
 
+from ledger.settlement import lookups
 from tests.support.money_scenes import line
 
 
@@ -10,3 +11,9 @@ def mugs(world, **fields):
 
 def off(amount, line_id="a"):
     return {"lines": {}, "adjustment": {"line": line_id, "amount": amount}}
+
+
+def send_back(world, proposal):
+    """The bank returns a refund that was paid."""
+    world.sandbox.set_status(world.operation(proposal).reference, "failed")
+    lookups.read_payment(world.reload(proposal).payment)

@@ -2,29 +2,25 @@
 
 from functools import partial
 
-from approvals.manual.exception_desk import draft_replacement
+from approvals.decisions import deciding
+from approvals.manual.exception_desk import draft_replacement, record_remedy
 from approvals.models import Limit, Status
 from approvals.policy.answers import Answer
 from approvals.policy.rules import assess
 from approvals.proposals import repeats
 from approvals.snapshots import load_snapshot
+from ledger.books import claims
 from ledger.books.quotes import Wanted
 from ledger.core import signing
 from ledger.errors import Refusal
-from ledger.models import Order
-from ledger.settlement import lookups
-from tests.support.adjustments import mugs, off
-from tests.support.money_scenes import card, kinds, line, refused, tamper, together
+from ledger.models import Order, Resolution
+from tests.support.adjustments import mugs, off, send_back
+from tests.support.money_scenes import card, gift_card, kinds, line, refused, tamper, together
 
 
 def answers(proposal):
     snapshot = load_snapshot(Order.objects.get(pk=proposal.order_id))
     return {each.rule: each.answer for each in assess(snapshot, snapshot.legs(proposal.group)).results}
-
-
-def send_back(world, proposal):
-    world.sandbox.set_status(world.operation(proposal).reference, "failed")
-    lookups.read_payment(world.payment(proposal.order))
 
 
 def test_the_units_are_refunded_later_for_the_rest_of_their_price_and_tax(world):
@@ -159,3 +155,104 @@ def test_late_delivery_stops_no_shipment(world):
     order = mugs(world, status="unshipped", delivered_at=None, shipping_minor=500, paid=10500)
     world.refunded(order, reason="late_delivery", shipping=True)
     assert (world.paid(order), kinds(world)) == ([2700], [])
+
+
+def pay_otherwise(world):
+    owed = world.exceptions("still_owed")[0]
+    remedy = {"remedy": Resolution.PAID_OTHERWISE, "note": "By transfer.", "reference": "T-1"}
+    record_remedy(exception_id=owed.id, member=world.supervisor, **remedy)
+
+
+def test_an_edit_keeps_the_price_that_its_units_had_before_a_later_adjustment(world):
+    order = mugs(world)
+    broken = world.propose(order)
+    adjustment = world.approved(order, **off("11"))
+    broken = world.propose(order, reason="other", supersedes=broken.id)
+    world.execute(adjustment)
+    broken = world.propose(order, reason="goodwill", supersedes=broken.id)
+    world.approve(broken)
+    world.execute(broken)
+    world.refunded(order, lines={"a": 2})
+    assert world.paid(order) == [1100, 2200, 3300]
+
+
+def test_units_wait_for_every_part_of_an_adjustment(world):
+    order = mugs(world, payments=[card("pi_1", 5000), card("pi_2", 5000)])
+    legs = world.try_proposing(order, **off("60")).legs
+    world.approve(legs[0])
+    world.execute(legs[0])
+    with refused("adjustment_waiting"):
+        world.propose(order, lines={"a": 3})
+
+
+def test_units_wait_while_it_is_being_sent_since_a_429_lets_it_be_withdrawn(world):
+    order = mugs(world, payments=[gift_card(10000)])
+    world.refunded(order, **off("4", "b"))
+    tamper("UPDATE ledger_operation SET state = 'sending'")
+    with refused("adjustment_waiting"):
+        world.propose(order, lines={"b": 1})
+
+
+def test_a_part_that_was_paid_by_other_means_does_not_count_the_adjustment_again(world):
+    order = mugs(world, payments=[card("pi_1", 5000), card("pi_2", 5000)])
+    legs = world.try_proposing(order, **off("60")).legs
+    world.approve(legs[0])
+    for leg in legs:
+        world.execute(leg)
+    send_back(world, legs[1])
+    pay_otherwise(world)
+    world.refunded(order, lines={"a": 3}, reason="returned")
+    assert (world.paid(order, 0), world.paid(order, 1)) == ([5000], [600])
+
+
+def test_a_unit_that_was_paid_by_other_means_has_borne_its_part_of_the_adjustment(world):
+    order = mugs(world)
+    world.refunded(order, **off("11"))
+    send_back(world, world.refunded(order))
+    pay_otherwise(world)
+    world.refunded(order, lines={"a": 2})
+    assert world.paid(order) == [1100, 3667]
+
+
+def refund_in_the_shop(world, order, payments, quantity):
+    refund = {"id": "r1", "amount_minor": 2200 * quantity, "lines": [{"id": "a", "quantity": quantity}]}
+    mugs(world, number=order.number, payments=[*payments[:-1], payments[-1] | {"refunds": [refund]}])
+
+
+def test_units_that_the_shop_refunded_leave_the_others_to_bear_the_adjustment(world):
+    payments = [card("pi_1", 10000)]
+    order = mugs(world, payments=payments)
+    world.refunded(order, **off("11"))
+    refund_in_the_shop(world, order, payments, 1)
+    world.refunded(order, lines={"a": 2})
+    assert world.paid(order) == [1100, 3300]
+
+
+def test_the_rest_of_an_adjustment_is_not_sent_once_the_shop_has_refunded_the_units(world):
+    payments = [card("pi_1", 5000), card("pi_2", 5000)]
+    order = mugs(world, payments=payments)
+    legs = world.try_proposing(order, **off("60")).legs
+    world.approve(legs[0])
+    world.execute(legs[0])
+    refund_in_the_shop(world, order, payments, 1)
+    world.execute(legs[1])
+    assert answers(legs[1])["exceeds_line"] == Answer.REFUSE and world.paid(order, 1) == []
+
+
+def test_a_withdrawal_that_races_a_refund_of_the_units_never_lowers_their_price(world):
+    order = mugs(world)
+    waiting = world.propose(order, **off("4", "b"))
+    withdraw = partial(
+        deciding.withdraw, shop=world.shop, proposal_id=waiting.id, actor=world.staff.actor, reason="No."
+    )
+    together(withdraw, partial(world.propose, Order.objects.get(pk=order.pk), lines={"b": 1}))
+    world.refunded(order, lines={"b": 1})
+    assert world.paid(order) == [3400]
+
+
+def test_adjustments_are_read_in_three_queries_however_many(world, django_assert_num_queries):
+    order = mugs(world)
+    for amount in "123":
+        world.propose(order, **off(amount))
+    with django_assert_num_queries(3):
+        assert claims.taken_on(order).being_adjusted == {"a"}

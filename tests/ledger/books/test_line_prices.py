@@ -51,3 +51,24 @@ def test_with_no_adjustment_every_unit_keeps_its_fixed_share():
         while free := taken_by(refunds).free_quantity(line):
             refunds.append(refund_units(line, refunds, dice.randint(1, free)))
         assert all(run == units_of(line, run.numbers) for run in taken_by(refunds).priced), seed
+
+
+def test_adjustments_that_fail_and_units_that_the_shop_refunds_never_let_the_desk_pass_the_line():
+    for seed in range(1500):
+        dice, refunds = Random(seed), []
+        line = some_line(dice)
+        for _ in range(12):
+            taken, step = taken_by(refunds), dice.random()
+            free, rest = taken.free_units(line), taken.rest_of(line)
+            if step < 0.2 and refunds:
+                refunds.remove(dice.choice(refunds))
+            elif step < 0.3 and free:
+                line.opening_quantity += 1
+            elif step < 0.7 and rest.amount_minor:
+                refunds.append([rest.adjustment(dice.randint(1, rest.amount_minor))])
+            elif free:
+                refunds.append(refund_units(line, refunds, dice.randint(1, taken.free_quantity(line))))
+            runs = taken_by(refunds).priced
+            assert sum(run.amount_minor for run in runs) <= line.total_minor, seed
+            assert sum(run.tax_minor for run in runs) <= line.tax_minor, seed
+            assert all(0 <= run.tax_minor <= run.amount_minor for run in runs), seed
