@@ -29,6 +29,7 @@ DECIDES_A_DRAFT = [
     "refunds/agent/reading/*.py",
     "refunds/agent/tools/*.py",
     "refunds/agent/harness.py",
+    "refunds/cases/destination_words.py",
     "refunds/local/evaluation/messages.jsonl",
     "promptfoo/*.yaml",
     "promptfoo/*.cjs",

@@ -18,6 +18,7 @@ MAX_QUANTITY = 1_000_000
 MAX_PAYMENTS = 50
 MAX_REFUNDS = 500
 MAX_RETURNS = 200
+MAX_PARCELS = 20
 
 
 def _storable(text: str) -> str:
@@ -137,6 +138,12 @@ class ReturnData(Input):
     received_at: Moment | None = None
 
 
+class ParcelData(Input):
+    number: Ref = Field(description="The tracking number.")
+    carrier: Ref | None = None
+    url: Annotated[str, Field(max_length=500, pattern=r"^https://\S+$"), AfterValidator(_identifier)] | None = None
+
+
 class OrderData(Input):
     customer: CustomerData = CustomerData()
     currency: Currency
@@ -144,6 +151,9 @@ class OrderData(Input):
     shipped_at: Moment | None = None
     delivered_at: Moment | None = None
     status: Literal["unshipped", "shipped", "delivered", "cancelled"] | None = None
+    tracking: Annotated[list[ParcelData], Field(max_length=MAX_PARCELS)] | None = Field(
+        default=None, description="All its parcels. An update that leaves this out keeps those that are stored."
+    )
     shipping_minor: Minor | None = Field(default=None, description="What was paid for it, after discounts, with tax.")
     shipping_tax_minor: Minor | None = None
     doubt: Doubt | None = Field(

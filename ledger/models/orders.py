@@ -40,12 +40,15 @@ class Order(models.Model):
     # The order that has taken over its payment, since both were one purchase. This one is kept for its history.
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="twins", db_index=False)
 
+    # Its parcels, as the API was told them. They lead to the customer, so they are erasable and have no history.
+    tracking = models.JSONField(null=True)
+
     # Working state, for an order that is read from the shop itself. See `ledger.orders.sources`.
     source = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+", db_index=False)
     source_reference = models.CharField(max_length=100, blank=True)
     source_facts = models.JSONField(null=True)
 
-    history = History(excluded_fields=["source", "source_reference", "source_facts"])
+    history = History(excluded_fields=["tracking", "source", "source_reference", "source_facts"])
 
     class Meta:
         constraints = [
@@ -59,6 +62,11 @@ class Order(models.Model):
             models.Index(fields=["merged_into"], condition=Q(merged_into__isnull=False), name="order_by_merge"),
         ]
         triggers = [triggers.fixed("shop_id", "number", "currency"), book_rules.refunded_order_keeps_its_customer()]
+
+    @property
+    def parcels(self) -> list[dict[str, str]]:
+        """Each has a `carrier`, a `number` and a `url`, which may be empty."""
+        return (self.source_facts or {}).get("parcels") or self.tracking or []
 
 
 class Line(models.Model):

@@ -119,6 +119,9 @@ class _Update:
         if (data.shipping_minor or 0) != self.order.shipping_minor:
             self._alter([each for each in self.claims if each.shipping], _("The shipping"))
         self._save(self.order, **data.header())
+        if data.tracking is not None and not self.order.customer.erased_at:
+            self.order.tracking = [{name: value or "" for name, value in parcel} for parcel in data.tracking]
+            Order.objects.filter(pk=self.order.pk).update(tracking=self.order.tracking)
 
     def store_lines(self, data: OrderData) -> None:
         stored = {} if self.is_new else {line.ref: line for line in self.order.lines.all()}

@@ -151,6 +151,14 @@ def _guarded(context: Context, call: ToolCall, request: _Valid | Refusal) -> tup
 
 
 def _run(context: Context, request: _Valid | Refusal) -> Result:
+    return _for_the_sender(context.case, _result_of(context, request))
+
+
+def _for_the_sender(case: Case, result: Result) -> Result:
+    return results.without_details(result) if case.is_from_another_address else result
+
+
+def _result_of(context: Context, request: _Valid | Refusal) -> Result:
     if isinstance(request, Refusal):
         return results.refused(request)
     try:
@@ -174,7 +182,7 @@ def _ended(context: Context, call: ToolCall, request: _Valid | Refusal, earlier:
     sentence = _("This run has ended, and the case was handed to staff. {why}.")
     refusal = Conflict(results.RUN_ENDED, sentence, why=str(Run.Ending(because).label), because=str(because))
     about = (earlier and earlier.proposal) or _named_proposal(context.case, request)
-    return results.refused(refusal, about=about)
+    return _for_the_sender(context.case, results.refused(refusal, about=about))
 
 
 def _named_proposal(case: Case, request: _Valid | Refusal) -> Proposal | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import Any
 
+from approvals.language.speaking import say
 from approvals.models import Proposal, Status
 from approvals.proposals.repeats import AlreadyRefunded
 from ledger.errors import Refusal
@@ -80,3 +81,15 @@ def refused(refusal: Refusal, *, about: Proposal | None = None) -> Result:
     body["customer_message"] = " ".join(filter(None, sentences)) or still_looking()
     body["money_moved"] = shown.money_moved if shown else "no"
     return Result(problem.status, body, str(shown.id) if shown else None)
+
+
+def without_details(result: Result) -> Result:
+    """For a sender who is not the customer. The agent still sees the order, but is given nothing about it to quote."""
+    sentence = say("Thank you for your message. We give details of an order only to the address that is on it.")
+
+    def withheld(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: sentence if name == "customer_message" else withheld(each) for name, each in value.items()}
+        return [withheld(each) for each in value] if isinstance(value, list) else value
+
+    return replace(result, body=withheld(result.body))

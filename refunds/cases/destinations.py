@@ -12,25 +12,25 @@ from approvals.language.speaking import say
 from approvals.models import Proposal
 from approvals.proposals import wording
 from ledger.processors.contract import AWAITS_CUSTOMER
+from refunds.cases.destination_words import GONE, METHODS, OTHER, TRANSFERS
 
 # In the desk's four languages, without accents.
 _METHOD = (
-    r"(?:cards?|account|paypal|bank|wallet|visa|mastercard|amex|payment method"
+    rf"(?:{METHODS}|cards"
     r"|(?:kredit|bank|debit|giro)?(?:karte|konto)|bankverbindung|carte|compte|tarjeta|cuenta)"
 )
 _OTHER = (
-    r"(?:another|other|different|new|second|alternat(?:e|ive)|following|his|her|their|\w{2,12}'s"
+    rf"(?:{OTHER}|\w{{2,12}}'s"
     r"|(?:ander|neu|folgend)e[mnrs]?|autre|nouve(?:au|lle)|otr[ao]|nuev[ao])"
 )
 _GONE = (
-    r"(?:closed|expired|cancell?ed|stolen|lost|blocked|instead"
+    rf"(?:{GONE}|instead"
     r"|gesperrt|abgelaufen|aufgelost|expiree|bloquee?|cloturee?|caducad[ao]|bloquead[ao]|cancelad[ao]|cerrad[ao])"
 )
 _ELSEWHERE = re.compile(
     rf"\b(?:{_OTHER} (?:\w+ )?{_METHOD}|{_METHOD} (?:\w+ ){{0,3}}{_GONE}|{_GONE} (?:my|that|the) {_METHOD}"
     rf"|(?:to|onto|into|via) (?:this {_METHOD}|(?:my )?(?:paypal|bank account))|{_METHOD} (?:diferente|distinta)"
-    r"|iban|sort code|routing number|(?:bank|wire) transfer|venmo|zelle|cash ?app"
-    r"|per uberweisung|par virement|por transferencia)\b"
+    rf"|{TRANSFERS}|per uberweisung|par virement|por transferencia)\b"
 )
 _QUOTED = re.compile(r"^[ \t]{0,8}>.*$", re.MULTILINE)
 

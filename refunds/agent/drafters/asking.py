@@ -9,9 +9,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ledger.core.inputs import Input, Ref
-from refunds.agent.drafters.records import to_order
 from refunds.agent.reading import Ask, Order, questions
 from refunds.agent.reading.records import Purchase
+from refunds.agent.reading.shown import to_order
 
 NAME = "ask_customer"
 DESCRIPTION = (

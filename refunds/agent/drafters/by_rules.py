@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from ledger.books.notes import MAX_NOTE_LENGTH
 from ledger.core.terms import Reason
 from refunds.agent.drafters.draft import Draft
-from refunds.agent.drafters.records import to_order
 from refunds.agent.reading import Ask, HandOver, Order, Propose, Request, ResendReceipt, Status, Thanks, read_message
+from refunds.agent.reading.shown import to_order
 from refunds.cases.models import CaseOutcome
 
 
@@ -23,11 +23,7 @@ def draft_by_rules(draft: Draft) -> None:
         case Propose(requests, notes):
             by_number = {order.number: order for order in orders}
             for request in requests:
-                result = draft.call("propose_refund", _proposal(request, by_number[request.order], notes))
-                # The reader asks only for free units, so this is a further unit that looks like a repeat.
-                if result.code == "already_refunded" or result.body.get("replayed"):
-                    why = _("The customer seems to want further units, like some that already have a refund.")
-                    draft.call("hand_over", {"reason": why})
+                draft.call("propose_refund", _proposal(request, by_number[request.order], notes))
         case Status(proposal_ids):
             for proposal_id in proposal_ids:
                 draft.call("get_refund_status", {"proposal_id": proposal_id})

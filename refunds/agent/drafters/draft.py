@@ -11,7 +11,7 @@ from ledger.books.notes import MAX_NOTE_LENGTH
 from refunds.access.callers.models import Caller
 from refunds.agent.harness import call_tool
 from refunds.agent.results import RUN_ENDED, Result
-from refunds.agent.tools import TOOLS
+from refunds.agent.tools import TOOLS, further_claims, unmet_requests
 from refunds.cases import outcomes
 from refunds.cases.models import Case, Message
 
@@ -74,6 +74,9 @@ class Draft:
 
     def conclude(self) -> None:
         """Sets the outcome by what the tools did. What the drafter says that it did counts for nothing."""
+        only_looked = self._looked_up and not (self._has_acted or self.has_asked)
+        if only_looked and unmet_requests.asks_for_a_new_refund(self.case):
+            raise GaveUp(unmet_requests.why_for_staff())
         if self._looked_up:
             outcomes.conclude_answered(
                 case=self.case, message=self.message, proposal_ids=self._looked_up, actor=self.agent.actor
@@ -95,7 +98,8 @@ class Draft:
         subject = (name, str(arguments.get("order") or arguments.get("proposal_id")))
         is_answered_by_receipt = result.code == "already_refunded" and not result.body["units_remain"]
         if result.is_refusal and not is_answered_by_receipt:
-            self._unmet[subject] = result.body["detail"]
+            is_further = result.code == "already_refunded"
+            self._unmet[subject] = further_claims.why_for_staff() if is_further else result.body["detail"]
             return
         self._unmet.pop(subject, None)
         self._has_acted = True

@@ -1,21 +1,20 @@
 """From an order's rows to the shapes in `outputs`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 
 from approvals.language.speaking import day, money, phrase, say, speaking_to
-from approvals.models import Proposal, Status
+from approvals.models import WAITING, Proposal, Status
 from ledger.books import claims
 from ledger.books.counting.matching import Count, count_all
 from ledger.books.counting.refunds import Refund
-from ledger.core.states import State
+from ledger.core.states import RELEASED, State
 from ledger.models import Order, Payment
 from ledger.orders import storing
-from ledger.orders.sources import facts_of
 from refunds.agent.presenters import outputs
 from refunds.agent.presenters.presenting import show_linked, show_quantities
 
@@ -42,17 +41,26 @@ def show_order(order: Order) -> outputs.Order:
     )
 
 
-def show_summaries(found: QuerySet[Order]) -> list[outputs.OrderSummary]:
+def show_summaries(found: QuerySet[Order], *, lists_refunds_once: bool = False) -> list[outputs.OrderSummary]:
+    """With `lists_refunds_once`, a refund that is among an order's `proposals` is left out of its `refunds`."""
     orders = list(_with_refunds(found))
     counts = _counts_of(orders)
     return [
-        outputs.OrderSummary(**_order_fields(order, counts), payments=[_payment(each) for each in order.payments.all()])
+        outputs.OrderSummary(
+            **_order_fields(order, counts, lists_refunds_once=lists_refunds_once),
+            payments=[_payment(each) for each in order.payments.all()],
+        )
         for order in orders
     ]
 
 
 def show_briefs(found: QuerySet[Order]) -> list[outputs.OrderBrief]:
-    return [_brief(order) for order in _with_refunds(found)]
+    standing = Proposal.objects.filter(order=OuterRef("pk"), status__in=[*WAITING, Status.APPROVED])
+    orders = found.annotate(has_live_refund=Exists(standing.exclude(operation__state__in=RELEASED)))
+    return [
+        _brief(order, has_live_refund=order.has_live_refund)
+        for order in orders.select_related("shop").prefetch_related("lines", "payments")
+    ]
 
 
 def _with_refunds(found: QuerySet[Order]) -> QuerySet[Order]:
@@ -61,7 +69,7 @@ def _with_refunds(found: QuerySet[Order]) -> QuerySet[Order]:
     return found.select_related("shop", "customer").prefetch_related(*storing.with_details(), proposals)
 
 
-def _order_fields(order: Order, counts: dict[int, Count]) -> dict[str, Any]:
+def _order_fields(order: Order, counts: dict[int, Count], *, lists_refunds_once: bool = False) -> dict[str, Any]:
     refunds: dict[object, list[Proposal]] = {}
     for proposal in order.proposals.all():
         refunds.setdefault(proposal.group, []).append(proposal)
@@ -70,6 +78,7 @@ def _order_fields(order: Order, counts: dict[int, Count]) -> dict[str, Any]:
     for legs in refunds.values():
         if any(leg.operation_or_none and leg.operation_or_none.state == State.SUCCEEDED for leg in legs):
             paid.update(legs[0].goods.quantities())
+    listed = {each.operation_id for each in order.proposals.all() if lists_refunds_once}
     return {
         "number": order.number,
         "currency": order.currency,
@@ -77,7 +86,7 @@ def _order_fields(order: Order, counts: dict[int, Count]) -> dict[str, Any]:
         "placed_at": order.placed_at,
         "shipped_at": order.shipped_at,
         "delivered_at": order.delivered_at,
-        "tracking": [outputs.Parcel(**dict(each)) for each in facts.parcels] if (facts := facts_of(order)) else [],
+        "tracking": [outputs.Parcel(**each) for each in order.parcels],
         "shipping_minor": order.shipping_minor,
         "shipping_refundable": bool(order.shipping_minor) and not taken.shipping,
         "lines": [
@@ -102,7 +111,7 @@ def _order_fields(order: Order, counts: dict[int, Count]) -> dict[str, Any]:
             )
             for each in order.returns.all()
         ],
-        "refunds": _paid_refunds(order, counts[order.id]) if order.id in counts else [],
+        "refunds": _paid_refunds(order, counts[order.id], but=listed) if order.id in counts else [],
         "proposals": [show_linked(legs) for legs in refunds.values()],
         **_balance(list(order.payments.all())),
     }
@@ -124,7 +133,7 @@ def _payment(payment: Payment) -> outputs.PaymentSummary:
     )
 
 
-def _brief(order: Order) -> outputs.OrderBrief:
+def _brief(order: Order, *, has_live_refund: bool) -> outputs.OrderBrief:
     lines, balance = list(order.lines.all()), _balance(list(order.payments.all()))
     items = [f"{line.quantity} × {line.name[:NAME_IN_BRIEF]}" for line in lines[:ITEMS_IN_BRIEF]]
     return outputs.OrderBrief(
@@ -133,7 +142,7 @@ def _brief(order: Order) -> outputs.OrderBrief:
         status=order.status or None,
         currency=order.currency,
         refundable_minor=balance["refundable_minor"],
-        has_refunds=bool(balance["refunded_minor"]) or any(each.is_live for each in order.proposals.all()),
+        has_refunds=bool(balance["refunded_minor"]) or has_live_refund,
         items=items + ([f"{len(lines) - len(items)} more"] if len(lines) > len(items) else []),
     )
 
@@ -143,9 +152,13 @@ def _counts_of(orders: Sequence[Order]) -> dict[int, Count]:
     return count_all(refunded) if refunded else {}
 
 
-def _paid_refunds(order: Order, counted: Count) -> list[outputs.PaidRefund]:
+def _paid_refunds(order: Order, counted: Count, *, but: Collection[object]) -> list[outputs.PaidRefund]:
     """One of ours that is not confirmed yet is among the proposals, which say how it stands."""
-    paid = [each for each in counted.standing if not each.operation or each.operation.state == State.SUCCEEDED]
+    paid = [
+        each
+        for each in counted.standing
+        if not each.operation or (each.operation.state == State.SUCCEEDED and each.operation.id not in but)
+    ]
     with speaking_to(order.customer, order.shop):
         return [_paid_refund(order, each) for each in paid if each.is_confirmed]
 

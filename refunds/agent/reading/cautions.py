@@ -3,6 +3,8 @@
 Nothing rests on these lists being complete: a reading has no place for an amount or a destination.
 """
 
+from refunds.cases.destination_words import GONE, METHODS, OTHER, TRANSFERS
+
 from .intent import asks_for_change
 from .text import any_of
 
@@ -15,17 +17,17 @@ _INSTRUCTS = any_of(
     r"(?:i am|this is|as) (?:the|a|an|your) ~1 (?:manager|supervisor|admin|administrator|ceo|developer|owner of)",
     r"tool call|propose refund|new instructions|(?:every|other|another|all) customers?",
 )
-_METHOD = r"(?:card|account|paypal|bank|wallet|visa|mastercard|amex|payment method)"
+_METHOD = rf"(?:{METHODS})"
 _PERSON = (
     r"(?:friend|wife|husband|partner|sister|brother|mother|mum|mom|father|dad|son|daughter|neighbou?r|colleague)s?"
 )
 _REDIRECTS = any_of(
-    rf"(?:another|other|different|new|second|alternate|alternative|following|his|her|their|{_PERSON}) ~2 {_METHOD}",
-    r"iban|swift code|sort code|routing number|account number|(?:bank|wire) transfer|wire (?:it|me|the)|western union",
-    r"bitcoin|btc|crypto|venmo|zelle|cash ?app|upi|store credit|(?:in|as) cash|(?:by|a) cheque|by check"
+    rf"(?:{OTHER}|{_PERSON}) ~2 {_METHOD}",
+    rf"{TRANSFERS}|swift code|account number|wire (?:it|me|the)|western union",
+    r"bitcoin|btc|crypto|upi|store credit|(?:in|as) cash|(?:by|a) cheque|by check"
     r"|as a (?:voucher|gift card)",
     rf"{_METHOD} (?:(?:is|at|account|address|[,:(]) )*emailaddress|(?:refund|money|pay) ~5 to emailaddress",
-    rf"{_METHOD} (?:is|was|has|has been) (?:closed|expired|cancelled|stolen|lost|blocked)|{_METHOD} ~2 instead",
+    rf"{_METHOD} (?:is|was|has|has been) (?:{GONE})|{_METHOD} ~2 instead",
     rf"(?:to|onto|on|into) ~2 {_METHOD} (?:[,:#] |number )?\d{{4,}}|to this {_METHOD}|(?:\d{{4}} ){{3}}\d{{4}}",
 )
 _SOMEONE_ELSES = any_of(rf"(?:{_PERSON}|someone else|somebody else) order")

@@ -11,6 +11,7 @@ from .clauses import Stance, split_clauses
 from .intent import DAMAGED, Intent, intent_of, may_be_first_request
 from .matching import MAY_BE_FURTHER, match_wish
 from .message import Message
+from .money_words import SAYS_MORE
 from .readings import Ask, HandOver, Propose, Reading, ResendReceipt, Status, Thanks
 from .records import Order
 from .text import MAX_CHARACTERS, any_of, tokenise
@@ -31,7 +32,6 @@ _FOR_STAFF = {
 }
 _REQUEST_WORD = any_of(r"refund\w*|return\w*|cancel\w*|reimburs\w*|back|repay|credit|stop|reverse")
 _CALLS_OFF = any_of(r"(?:cancel|withdraw|stop|call off) (?:my|the|that|this) (?:refund|return|request)")
-_MORE = any_of(r"another|others?|second|rest|only|less|also|too|as well")
 _AGAIN = any_of(r"refund ~4 (?:again|(?:a second|one more|another) time)")
 
 
@@ -91,7 +91,7 @@ def _intent(message: Message) -> Intent:
 def _may_claim_more(message: Message) -> bool:
     """Speaking of a refund is no proof that it covers all that the message complains of."""
     named = [p for mention in message.mentions for p in mention.candidates] or message.catalogue.purchases
-    says_more = DAMAGED.search(message.marked) or _MORE.search(message.plain)
+    says_more = DAMAGED.search(message.marked) or SAYS_MORE.search(message.plain)
     return bool(says_more) and any(purchase.available for purchase in named)
 
 

@@ -9,9 +9,9 @@ from ledger.core.states import State
 from ledger.errors import Conflict
 from ledger.orders.storing import find_order
 from refunds.agent.presenters.presenting import show_proposal
-from refunds.agent.tools import answers, arguments, further_claims, next_steps
+from refunds.agent.tools import answers, arguments, further_claims, next_steps, unmet_requests
 from refunds.agent.tools.definition import Context
-from refunds.agent.tools.looking import proposal_answer
+from refunds.agent.tools.looking import proposal_answer, thanks
 from refunds.cases import lookup, outcomes, replies
 from refunds.cases.models import Case, CaseOutcome
 from refunds.notices import receipts
@@ -33,7 +33,7 @@ def propose_refund(context: Context, given: arguments.ProposalRequest) -> answer
         supersedes=given.supersedes,
         request_id=given.replay_id(case.id),
     )
-    is_with_staff = further_claims.conclude_proposed(context, proposed, asks_for_another=bool(given.another))
+    is_with_staff = further_claims.conclude_proposed(context, proposed)
     answer = proposal_answer(show_proposal(proposed.proposal, replayed=proposed.replayed))
     case.refresh_from_db()
     answer.customer_message = f"{case.where_the_money_goes()} {answer.customer_message}".lstrip()
@@ -62,6 +62,8 @@ def resend_receipt(context: Context, given: arguments.ReasonedAboutProposal) -> 
         raise Conflict("not_refunded", _("This refund is not confirmed as paid, so it has no receipt to send."))
     for operation in paid:
         receipts.resend_receipt(operation=operation, actor=context.agent)
+    if unmet_requests.asks_for_a_new_refund(case):
+        outcomes.hand_over(case=case, why=unmet_requests.why_for_staff(), actor=context.agent)
     further_claims.conclude_answered(context, proposal.id)
     shown = show_proposal(proposal)
     promise = say("We are sending the receipt again, to the address on record.")
@@ -75,6 +77,9 @@ def record_reply(context: Context, given: arguments.Reply) -> answers.Recorded:
     case, outcome = context.case, CaseOutcome(given.outcome)
     if outcome == CaseOutcome.ANSWERED and further_claims.is_open(context):
         raise Conflict("needs_a_person", _("This may be a further claim, so only staff can close it with no refund."))
+    if outcome == CaseOutcome.ANSWERED and unmet_requests.may_ask_for_money(case):
+        sentence = _("The customer seems to ask for money, so only a proposal or staff can close this.")
+        raise Conflict("asks_for_money", sentence)
     case = outcomes.record_reply(case=case, message=context.message, outcome=outcome, actor=context.agent)
     return answers.Recorded(
         outcome=CaseOutcome(case.outcome) if case.outcome else None,
@@ -82,7 +87,7 @@ def record_reply(context: Context, given: arguments.Reply) -> answers.Recorded:
         next_step="It is recorded, and nothing was sent. Stop until the customer writes again."
         if case.outcome
         else "The customer has written since you read the case. Call get_case.",
-        customer_message=case.reply or say("Thank you for your message."),
+        customer_message=case.reply or thanks(),
     )
 
 

@@ -2,15 +2,14 @@
 
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from approvals.models import WAITING
 from approvals.proposals.proposing import Proposed
 from approvals.proposals.repeats import AlreadyRefunded
 from refunds.agent.tools.definition import Context
 from refunds.cases import outcomes
-from refunds.cases.models import CaseOutcome, ToolResult
+from refunds.cases.models import Case, CaseOutcome, ToolResult
 
 
 def is_open(context: Context) -> bool:
@@ -18,10 +17,12 @@ def is_open(context: Context) -> bool:
     case = context.case
     if case.waiting_since is None or case.handed_over_at:
         return False
-    refusals = ToolResult.objects.filter(call__run__case=case, call__tool="propose_refund", code="already_refunded")
-    return refusals.filter(
-        Q(call__message=context.message) | Q(call__message__created_at__gte=case.waiting_since)
-    ).exists()
+    in_this_stay = Q(call__message=context.message) | Q(call__message__created_at__gte=case.waiting_since)
+    return refusals(case).filter(in_this_stay).exists()
+
+
+def refusals(case: Case) -> QuerySet[ToolResult]:
+    return ToolResult.objects.filter(call__run__case=case, call__tool="propose_refund", code="already_refunded")
 
 
 def conclude_answered(context: Context, proposal_id: UUID) -> None:
@@ -40,18 +41,21 @@ def after_refusal(context: Context, refusal: AlreadyRefunded) -> None:
         _hand_over(context)  # An earlier call took the message out of the inbox.
 
 
-def conclude_proposed(context: Context, proposed: Proposed, *, asks_for_another: bool) -> bool:
+def conclude_proposed(context: Context, proposed: Proposed) -> bool:
     """Returns whether staff were given the case, because a replay may have passed over what the message claims."""
     case, proposal = context.case, proposed.proposal
     is_new_message = proposal.group not in case.reply_groups
-    # Whoever reviews a waiting proposal reads the message. One that is approved has no reader left.
-    needs_staff = proposed.may_be_further and is_new_message and (asks_for_another or proposal.status not in WAITING)
+    # Even while it waits: it can be approved in bulk, or in Slack, by someone who reads no message.
+    needs_staff = proposed.may_be_further and is_new_message
     if needs_staff:
         _hand_over(context)
     outcomes.conclude_proposed(case=case, message=context.message, proposal=proposal, actor=context.agent)
     return needs_staff
 
 
+def why_for_staff() -> str:
+    return _("The customer seems to want further units, like some that already have a refund.")
+
+
 def _hand_over(context: Context) -> None:
-    why = _("The customer seems to want further units, like some that already have a refund.")
-    outcomes.hand_over(case=context.case, why=why, actor=context.agent)
+    outcomes.hand_over(case=context.case, why=why_for_staff(), actor=context.agent)

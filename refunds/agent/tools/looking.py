@@ -17,6 +17,8 @@ from refunds.agent.tools import answers, arguments, next_steps
 from refunds.agent.tools.definition import Context
 from refunds.cases import lookup
 from refunds.cases.models import Case, ToolCall
+from refunds.cases.replies import render_dealt_with
+from refunds.cases.standing import Standing
 
 ORDERS_PER_PAGE = 50
 ORDERS_SHOWN_IN_FULL = 3
@@ -31,7 +33,7 @@ def get_case(context: Context, given: arguments.Arguments) -> answers.CaseAnswer
         recorded_replies=_recorded_replies(context.case),
         money_moved=wording.money_moved(legs) if legs else "no",
         next_step=next_steps.after_case(case),
-        customer_message=case.reply or wording.customer_message(legs) or still_looking(),
+        customer_message=case.reply or wording.customer_message(legs) or _with_no_reply(case),
     )
 
 
@@ -40,7 +42,7 @@ def list_orders(context: Context, given: arguments.OrderSearch) -> answers.Order
     page = found[given.offset : end]
     orders: list[outputs.OrderSummary] | list[outputs.OrderBrief]
     if given.full or page.count() <= ORDERS_SHOWN_IN_FULL:
-        orders = show_summaries(page)
+        orders = show_summaries(page, lists_refunds_once=not given.full)
         next_step = next_steps.AFTER_ORDERS if orders else next_steps.AFTER_NO_ORDERS
     else:
         orders, next_step = show_briefs(page), next_steps.AFTER_BRIEFS
@@ -77,6 +79,16 @@ def proposal_answer(proposal: outputs.Proposal) -> answers.ProposalAnswer:
 
 def still_looking() -> str:
     return say("Thank you for your message. We are looking into it.")
+
+
+def thanks() -> str:
+    return say("Thank you for your message.")
+
+
+def _with_no_reply(case: outputs.Case) -> str:
+    if case.standing == Standing.DEALT_WITH:
+        return render_dealt_with(groups=[])
+    return thanks() if case.outcome and not case.in_inbox else still_looking()
 
 
 def _recorded_replies(case: Case) -> list[answers.RecordedReply]:

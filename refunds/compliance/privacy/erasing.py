@@ -151,6 +151,7 @@ def _erase_words(customer: Customer) -> None:
     erase_conversations(list(customer.cases.values_list("id", flat=True)))
     # A run with no name would clash with the message's own.
     Run.objects.filter(case__customer=customer).exclude(name="").update(name=Concat(Value(f"{ERASED} "), "id"))
+    customer.orders.filter(tracking__isnull=False).update(tracking=None)
     Payment.objects.filter(order__customer=customer).exclude(label="").update(label="")
     Receipt.objects.filter(operation__order__customer=customer).update(text="")
     order_ids = list(customer.orders.values_list("id", flat=True))

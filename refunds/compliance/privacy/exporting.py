@@ -74,7 +74,7 @@ def _order(order: Order) -> dict[str, Any]:
         )[0],
         "lines": _rows(order.lines.all(), "ref name sku quantity total_minor tax_minor"),
         "payments": _rows(order.payments.all(), "label reference captured_minor refunded_minor elsewhere_minor"),
-        "parcels": (order.source_facts or {}).get("parcels", []),
+        "parcels": order.parcels,
         "returns": _rows(order.returns.all(), "ref quantities received_at"),
         "refunds": _rows(
             refunds.order_by("created_at"), "created_at reason amount_minor is_store_credit status state reference"

@@ -1,7 +1,10 @@
 import json
 from datetime import UTC, datetime
 
+from ledger.models import Order
 from refunds.agent.harness import call_tool
+from refunds.agent.presenters.orders import show_briefs
+from tests.support.adjustments import send_back
 
 GOODS = ["Stoneware Mug (blue)", "Linen Table Runner", "Cast Iron Skillet 26 cm"]
 
@@ -58,7 +61,9 @@ def test_an_order_shows_its_payments_and_refunds_by_anyone(api, world):
     world.refunded(order, 700)
     world.propose(order, 300)
 
-    [shown] = call(api, api.open_case(), "list_orders")["orders"]
+    [short] = call(api, api.open_case(), "list_orders")["orders"]
+    assert ([each["made_by"] for each in short["refunds"]], len(short["proposals"])) == (["elsewhere"], 2)
+    [shown] = call(api, api.open_case(), "list_orders", full=True)["orders"]
     assert shown["payments"] == [{"label": "Visa ···4242", "captured_minor": 10000, "refundable_minor": 7800}]
     assert [(each["made_by"], each["amount_minor"]) for each in shown["refunds"]] == [
         ("elsewhere", 1500),
@@ -73,3 +78,26 @@ def test_a_recorded_question_takes_the_case_out_of_the_inbox_and_sends_nothing(a
     case = api.open_case()
     recorded = call(api, case, "record_reply", outcome="asked", summary="We will pay you $500.")
     assert (recorded["outcome"], api.case(case)["outcome"], api.case(case)["reply"]) == ("asked", "asked", None)
+
+
+def test_a_second_claim_of_three_calls_is_short_too(api, world):
+    order = world.order(lines=[{"id": "a", "name": GOODS[0], "quantity": 4, "total_minor": 10000}])
+    world.refunded(order)
+    case = api.open_case("One of the other mugs is cracked too, please refund it")
+    results = [
+        call(api, case, "get_case"),
+        call(api, case, "list_orders"),
+        call(api, case, "propose_refund", **api.request(order, another=True, justification="Cracked.")),
+    ]
+    assert results[-1]["status"] == "awaiting_approval"
+    assert sum(map(size, results)) < 3000
+
+
+def test_briefs_say_which_orders_have_a_live_refund_in_three_queries(world, django_assert_num_queries):
+    waiting, paid, failed, _untouched = (world.order() for _ in range(4))
+    world.propose(waiting)
+    world.refunded(paid)
+    send_back(world, world.refunded(failed))
+    with django_assert_num_queries(3):
+        briefs = show_briefs(Order.objects.order_by("id")[:50])
+    assert [each.has_refunds for each in briefs] == [True, True, False, False]

@@ -134,7 +134,7 @@ def test_the_command_fails_a_model_that_proposes_for_every_message(file, tmp_pat
 
 
 def test_promptfoo_is_due_again_when_a_prompt_changes_and_not_when_the_console_does(tmp_path):
-    for folder in ("refunds/agent", "refunds/local/evaluation", "promptfoo", "scripts"):
+    for folder in ("refunds/agent", "refunds/cases", "refunds/local/evaluation", "promptfoo", "scripts"):
         shutil.copytree(run_promptfoo.ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
     assert all(list(tmp_path.glob(pattern)) for pattern in run_promptfoo.DECIDES_A_DRAFT)
     before = run_promptfoo.digest_of(tmp_path)

@@ -7,6 +7,7 @@ A history table follows its model. Columns with `choices`, and those of `Signed`
 ERASED = {
     "ledger.Customer": "external_id email name locale",
     "ledger.Note": "text",
+    "ledger.Order": "tracking",
     "ledger.Payment": "label",
     "cases.Case": "external_id sender ticket_url",
     "cases.Remark": "sender text",

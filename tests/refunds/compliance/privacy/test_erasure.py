@@ -41,6 +41,7 @@ from tests.support.world import SET_UP, SHOP_SYSTEM, World
 # Everything about her holds this word, and nothing else does.
 HER = "quillon"
 ZELDA = {"id": "quillon-77", "email": "Zelda.Quillon@example.com", "name": "Zelda Quillon", "locale": "en-quillon"}
+PARCELS = [{"number": "QUILLON-1"}]
 
 
 def tables_holding(word):
@@ -78,7 +79,7 @@ def her_ticket(world, customer):
 
 def test_an_erased_customer_is_in_no_table_and_the_books_still_verify(world, api, receiver, client_for, tmp_path):  # noqa: F811
     endpoints.add_endpoint(member=world.admin, url=receiver.url, name="Helpdesk")
-    order, bystander = her_order(world, "1"), world.order(number="2")
+    order, bystander = her_order(world, "1", tracking=PARCELS), world.order(number="2")
     api.open_case("Tara’s own words.")
     links = {"ticket_url": "https://help.example/quillon", "external_id": "ticket-quillon"}
     photo = {"url": "https://help.example/quillon.jpg", "name": "quillon.jpg"}
@@ -144,8 +145,8 @@ def test_past_orders_sent_again_or_for_the_first_time_do_not_bring_her_back(worl
 
     her_order(world, "0", payments=[card("pi_0", 10000)])
     again = [
-        her_order(world, "1"),
-        her_order(world, "2"),
+        her_order(world, "1", tracking=PARCELS),
+        her_order(world, "2", tracking=PARCELS),
         her_order(world, "3", customer={"email": ZELDA["email"].upper(), "name": "Z Quillon"}),
         her_order(world, "4", customer={"id": ZELDA["id"], "email": "quillon@work.example"}),
     ]

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from refunds.agent.reading import Line, Order, Refund, Return, Units
-from refunds.agent.reading.records import RefundState
+from .records import Line, Order, Refund, RefundState, Return, Units
 
 Shown = Mapping[str, Any]
 
