@@ -1,18 +1,20 @@
 """One order with everything that a decision about it rests on, loaded together."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import prefetch_related_objects
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 
-from approvals.customer_record import CustomerRecord
+from approvals.customer_record import CustomerRecord, orders_of
 from approvals.models import Policy, Proposal, Status
 from ledger.books import locking
 from ledger.books.locking import LockedOrder
 from ledger.errors import NotFound
-from ledger.models import Order, Origin, OutsideRefund, Shop
+from ledger.models import Customer, Order, Origin, OutsideRefund, Shop
 from ledger.orders.storing import with_details
 
 
@@ -52,7 +54,7 @@ class OrderSnapshot:
 
 
 class LockedSnapshot(OrderSnapshot):
-    """Loaded under the order's lock, which lasts until the transaction ends. Only `lock_snapshot` makes one."""
+    """Loaded under the order's lock, which lasts until the transaction ends. Only this module makes one."""
 
     order: LockedOrder
 
@@ -60,20 +62,28 @@ class LockedSnapshot(OrderSnapshot):
 def load_snapshot(order: Order) -> OrderSnapshot:
     """Rows share their objects, so a payment changed through one proposal is changed for them all."""
     prefetch_related_objects([order], *with_details())
-    payments = {payment.id: payment for payment in order.payments.all()}
-    proposals = list(order.proposals.select_related("operation").order_by("created_at", "leg"))
-    for proposal in proposals:
-        if proposal.payment_id in payments:
-            proposal.payment = payments[proposal.payment_id]
-        if (operation := proposal.operation_or_none) and operation.payment_id in payments:
-            operation.order, operation.payment = order, payments[operation.payment_id]
-            operation.account = operation.payment.account
-    return OrderSnapshot(order, order.shop.policy, proposals)
+    return OrderSnapshot(order, order.shop.policy, _sharing(order, _oldest_first(order.proposals.all())))
 
 
 def lock_snapshot(order_id: int) -> LockedSnapshot:
     snapshot = load_snapshot(locking.lock_order(order_id))
     return LockedSnapshot(snapshot.order, snapshot.policy, snapshot.proposals)
+
+
+def lock_free_snapshots(order_ids: Iterable[int]) -> list[LockedSnapshot]:
+    """Of one shop's orders, those that nobody holds. They take a few queries, however many they are."""
+    if not (orders := locking.lock_free_orders(order_ids)):
+        return []
+    proposals = Prefetch("proposals", _oldest_first(Proposal.objects.all()), to_attr="loaded_proposals")
+    prefetch_related_objects(orders, *with_details(), proposals)
+    customers = Customer.objects.filter(pk__in={order.customer_id for order in orders})
+    records = dict(customers.values_list("id", ArraySubquery(orders_of(OuterRef("pk")))))
+    snapshots, shop = [], orders[0].shop
+    for order in orders:
+        order.shop = shop
+        snapshots.append(LockedSnapshot(order, shop.policy, _sharing(order, vars(order).pop("loaded_proposals"))))
+        snapshots[-1].customer_record = CustomerRecord(records[order.customer_id])
+    return snapshots
 
 
 def lock_proposal(shop: Shop, proposal_id: UUID) -> tuple[LockedSnapshot, Proposal]:
@@ -86,3 +96,18 @@ def lock_proposal(shop: Shop, proposal_id: UUID) -> tuple[LockedSnapshot, Propos
 
 def no_such_proposal() -> NotFound:
     return NotFound("proposal_not_found", _("There is no such proposal here."))
+
+
+def _oldest_first(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
+    return proposals.select_related("operation").order_by("created_at", "leg")
+
+
+def _sharing(order: Order, loaded: Iterable[Proposal]) -> list[Proposal]:
+    proposals, payments = list(loaded), {payment.id: payment for payment in order.payments.all()}
+    for proposal in proposals:
+        if proposal.payment_id in payments:
+            proposal.payment = payments[proposal.payment_id]
+        if (operation := proposal.operation_or_none) and operation.payment_id in payments:
+            operation.order, operation.payment = order, payments[operation.payment_id]
+            operation.account = operation.payment.account
+    return proposals

@@ -9,16 +9,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from approvals.admin.membership import require_solo_to_raise_own
-from approvals.models import APPROVERS, WAITING, Limit, Member, Policy, Risk, Role, SecondFactor
+from approvals.admin.reassessing import reassess_first_pages
+from approvals.models import APPROVERS, Limit, Member, Policy, Risk, Role, SecondFactor
 from approvals.policy import authority, customer_rules
-from approvals.proposals.lifecycle import set_status, waiting_status
-from approvals.proposals.review import refresh_flags
-from approvals.snapshots import lock_snapshot
-from ledger.core.actors import Actor
 from ledger.core.money import MAX_MINOR, exponent
 from ledger.db import history
 from ledger.errors import Conflict, Invalid
-from ledger.models import Shop
 
 MAX_APPROVAL_HOURS = 7 * 24
 # The least and the most of each number that may also be left empty.
@@ -48,18 +44,8 @@ def set_policy(*, member: Member, signed_in_at: datetime | None = None, **values
             authority.require_fresh(signed_in_at)
         history.change(policy, actor=member.actor, reason="Policy set", **values)
     # Afterwards, so that no order is locked while the policy is.
-    transaction.on_commit(lambda: reassess_queue(member.shop, actor=member.actor))
+    transaction.on_commit(lambda: reassess_first_pages(member.shop, actor=member.actor))
     return policy
-
-
-def reassess_queue(shop: Shop, *, actor: Actor) -> None:
-    for order_id in set(shop.proposals.filter(status__in=WAITING).values_list("order_id", flat=True)):
-        with transaction.atomic():
-            snapshot = lock_snapshot(order_id)
-            for proposal in snapshot.proposals:
-                if proposal.status in WAITING and (status := waiting_status(snapshot, [proposal])) != proposal.status:
-                    set_status(snapshot.order, proposal, status, actor=actor, reason="The policy changed")
-            refresh_flags(snapshot)
 
 
 def _validate(policy: Policy) -> None:

@@ -1,5 +1,6 @@
 """What a reviewer is shown beside the policy's answers, and the digest that binds their click to it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -74,13 +75,17 @@ def last_entry_id(order: Order) -> int:
     return int(Entry.objects.filter(payment__order=order).aggregate(last=Max("id", default=0))["last"])
 
 
-def refresh_flags(snapshot: LockedSnapshot) -> None:
-    """Bring the queue's summary of the order's waiting proposals up to date."""
-    for group in {each.group for each in snapshot.proposals if each.status in WAITING}:
-        legs = [leg for leg in snapshot.legs(group) if leg.status in WAITING]
-        flags = review(snapshot, legs).flags
-        risk = sum(2**place for place, flag in enumerate(reversed(Flag)) if flag in flags)
-        for leg in legs:
-            if (leg.flags, leg.risk) != (flags, risk):
-                leg.flags, leg.risk = [str(flag) for flag in flags], risk
-                Proposal.objects.filter(pk=leg.pk).update(flags=leg.flags, risk=risk)
+def refresh_flags(*snapshots: LockedSnapshot) -> None:
+    """Bring the queue's summary of these orders' waiting proposals up to date."""
+    changed = defaultdict(list)
+    for snapshot in snapshots:
+        for group in {each.group for each in snapshot.proposals if each.status in WAITING}:
+            legs = [leg for leg in snapshot.legs(group) if leg.status in WAITING]
+            flags = review(snapshot, legs).flags
+            risk = sum(2**place for place, flag in enumerate(reversed(Flag)) if flag in flags)
+            for leg in legs:
+                if (leg.flags, leg.risk) != (flags, risk):
+                    leg.flags, leg.risk = [str(flag) for flag in flags], risk
+                    changed[tuple(leg.flags), risk].append(leg.pk)
+    for (names, risk), ids in changed.items():
+        Proposal.objects.filter(pk__in=ids).update(flags=list(names), risk=risk)

@@ -29,6 +29,12 @@ def lock_orders(order_ids: Iterable[int]) -> dict[int, LockedOrder]:
     return {order_id: lock_order(order_id) for order_id in sorted(set(order_ids))}
 
 
+def lock_free_orders(order_ids: Iterable[int]) -> list[LockedOrder]:
+    """Those that nobody holds, in one query. It waits for none, and leaves out any that was merged."""
+    rows = Order.objects.select_for_update(no_key=True, of=["self"], skip_locked=True).select_related("shop")
+    return [LockedOrder(order) for order in rows.filter(pk__in=order_ids, merged_into=None)]
+
+
 def lock_operation(seen: Operation) -> tuple[LockedOrder, Operation]:
     """Its order, and the operation as it is now."""
     order, operation = lock_order(seen.order_id), load_operation(seen.id)

@@ -79,6 +79,12 @@ class Goods:
                 by_line[run.line] = by_line.get(run.line, 0) + run.quantity
         return by_line
 
+    def by_line(self) -> dict[str, list[Units]]:
+        runs: dict[str, list[Units]] = {}
+        for run in self.units:
+            runs.setdefault(run.line, []).append(run)
+        return runs
+
     @property
     def line_refs(self) -> set[str]:
         """Refunded or adjusted."""
@@ -99,10 +105,11 @@ class Goods:
         return same_items and self.adjusted_line == other.adjusted_line and self.shipping_minor <= other.shipping_minor
 
     def overlaps(self, other: "Goods") -> bool:
+        by_line = other.by_line()
         same_unit = any(
-            mine.line == theirs.line and mine.first < theirs.numbers.stop and theirs.first < mine.numbers.stop
+            mine.first < theirs.numbers.stop and theirs.first < mine.numbers.stop
             for mine in self.units
-            for theirs in other.units
+            for theirs in by_line.get(mine.line, [])
         )
         same_return = self.return_ref and self.return_ref == other.return_ref
         return bool(same_unit or same_return or (self.shipping_minor and other.shipping_minor))

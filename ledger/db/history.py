@@ -76,9 +76,7 @@ class History(HistoricalRecords):
 
     def create_historical_record(self, instance: Any, history_type: str, using: str | None = None) -> None:
         if not hasattr(instance, "attribution"):
-            raise ValueError(
-                f"{instance._meta.label} needs an actor: save through ledger.db.history."
-            )
+            raise ValueError(f"{instance._meta.label} needs an actor: save through ledger.db.history.")
         _record_of(instance, history_type, *instance.attribution).save()
 
     def get_meta_options(self, model: type[models.Model]) -> dict[str, Any]:

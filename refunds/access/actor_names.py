@@ -3,14 +3,19 @@
 from functools import cached_property
 from typing import Any
 
-from django.db.models import CharField, F, Value
-from django.db.models.functions import Coalesce, NullIf
 from django.utils.translation import gettext as _
 
-from approvals.models import Member
 from ledger.core.actors import Actor, ActorKind
-from ledger.models import Account
-from refunds.access.callers.models import Caller
+from ledger.db import sql
+
+_EVERYONE = f"""
+    SELECT '{ActorKind.PERSON}', u.id::text, COALESCE(NULLIF(u.name, ''), u.email)
+    FROM approvals_member m JOIN approvals_user u ON u.id = m.user_id WHERE m.shop_id = ANY(%(shops)s)
+    UNION ALL SELECT '{ActorKind.PROCESSOR}', id::text, name FROM ledger_account WHERE shop_id = ANY(%(shops)s)
+    UNION ALL SELECT kinds.kind, id::text, name
+    FROM api_caller, (VALUES ('{ActorKind.AGENT}'), ('{ActorKind.INTEGRATION}')) kinds (kind)
+    WHERE shop_id = ANY(%(shops)s)
+"""
 
 
 class ActorNames:
@@ -26,14 +31,8 @@ class ActorNames:
 
     @cached_property
     def _names(self) -> dict[tuple[str, str], str]:
-        def named(model: Any, kind: str, key: str, name: Any) -> Any:
-            return model.objects.filter(shop__in=self._shop_ids).values_list(Value(str(kind)), key, name)
-
-        person = Coalesce(NullIf("user__name", Value("")), "user__email", output_field=CharField())
-        callers = [named(Caller, kind, "id", F("name")) for kind in (ActorKind.AGENT, ActorKind.INTEGRATION)]
-        processors = named(Account, ActorKind.PROCESSOR, "id", F("name"))
-        everyone = named(Member, ActorKind.PERSON, "user_id", person).union(processors, *callers, all=True)
-        return {(kind, str(key)): name for kind, key, name in everyone}
+        everyone = sql.run(_EVERYONE, {"shops": list(self._shop_ids)})
+        return {(kind, key): name for kind, key, name in everyone}
 
 
 def names_for(request: Any) -> ActorNames:

@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from ledger.errors import Refusal
 from refunds.access.callers.models import Kind
-from refunds.agent.presenters.problems import database_unavailable, internal_error
+from refunds.agent.presenters.problems import database_failed, internal_error
 from refunds.api import oauth
 from refunds.api.authentication import authenticate
 from refunds.api.gate import refusing
@@ -43,7 +43,7 @@ async def with_database(work: Callable[[], Value]) -> Value:
             raise
         except (OperationalError, InterfaceError) as error:
             log.warning("The database failed an MCP request: %s", error)
-            raise database_unavailable() from error
+            raise database_failed(error) from error
         except Exception as error:
             # The SDK would send the exception's own text to the agent.
             log.exception("An MCP request failed.")

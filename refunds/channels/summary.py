@@ -27,8 +27,9 @@ def details(legs: Sequence[Proposal]) -> list[str]:
     items = [f"{quantities[line.ref]} × {one_line(line.name)[:100]}" for line in named[:_ITEMS_NAMED]]
     if len(named) > _ITEMS_NAMED:
         items.append(_("and {count} more").format(count=len(named) - _ITEMS_NAMED))
+    adjusted = first.goods.adjusted_line
     for line in first.order.lines.all():
-        if line.ref == first.goods.adjusted_line:
+        if line.ref == adjusted:
             items.append(_("Price adjustment on {name}").format(name=one_line(line.name)[:100]))
     if first.goods.shipping_minor:
         items.append(_("shipping"))

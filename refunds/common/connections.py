@@ -10,12 +10,13 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from refunds.common.errors import SetupError, last_words
+from refunds.common.time_limit import STATEMENT_SECONDS
 
 # A stalled worker must not hold an order, or the send gate, for long. Nothing waits on the network in a transaction.
 # JIT can spend a second compiling a query that runs in a millisecond.
 _SESSION = "SET idle_in_transaction_session_timeout = '15s'; SET jit = off"
-# Requests that wait for a locked order must not use up the pool, or the switch's page would get no connection.
-_IN_A_WEB_SERVER = "; SET lock_timeout = '10s'"
+# Requests that wait for a lock or read too much must not use up the pool, or the switch's page would get no connection.
+_IN_A_WEB_SERVER = f"; SET lock_timeout = '10s'; SET statement_timeout = '{STATEMENT_SECONDS}s'"
 # PostgreSQL's and PgBouncer's words. A failure to connect carries no SQLSTATE.
 _FULL = re.compile("too many (clients|connections)|connection slots|no more connections allowed|query_wait_timeout")
 

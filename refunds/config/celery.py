@@ -19,7 +19,9 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 _SECONDS = {
     "ledger.check_orders": 600,
     "desk.clear_sessions": 3600,
-    "closing.post": 3600,
+    "desk.summarise": 60,
+    "desk.reassess_queues": 60,
+    "closing.post": 60,
     "syncing.merge_twins": 120,
     "statements.catch_up": 120,
     "audit.seal": 10,

@@ -10,7 +10,6 @@ from typing import Any
 from celery import current_app, signals
 from django.conf import settings
 from django.db import Error, close_old_connections
-from django.db.models import BooleanField, Exists, ExpressionWrapper, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -33,12 +32,12 @@ def record(role: Heartbeat.Role) -> None:
     Heartbeat.objects.filter(role=role, seen_at__lt=Now() - _FORGOTTEN).delete()
 
 
-def is_silent(role: Heartbeat.Role) -> "ExpressionWrapper[Q]":
-    """An expression, so that a page can ask within a query that it makes anyway."""
-    beats = Heartbeat.objects.filter(role=role)
-    silent = ~Q(Exists(beats.filter(seen_at__gt=Now() - SILENCE)))
+def silence_sql(role: Heartbeat.Role) -> str:
+    """A condition, so that a page can ask within a query that it makes anyway."""
+    beats = f"SELECT FROM operating_heartbeat WHERE role = '{role}'"
+    silent = f"NOT EXISTS ({beats} AND seen_at > statement_timestamp() - interval '{SILENCE.seconds} seconds')"
     # A desk on one's own machine may be run with no background work at all, on purpose.
-    return ExpressionWrapper(silent if settings.PRODUCTION else silent & Q(Exists(beats)), BooleanField())
+    return silent if settings.PRODUCTION else f"{silent} AND EXISTS ({beats})"
 
 
 def start_in_worker() -> None:

@@ -31,18 +31,24 @@ _OF_A_CASE = """(
 )"""
 _SNOOZED = """
     SELECT h.{column} FROM teamwork_handling h
-    WHERE h.shop_id = %s AND h.snoozed_until > %s AND h.{column} IS NOT NULL AND h.snoozed_at_change = {changes}
+    WHERE h.shop_id = {shop:d} AND h.snoozed_until > %s AND h.{column} IS NOT NULL AND h.snoozed_at_change = {changes}
 """
-_GROUPS = _SNOOZED.format(column='"group"', changes=_OF_A_GROUP.format(row="h"))
-_CASES = _SNOOZED.format(column="case_id", changes=_OF_A_CASE.format(case="h.case_id"))
+
+
+def groups_sql(shop_id: int) -> str:
+    return _SNOOZED.format(shop=shop_id, column='"group"', changes=_OF_A_GROUP.format(row="h"))
+
+
+def cases_sql(shop_id: int) -> str:
+    return _SNOOZED.format(shop=shop_id, column="case_id", changes=_OF_A_CASE.format(case="h.case_id"))
 
 
 def snoozed_proposals(shop_id: int) -> Q:
-    return Q(group__in=RawSQL(_GROUPS, [shop_id, timezone.now()]))
+    return Q(group__in=RawSQL(groups_sql(shop_id), [timezone.now()]))
 
 
 def snoozed_cases(shop_id: int) -> Q:
-    return Q(pk__in=RawSQL(_CASES, [shop_id, timezone.now()]))
+    return Q(pk__in=RawSQL(cases_sql(shop_id), [timezone.now()]))
 
 
 def changes_to_the_proposal() -> RawSQL:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ledger.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from refunds.access.callers.managing import RateLimited
+from refunds.common.time_limit import STATEMENT_SECONDS, ran_out_of_time
 
 CONTENT_TYPE = "application/problem+json"
 _ERRORS_SHOWN = 10
@@ -31,6 +32,7 @@ _STATUS_BY_CODE = {
     "account_unavailable": 503,
     "shop_unavailable": 503,
     "busy": 503,
+    "took_too_long": 503,
 }
 
 
@@ -78,7 +80,10 @@ def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:
     return Invalid(code, "{detail}", detail=f"{causes}.", errors=found)
 
 
-def database_unavailable() -> Refusal:
+def database_failed(error: BaseException) -> Refusal:
+    if ran_out_of_time(error):
+        sentence = _("The desk’s database took over {seconds} s, and was stopped. Send the same request again shortly.")
+        return Refusal("took_too_long", sentence, seconds=STATEMENT_SECONDS, retry_after_seconds=5)
     sentence = _("The desk cannot reach its database. Send the same request again shortly.")
     return Refusal("database_unavailable", sentence, retry_after_seconds=5)
 

@@ -67,7 +67,7 @@ def _refusal_of(error: BaseException) -> Refusal:
             return Invalid("invalid_request", _("The address has too many parameters."))
         case OperationalError() | InterfaceError():
             log.warning("The database failed an API request: %s", error)
-            return problems.database_unavailable()
+            return problems.database_failed(error)
     log.error("An API request failed.", exc_info=error)
     return problems.internal_error()
 

@@ -23,6 +23,7 @@ from openpyxl.utils import get_column_letter
 
 from ledger.core.money import exponent, plain_amount
 from ledger.errors import Invalid
+from refunds.common.time_limit import without_time_limit
 
 FORMATS = {
     "csv": "text/csv; charset=utf-8",
@@ -62,7 +63,8 @@ def download(request: HttpRequest, name: str, file_format: str, *tables: Table) 
     """The file is finished on disk before the answer starts, so a failure is an error page, never a short export."""
     file = tempfile.TemporaryFile()  # noqa: SIM115 (closed once it has been sent)
     try:
-        write(file, file_format, *tables)
+        with without_time_limit():
+            write(file, file_format, *tables)
     except BaseException:
         file.close()
         raise

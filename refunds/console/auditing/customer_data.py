@@ -14,6 +14,7 @@ from approvals.models import Role
 from approvals.policy import authority
 from ledger.errors import Refusal
 from ledger.models import Customer
+from refunds.common.time_limit import without_time_limit
 from refunds.compliance.privacy import erasing
 from refunds.compliance.privacy.exporting import export_customers
 from refunds.console.base.access import ConsoleRequest, console_view, go, signed_in_at
@@ -24,6 +25,7 @@ from refunds.console.base.refusals import refuse
 
 @console_view(*KEEPERS)
 @require_POST
+@without_time_limit()
 def export(request: ConsoleRequest, customer_id: int) -> HttpResponse:
     customer = get_object_or_404(request.shop.customers, pk=customer_id)
     return attachment(export_customers([customer], actor=request.member.actor), f"customer-{customer.id}.json")

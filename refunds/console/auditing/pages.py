@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 
 from ledger.errors import Invalid, Refusal
+from refunds.common.time_limit import without_time_limit
 from refunds.compliance.audit import evidence, heads, keys, notifying, sealing, verifying, watching
 from refunds.compliance.audit.models import Bulletin, Export, Suspect, Verification
 from refunds.compliance.audit.snapshot import one_snapshot
@@ -89,6 +90,7 @@ def refund_evidence(request: ConsoleRequest, proposal_id: UUID) -> HttpResponse:
         return refuse(request, refusal, reverse("console:refund", args=[proposal_id]))
 
 
+@without_time_limit()
 def _evidence(request: ConsoleRequest, subject: evidence.Subject) -> HttpResponse:
     evidence.write_evidence(subject, file := BytesIO(), actor=request.member.actor)
     return attachment(file.getvalue(), subject.file_name, "application/jsonl")

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from allauth.account.authentication import get_authentication_records
 from django.conf import settings
-from django.db.models import BooleanField, ExpressionWrapper
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.urls import reverse
@@ -131,9 +131,15 @@ def _turn_away(request: HttpRequest, url: str) -> HttpResponse:
 
 
 def _memberships(user: User) -> list[Member]:
-    lacks = ExpressionWrapper(lacks_a_second_factor(is_production=settings.PRODUCTION), BooleanField())
-    members = Member.objects.filter(user=user).exclude(roles=[]).annotate(lacks_a_second_factor=lacks)
-    return list(members.select_related("user", "shop__policy").order_by("id"))
+    return list(_all_members(is_production=settings.PRODUCTION).filter(user=user))
+
+
+@cache
+def _all_members(*, is_production: bool) -> QuerySet[Member]:
+    """Built once, since every request starts from it. It is never run as it is."""
+    lacks = ExpressionWrapper(lacks_a_second_factor(is_production=is_production), BooleanField())
+    members = Member.objects.exclude(roles=[]).annotate(lacks_a_second_factor=lacks)
+    return members.select_related("user", "shop__policy").order_by("id")
 
 
 def _current(request: ConsoleRequest) -> Member:

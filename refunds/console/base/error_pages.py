@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from ledger.errors import Forbidden, Invalid, NotFound, Refusal
 from refunds.common.connections import is_database_failure
+from refunds.common.time_limit import STATEMENT_SECONDS, ran_out_of_time
 
 
 def status_of(refusal: Refusal) -> int:
@@ -31,7 +32,7 @@ def error_page(request: HttpRequest, status: int, title: str, sentence: str, *, 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if is_database_failure(exception):
-        return _unavailable(request)
+        return _unavailable(request, exception)
     if isinstance(exception, SessionInterrupted):  # The page's own work was done by then.
         sentence = _("Sign in again. If you were working on a refund, open it to see where it stands.")
         return _without_the_database(400, _("You were signed out meanwhile"), sentence)
@@ -53,23 +54,27 @@ def too_many_requests(request: HttpRequest) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if is_database_failure(sys.exception()):
-        return _unavailable(request)
+    if is_database_failure(error := sys.exception()):
+        return _unavailable(request, error)
     sentence = _(
         "The desk could not finish this page. If you were working on a refund, open it to see where it stands."
     )
     return _without_the_database(500, _("Something went wrong on our side"), sentence)
 
 
-def _unavailable(request: HttpRequest) -> HttpResponse:
-    sentence = _(
-        "The desk’s database is busy or down. Try again in a moment. "
-        "If you were working on a refund, open it to see where it stands."
-    )
+def _unavailable(request: HttpRequest, error: BaseException | None) -> HttpResponse:
+    title, why = _("The desk is not available"), _("The desk’s database is busy or down. Try again in a moment.")
+    if ran_out_of_time(error):
+        title = _("That took too long")
+        why = _(
+            "The desk stopped after {seconds} seconds, so that nobody else’s work is held up. "
+            "Try again in a moment, or ask for less at a time, such as fewer days."
+        ).format(seconds=STATEMENT_SECONDS)
+    sentence = f"{why} {_('If you were working on a refund, open it to see where it stands.')}"
     if "HX-Request" in request.headers:
         response = HttpResponse(sentence, status=503, content_type="text/plain; charset=utf-8")
     else:
-        response = _without_the_database(503, _("The desk is not available"), sentence)
+        response = _without_the_database(503, title, sentence)
     response["Retry-After"] = "5"
     return response
 

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from ledger.errors import Invalid
 from refunds.access.actor_names import names_for
 from refunds.common.tables.writing import download
+from refunds.common.time_limit import without_time_limit
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.books_tabs import KEEPERS, READERS
 from refunds.console.base.confirmation import note_field
@@ -58,6 +59,7 @@ def sign_off(request: ConsoleRequest) -> HttpResponse:
 
 @console_view(*READERS)
 @require_safe
+@without_time_limit()
 def export(request: ConsoleRequest) -> HttpResponseBase:
     shop, period, names = request.shop, period_in(request), names_for(request)
     post_what_is_new(shop)

@@ -6,17 +6,14 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.contrib.postgres.fields import ArrayField
-from django.db import models, transaction
+from django.db import models
 from django.db.models.functions import Cast
 
-from ledger.db import sql
 from ledger.models import Shop
 from refunds.console.history import reasons
 from refunds.console.history.kind import Kind, expression
 
 PAGE_SIZE = 50
-# Text is matched by reading rows, newest first. A rare word in years of history is refused after this long.
-SEARCH_SECONDS = 10
 
 
 class Position(NamedTuple):
@@ -43,15 +40,15 @@ class Search:
     after: Position | None = None
 
 
-@transaction.atomic
 def find(shop: Shop, search: Search, size: int = PAGE_SIZE) -> tuple[list[Found], Position | None]:
-    """A page, newest first, and the position that the next one follows, if there is a next."""
+    """A page, newest first, and the position that the next one follows, if there is a next.
+
+    Text is matched by reading rows, newest first, so a rare word in years of history meets the page's time limit.
+    """
     first, *others = (_newest(kind, shop, search)[: size + 1] for kind in search.kinds)
     merged = (
         first.union(*others, all=True).order_by("-history_date", "-history_kind", "-history_id") if others else first
     )
-    # Compiling a query with this many branches takes far longer than running it.
-    sql.run(f"SET LOCAL statement_timeout = '{SEARCH_SECONDS}s'; SET LOCAL jit = off")
     found = [Found(Position(*row[:3]), row[3]) for row in merged[: size + 1]]
     return found[:size], found[size - 1].position if len(found) > size else None
 

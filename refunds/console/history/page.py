@@ -10,11 +10,11 @@ from django.db import OperationalError
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
-from psycopg.errors import QueryCanceled
 
 from approvals.models import Role
 from ledger.core.actors import ActorKind
 from ledger.models import Shop
+from refunds.common.time_limit import ran_out_of_time
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.history import kinds_refunds, kinds_settings
 from refunds.console.history.changes import describe
@@ -96,7 +96,7 @@ def history(request: ConsoleRequest) -> HttpResponse:
         try:
             found, last = find(request.shop, form.search(request.shop, after))
         except OperationalError as error:
-            if not isinstance(error.__cause__, QueryCanceled):
+            if not ran_out_of_time(error):
                 raise
             form.add_error(None, _("That search took too long. Choose a kind of record or fewer days."))
         else:

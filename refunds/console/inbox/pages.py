@@ -94,14 +94,16 @@ def show_case(request: ConsoleRequest, found: Case, refused: ReplyForm | None = 
     """`kept` takes the place of what the page would otherwise begin with."""
     # First, so that its count of changes never stands for a message which the page does not show.
     team = panel.Panel(Case.objects.annotate(**panel.of_cases(request.member)).get(pk=found.pk))
-    groups, calls, turns = lookup.groups_of(found), lookup.tool_calls_of(found), turns_of(found)
+    seen = found.messages.values_list("id", flat=True).latest("id")  # Likewise before the messages themselves.
+    groups, calls, turns = lookup.groups_of(found), lookup.tool_calls_of(found), turns_of(request, found)
     refunds = list(querysets.present_refunds(request.shop).filter(group__in=groups).order_by("requested_at", "leg"))
     way, wanted = replying.way_to_reply(found), storable(request.GET.get("find", "")).strip()[:200]
     facts = way.facts if way else ""
     context = {
         "case": found,
         "turns": turns,
-        "seen": max(each.message.id for each in turns if each.message),
+        # A page of earlier messages does not show the latest, so it passes on what the first page showed.
+        "seen": seen_in(request.GET) if turns.previous_url else seen,
         "reply": found.reply,
         "way": way,
         "form": refused or ReplyForm(initial={"text": framed(found, facts)}),

@@ -134,7 +134,7 @@ def _customers(shop: Shop, text: str) -> list[Customer]:
         matches += with_these_words
         if len(with_these_words) > MAX_HITS:
             # Nobody who has this very name may be among those left out.
-            matches += _by_name(customers.filter(name__iexact=text), whole_words)
+            matches += customers.filter(name__iexact=text)[: MAX_HITS + 1]
         if words := re.findall(r"[^\W_]+", text):
             # A Chinese, Japanese or Korean family name has one or two characters, and no space after it.
             is_telling = len(text) >= _SHORTEST_PREFIX or east_asian_width(text[0]) == "W"

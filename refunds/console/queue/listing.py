@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models import APPROVERS, Proposal
+from approvals.models import APPROVERS
 from ledger.core.terms import Reason
 from refunds.console.base.access import ConsoleRequest
 from refunds.console.base.paging import Page, page_of
@@ -72,7 +72,7 @@ class Listing:
         options: dict[str, Any] = {"open_group": self.open_group, "keys": keys, "query": self.query}
         return draw_rows(self.page.rows, member_id=self._request.member.id, can_select=can_select, **options)
 
-    def next_to_decide(self) -> Proposal | None:
+    def next_to_decide(self) -> Any:
         """The next row that this person can approve, going round the page, and if possible nobody else's."""
         rows, place = self.page.rows, self._place
         ready = [row for row in [*rows[place + 1 :], *rows[: max(place, 0)]] if row.is_ready]

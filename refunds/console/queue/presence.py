@@ -3,14 +3,14 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import CharField, OuterRef, Value
-from django.db.models.functions import Coalesce, NullIf
+from django.contrib.postgres.fields import ArrayField
+from django.db.models import TextField
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from approvals.models import APPROVERS, Member
 from ledger.db import sql
-from refunds.console.models import Opening
+from refunds.common import sql_pieces
 
 # An open review reports every 5 seconds. This allows for two reports that go missing.
 STILL_OPEN = timedelta(seconds=16)
@@ -28,8 +28,11 @@ def note_open(proposal_id: UUID, member: Member) -> None:
         sql.run(_NOTE, {"proposal": proposal_id, "user": member.user_id, "now": timezone.now()})
 
 
-def others_looking(user_id: int) -> ArraySubquery:
+def others_looking(user_id: int) -> RawSQL:
     """An annotation for proposals: the names of this person's colleagues who have each one open."""
-    recent = Opening.objects.filter(proposal=OuterRef("pk"), last_seen_at__gte=timezone.now() - STILL_OPEN)
-    name = Coalesce(NullIf("user__name", Value("")), "user__email", output_field=CharField())
-    return ArraySubquery(recent.exclude(user_id=user_id).order_by("first_opened_at").values_list(name))
+    names = f"""ARRAY(
+        SELECT COALESCE(NULLIF(u.name, ''), u.email) FROM console_opening o JOIN approvals_user u ON u.id = o.user_id
+        WHERE o.proposal_id = approvals_proposal.id AND o.user_id <> {user_id:d}
+        AND o.last_seen_at >= %s - interval '{STILL_OPEN.seconds} seconds' ORDER BY o.first_opened_at
+    )"""
+    return sql_pieces.expression(names, ArrayField(TextField()))

@@ -2,34 +2,59 @@
 
 from typing import Any
 
-from django.db.models import BooleanField, Count, Exists, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import BigIntegerField, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from approvals.models import APPROVERS, WAITING, Approval, Flag, Member, Proposal, Role, Status
+from ledger.core.terms import Reason
+from refunds.common import sql_pieces
 from refunds.console.queue.presence import others_looking
 from refunds.console.teamwork import panel
-from refunds.teamwork import handling, snoozes
+from refunds.teamwork import snoozes
 
-_SHOWN = (
-    *("group", "status", "total_minor", "currency", "reason", "flags", "risk", "requested_at", "order__number"),
-    *(f"order__customer__{name}" for name in ("name", "email", "external_id", "erased_at")),
-)
+_WAITS = f"status IN ({sql_pieces.listed(WAITING)})"
+_WAITING_LEGS = f"""FROM approvals_proposal legs WHERE legs."group" = approvals_proposal."group" AND legs.{_WAITS}"""
+_APPROVALS = """
+    SELECT FROM approvals_approval a
+    WHERE a.proposal_id = approvals_proposal.id AND a.voided_at IS NULL AND a.expires_at > %s
+"""
+_SHOWN = ("id", "group", "status", "total_minor", "currency", "reason", "flags", "risk", "requested_at")
 
 
-def rows(member: Member, *, reason: str, show: str) -> QuerySet[Any]:
-    shown = _waiting(member, reason).filter(_conditions(member)[show]).select_related("order__customer").only(*_SHOWN)
-    return shown.annotate(
-        waiting_minor=Subquery(_waiting_legs().values("group").values_list(Sum("amount_minor"))),
-        is_ready=ExpressionWrapper(_ready(member), BooleanField()),
-        has_approval=Exists(standing_approvals()),
-        lookers=others_looking(member.user_id),
+def rows(member: Member, *, reason: str, show: str) -> QuerySet[Any, Any]:
+    """As named tuples. Each has its order's number and what names its customer."""
+    is_snoozed = _is_snoozed(member)
+    in_the_tab = is_snoozed if show == "snoozed" else f"{_tabs(member)[show]} AND NOT {is_snoozed}"
+    shown = Proposal.objects.filter(sql_pieces.expression(f"{_waiting(member, reason)} AND {in_the_tab}"))
+    more = {
+        "number": F("order__number"),
+        **{name: F(f"order__customer__{name}") for name in ("name", "email", "external_id", "erased_at")},
+        "waiting_minor": sql_pieces.expression(f"SELECT sum(amount_minor)::bigint {_WAITING_LEGS}", BigIntegerField()),
+        "is_ready": sql_pieces.expression(_ready(member)),
+        "has_approval": sql_pieces.expression(f"EXISTS ({_APPROVALS})"),
+        "lookers": others_looking(member.user_id),
         **panel.for_proposal_rows(member),
-    )
+    }
+    return shown.annotate(**more).values_list(*_SHOWN, *more, named=True)
 
 
 def counts(member: Member, *, reason: str) -> dict[str, int]:
-    tallies = {tab: Count("id", filter=condition) for tab, condition in _conditions(member).items()}
-    return _waiting(member, reason).aggregate(**tallies)
+    tabs = {name: f"{condition} AND NOT is_snoozed" for name, condition in _tabs(member).items()}
+    tabs["snoozed"] = "is_snoozed"
+    tallies = ", ".join(f"count(*) FILTER (WHERE {condition})" for condition in tabs.values())
+    # OFFSET 0 has the snoozes worked out once, and not for each tab.
+    waiting = f"SELECT *, {_is_snoozed(member)} AS is_snoozed FROM approvals_proposal WHERE {_waiting(member, reason)}"
+    return dict(
+        zip(tabs, sql_pieces.one_row(f"SELECT {tallies} FROM ({waiting} OFFSET 0) approvals_proposal"), strict=True)
+    )
+
+
+def waiting_sql(shop_id: int) -> str:
+    """A condition on proposals, which the first of each request's waiting legs meets."""
+    return f"""
+        approvals_proposal.shop_id = {shop_id:d} AND approvals_proposal.{_WAITS}
+        AND (leg = 0 OR NOT EXISTS (SELECT {_WAITING_LEGS} AND legs.leg < approvals_proposal.leg))
+    """
 
 
 def standing_approvals() -> QuerySet[Approval]:
@@ -37,36 +62,41 @@ def standing_approvals() -> QuerySet[Approval]:
     return Approval.objects.filter(proposal=OuterRef("pk"), voided_at=None, expires_at__gt=timezone.now())
 
 
-def _conditions(member: Member) -> dict[str, Q]:
-    is_snoozed = snoozes.snoozed_proposals(member.shop_id)
-    tabs = {
-        "all": Q(status__in=WAITING),
+def _waiting(member: Member, reason: str) -> str:
+    return waiting_sql(member.shop_id) + (f" AND reason = '{Reason(reason)}'" if reason else "")
+
+
+def _is_snoozed(member: Member) -> str:
+    return f"""approvals_proposal."group" IN ({snoozes.groups_sql(member.shop_id)})"""
+
+
+def _tabs(member: Member) -> dict[str, str]:
+    return {
+        "all": "true",
         "ready": _ready(member),
-        "flagged": Q(risk__gt=0),
-        "supervisor": Q(flags__contains=[Flag.SUPERVISOR]),
-        "parcel": Q(status=Status.AWAITING_RETURN),
-        "mine": Q(Exists(handling.owned().filter(group=OuterRef("group"), owner=member))),
+        "flagged": "approvals_proposal.risk > 0",
+        "supervisor": _has(Flag.SUPERVISOR),
+        "parcel": f"approvals_proposal.status = '{Status.AWAITING_RETURN}'",
+        "mine": f"EXISTS (SELECT {panel.OWNED} AND {panel.OF_THE_PROPOSAL} AND m.id = {member.id:d})",
     }
-    return {name: condition & ~is_snoozed for name, condition in tabs.items()} | {"snoozed": is_snoozed}
 
 
-def _ready(member: Member) -> Q:
+def _ready(member: Member) -> str:
     """Read from the stored flags, so a guide only. The review asks `approving.why_not`."""
-    ready = Q(status=Status.AWAITING_APPROVAL if member.has_role(*APPROVERS) else Status.APPROVED)
-    ready &= ~Q(flags__contains=[Flag.BLOCKED]) & ~Q(Exists(standing_approvals().filter(member=member)))
+    if not member.has_role(*APPROVERS):
+        return "false"
+    ready = [
+        f"approvals_proposal.status = '{Status.AWAITING_APPROVAL}'",
+        f"NOT {_has(Flag.BLOCKED)}",
+        f"NOT EXISTS ({_APPROVALS} AND a.member_id = {member.id:d})",
+    ]
     if not member.shop.policy.solo_mode:
-        ready &= ~Q(writers__contains=[member.user_id])
+        ready.append(f"{member.user_id:d} <> ALL(writers)")
     if not member.has_role(Role.SUPERVISOR):
-        first_of_two = Q(flags__contains=[Flag.SECOND_PERSON]) & ~Q(Exists(standing_approvals()))
-        ready &= ~Q(flags__contains=[Flag.SUPERVISOR]) | first_of_two
-    return ready
+        first_of_two = f"{_has(Flag.SECOND_PERSON)} AND NOT EXISTS ({_APPROVALS})"
+        ready.append(f"(NOT {_has(Flag.SUPERVISOR)} OR {first_of_two})")
+    return " AND ".join(ready)
 
 
-def _waiting(member: Member, reason: str) -> QuerySet[Proposal]:
-    waiting = Proposal.objects.filter(shop_id=member.shop_id, status__in=WAITING)
-    waiting = waiting.filter(Q(leg=0) | ~Exists(_waiting_legs().filter(leg__lt=OuterRef("leg"))))
-    return waiting.filter(reason=reason) if reason else waiting
-
-
-def _waiting_legs() -> QuerySet[Proposal]:
-    return Proposal.objects.filter(group=OuterRef("group"), status__in=WAITING)
+def _has(flag: Flag) -> str:
+    return f"'{flag}' = ANY(flags)"

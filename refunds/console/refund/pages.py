@@ -117,6 +117,8 @@ def _context(request: ConsoleRequest, proposal_id: UUID) -> dict[str, Any]:
     snapshot = load_snapshot(order)
     proposal = snapshot.get(proposal_id)
     operation, present = proposal.operation_or_none, snapshot.legs(proposal.group)
+    if operation:
+        operation.shop = request.shop
     versions = [each for each in snapshot.proposals if each.group == proposal.group]
     operation_ids = [each.operation_id for each in versions]
     outside = list(OutsideRefund.objects.filter(payment__order=order, operation_id__in=operation_ids))

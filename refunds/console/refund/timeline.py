@@ -14,9 +14,16 @@ from approvals.proposals import state_words
 from ledger import models as books
 from ledger.core.actors import Actor
 from ledger.core.money import format_money
-from ledger.db import history
+from ledger.db import history, sql
 from ledger.processors.contract import Verdict
 from refunds.notices.models import Receipt
+
+# Most refunds have none of these, and one cheap question spares three dear ones.
+_RARE_STEPS = """
+    SELECT EXISTS (SELECT FROM ledger_confirmation WHERE operation_id = ANY(%(ids)s))
+        OR EXISTS (SELECT FROM ledger_finding WHERE operation_id = ANY(%(ids)s)),
+        EXISTS (SELECT FROM ledger_refundexception WHERE operation_id = ANY(%(ids)s))
+"""
 
 
 @dataclass(frozen=True)
@@ -36,17 +43,19 @@ class Step:
 
 
 def timeline(versions: Sequence[Proposal]) -> list[Step]:
-    """Oldest first, in a fixed number of queries. `versions` are all the proposals of one group."""
+    """Oldest first, in a bounded number of queries. `versions` are all the proposals of one group."""
     proposals = {each.operation_id: each for each in versions if each.operation_id}
     ids = list(proposals)
+    was_settled_by_hand, had_exceptions = sql.run(_RARE_STEPS, {"ids": ids})[0]
+    attempts = list(books.Attempt.objects.filter(operation_id__in=ids).select_related("reply").order_by("pk"))
     steps = [
         *_without_echoes([*_proposal_steps(versions), *_approval_steps(versions)]),
-        *_attempt_steps(ids),
-        *_reply_steps(ids),
+        *_attempt_steps(attempts),
+        *_reply_steps(attempts),
         *_state_steps(ids),
         *_entry_steps(proposals),
-        *_manual_settlement_steps(ids),
-        *_exception_steps(ids),
+        *(_manual_settlement_steps(ids) if was_settled_by_hand else ()),
+        *(_exception_steps(ids) if had_exceptions else ()),
         *_receipt_steps(ids),
     ]
     notes = books.Note.objects.in_bulk({step.note_id for step in steps if step.note_id})
@@ -123,8 +132,8 @@ def _where(reason: str | None) -> str:
     return place and _("In {place}.").format(place=place)
 
 
-def _attempt_steps(ids: list[UUID]) -> Iterator[Step]:
-    for attempt in books.Attempt.objects.filter(operation_id__in=ids).order_by("pk"):
+def _attempt_steps(attempts: list[books.Attempt]) -> Iterator[Step]:
+    for attempt in attempts:
         if attempt.lease_ends_at is None:
             text = _("Claimed the refund, to pay it by hand.")
         elif attempt.number == 1:
@@ -134,7 +143,7 @@ def _attempt_steps(ids: list[UUID]) -> Iterator[Step]:
         yield _step(attempt, text.format(number=attempt.number))
 
 
-def _reply_steps(ids: list[UUID]) -> Iterator[Step]:
+def _reply_steps(attempts: list[books.Attempt]) -> Iterator[Step]:
     sentences: dict[str, str] = {
         Verdict.ACCEPTED: _("The processor knew the key, and answered with the refund that it had already made."),
         Verdict.REJECTED: _("The processor refused the request."),
@@ -142,7 +151,7 @@ def _reply_steps(ids: list[UUID]) -> Iterator[Step]:
         Verdict.UNKNOWN: _("No clear answer came from the processor."),
     }
     # A first acceptance is told by the change of state that it causes.
-    for reply in books.Reply.objects.filter(attempt__operation_id__in=ids).select_related("attempt").order_by("pk"):
+    for reply in (each.reply for each in attempts if hasattr(each, "reply")):
         if reply.verdict == Verdict.ACCEPTED and not reply.replayed:
             continue
         facts = (f"HTTP {reply.http_status}" if reply.http_status else "", reply.code, reply.request_id)

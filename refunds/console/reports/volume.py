@@ -42,7 +42,7 @@ def volume(shop: Shop, period: Period) -> Volume:
     paid = (
         shop.operations.filter(period.holds("succeeded_at"), state=State.SUCCEEDED)
         .values_list(period.bucket_of("succeeded_at"), "currency")
-        .annotate(Count("id"), Sum("paid_minor"))
+        .annotate(count=Count("*"), total=Sum("paid_minor"))
         .order_by("currency")
     )
     counts: Counter[date] = Counter()

@@ -4,20 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, Func, IntegerField, QuerySet, Subquery
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from approvals.manual.hand_offs import open_hand_offs
-from approvals.models import APPROVERS, WAITING, Role
-from ledger.accounts.switch import switches_off
+from approvals.models import APPROVERS, Role
+from ledger.core.states import State
 from ledger.models import MANUAL, Mode, Shop
-from refunds.cases.inbox import inbox
+from refunds.common import sql_pieces
 from refunds.console.base.access import ConsoleRequest
 from refunds.console.base.books_tabs import READERS
-from refunds.operating.heartbeat import is_silent
+from refunds.console.queue import queue_query
+from refunds.operating.heartbeat import silence_sql
 from refunds.operating.models import Heartbeat
-from refunds.teamwork.snoozes import snoozed_cases, snoozed_proposals
+from refunds.teamwork import snoozes
 
 # Pages that lie under another address than their section's.
 _SECTIONS = {
@@ -77,17 +76,22 @@ def _read(request: ConsoleRequest) -> Navigation:
 
 
 def _facts_and_counts(shop: Shop) -> tuple[Any, ...]:
-    automatic = shop.accounts.exclude(processor=MANUAL)
-    facts = [switches_off(shop.id), automatic.filter(mode=Mode.TEST), automatic.filter(mode=Mode.LIVE)]
-    silences = [is_silent(Heartbeat.Role.WORKER), is_silent(Heartbeat.Role.SCHEDULER)]
-    counts = [
-        # Linked proposals are one item.
-        _count(shop.proposals.filter(~snoozed_proposals(shop.id), status__in=WAITING), "group"),
-        _count(inbox(shop).filter(~snoozed_cases(shop.id)), "id"),
-        _count(open_hand_offs(shop), "id"),
-        _count(shop.exceptions.filter(resolved_at=None), "id"),
-    ]
-    return Shop.objects.filter(pk=shop.pk).values_list(*map(Exists, facts), *silences, *counts).get()
+    ours = f"shop_id = {shop.id:d}"
+    automatic = f"SELECT FROM ledger_account WHERE {ours} AND processor <> '{MANUAL}'"
+    return sql_pieces.one_row(
+        f"""
+        SELECT EXISTS (SELECT FROM ledger_switch WHERE ({ours} OR shop_id IS NULL) AND NOT is_on),
+            EXISTS ({automatic} AND mode = '{Mode.TEST}'), EXISTS ({automatic} AND mode = '{Mode.LIVE}'),
+            {silence_sql(Heartbeat.Role.WORKER)}, {silence_sql(Heartbeat.Role.SCHEDULER)},
+            (SELECT count(*) FROM approvals_proposal
+             WHERE {queue_query.waiting_sql(shop.id)} AND "group" NOT IN ({snoozes.groups_sql(shop.id)})),
+            (SELECT count(*) FROM cases_case
+             WHERE {ours} AND waiting_since IS NOT NULL AND id NOT IN ({snoozes.cases_sql(shop.id)})),
+            (SELECT count(*) FROM ledger_operation
+             WHERE {ours} AND is_hand_off AND state IN ('{State.RESERVED}', '{State.SENDING}')),
+            (SELECT count(*) FROM ledger_refundexception WHERE {ours} AND resolved_at IS NULL)
+        """
+    )
 
 
 def _sections() -> list[tuple[str, str, tuple[Role, ...]]]:
@@ -105,8 +109,3 @@ def _sections() -> list[tuple[str, str, tuple[Role, ...]]]:
         ("settings", _("Settings"), (Role.ADMIN,)),
         ("demo_faults", _("Demo"), everyone if settings.SANDBOX_URL else ()),
     ]
-
-
-def _count(rows: QuerySet[Any], column: str) -> Subquery:
-    count = Func(column, template="COUNT(DISTINCT %(expressions)s)", output_field=IntegerField())
-    return Subquery(rows.order_by().values_list(count))

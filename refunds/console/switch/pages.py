@@ -17,6 +17,7 @@ from ledger.core.actors import Actor
 from ledger.errors import Forbidden
 from ledger.models import Shop, Switch
 from refunds.access.actor_names import ActorNames
+from refunds.common.time_limit import without_time_limit
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.confirmation import note_field
 from refunds.console.base.paging import page_of
@@ -30,6 +31,7 @@ class OffForm(forms.Form):
 
 
 @console_view()
+@without_time_limit()
 def switch(request: ConsoleRequest) -> HttpResponse:
     if request.method != "POST":
         return _show(request, OffForm())
@@ -46,6 +48,7 @@ def switch(request: ConsoleRequest) -> HttpResponse:
 
 
 @console_view(Role.ADMIN)
+@without_time_limit()
 def switch_on(request: ConsoleRequest) -> HttpResponse:
     everywhere = request.GET.get("scope") == "installation"
     if everywhere and not request.member.runs_installation:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Case, F, Min, Q, QuerySet, Sum, When
+from django.db.models import Case, F, Min, OuterRef, Q, QuerySet, Subquery, Sum, When
 from django.utils.translation import gettext as _
 
 from ledger.core.states import RESERVING
@@ -44,18 +44,20 @@ def gaps(shop: Shop, period: Period) -> QuerySet[Any]:
 
     `gap_minor` is the processor's figure less ours in the period, and `left_minor` the same from the very beginning.
     """
-    compared = Posting.objects.filter(shop=shop, figure__in=_COMPARED, day__lte=period.last)
-    within = Q(day__gte=period.first)
+    place = {name: OuterRef(name) for name in ("account", "currency", "reference")}
+    # With no bound on the day that an index could serve, PostgreSQL goes by the reference.
+    before = Sum(_SIGNED, filter=Q(day__lt=period.first), default=0)
+    earlier = Posting.objects.filter(figure__in=_COMPARED, **place).values("reference").annotate(total=before)
     return (
-        compared.filter(reference__in=compared.filter(within).values("reference"))
-        .values("account", "currency", "reference")
+        Posting.objects.filter(shop=shop, figure__in=_COMPARED, day__range=(period.first, period.last))
+        .values(*place)
         .annotate(
-            gap_minor=Sum(_SIGNED, filter=within, default=0),
-            left_minor=Sum(_SIGNED),
-            processor_minor=Sum("amount_minor", filter=within & Q(figure=Figure.PROCESSOR), default=0),
-            first_day=Min("day", filter=within),
+            gap_minor=Sum(_SIGNED),
+            processor_minor=Sum("amount_minor", filter=Q(figure=Figure.PROCESSOR), default=0),
+            first_day=Min("day"),
         )
         .exclude(gap_minor=0)
+        .annotate(left_minor=F("gap_minor") + Subquery(earlier.values("total")))
         .order_by()
     )
 

@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, QuerySet, Sum
 
 from ledger.core import signing
+from ledger.core.states import RESERVING
 from ledger.models import Account, Shop
 from refunds.finance.closing.coverage import Span, covered_days
 from refunds.finance.closing.differences import gaps
-from refunds.finance.closing.models import NET, Figure, Posting
+from refunds.finance.closing.models import NET, DayInFlight, Figure, Posting
 from refunds.finance.closing.periods import Period
+from refunds.finance.closing.posting import entries_since_posting
 
 
 @dataclass
@@ -76,11 +78,11 @@ def sheets_of(shop: Shop, period: Period) -> list[Sheet]:
         return sheets.setdefault(key, Sheet(accounts[key[0]], key[1], covered[key[0]]))
 
     moved = postings_in(shop, period).exclude(figure=Figure.IN_FLIGHT).values("account", "currency", "figure")
-    for row in moved.annotate(total=Sum("amount_minor"), count=Count("id")):
+    for row in moved.annotate(total=Sum("amount_minor"), count=Count("*")):
         sheet = sheet_for(row)
         sheet.totals[row["figure"]], sheet.counts[row["figure"]] = int(row["total"]), row["count"]
-    reserved = _reservations(shop, period).values("account", "currency").annotate(total=Sum("amount_minor"))
-    for row in reserved.exclude(total=0):
+    reserved = DayInFlight.objects.filter(shop=shop, day__lte=period.last).values("account", "currency")
+    for row in reserved.annotate(total=Sum("amount_minor")).exclude(total=0).order_by():
         sheet_for(row).totals[Figure.IN_FLIGHT] = int(row["total"])
     for row in gaps(shop, period).iterator():
         sheet = sheet_for(row)
@@ -104,10 +106,11 @@ def postings_in(shop: Shop, period: Period) -> QuerySet[Posting]:
 
 def in_flight_at_the_end(shop: Shop, period: Period) -> QuerySet[Posting]:
     """The postings of each refund that was reserved by then, and neither paid nor released."""
-    reservations = _reservations(shop, period)
-    held = reservations.values("entry__operation").annotate(total=Sum("amount_minor")).filter(~Q(total=0))
-    return reservations.filter(entry__operation__in=held.values("entry__operation"))
-
-
-def _reservations(shop: Shop, period: Period) -> QuerySet[Posting]:
-    return Posting.objects.filter(shop=shop, figure=Figure.IN_FLIGHT, day__lte=period.last)
+    reservations = Posting.objects.filter(shop=shop, figure=Figure.IN_FLIGHT, day__lte=period.last)
+    # Such a refund is reserved still, or has moved since: on a later day, or too lately to have been posted.
+    later = Posting.objects.filter(shop=shop, figure=Figure.IN_FLIGHT, day__gt=period.last)
+    possible = shop.operations.filter(state__in=RESERVING).values("id")
+    possible = possible.union(later.values("entry__operation"), entries_since_posting(shop).values("operation"))
+    theirs = reservations.filter(entry__operation__in=possible).values("entry__operation")
+    held = theirs.annotate(total=Sum("amount_minor")).exclude(total=0).values_list("entry__operation", flat=True)
+    return reservations.filter(entry__operation__in=list(held))

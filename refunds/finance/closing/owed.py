@@ -25,8 +25,8 @@ def _failed_refunds(shop: Shop) -> list[Debt]:
     latest = {each.operation_id: each for each in exceptions.order_by("created_at")}
     unsettled = exceptions.filter(Q(resolved_at=None) | Q(resolution=Resolution.REPLACED))
     on_order: dict[int, list[Proposal]] = defaultdict(list)
-    concerned = Q(order__in=unsettled.values("order")) | Q(order__in=unsettled.values("order__merged_into"))
-    proposals = shop.proposals.filter(concerned)
+    concerned = {each for pair in unsettled.values_list("order", "order__merged_into") for each in pair}
+    proposals = shop.proposals.filter(order__in=concerned)
     for each in proposals.select_related("operation", "payment__account", "payment__order__customer"):
         on_order[each.payment.order_id].append(each)
     debts = []

@@ -5,14 +5,11 @@ into the open period. An entry's postings always add up to the entry.
 """
 
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date
 from itertools import islice
-from typing import Any
 
 from django.db import transaction
 from django.db.models import (
-    BigIntegerField,
-    Case,
     CharField,
     Exists,
     F,
@@ -24,39 +21,51 @@ from django.db.models import (
     Subquery,
     Sum,
     Value,
-    When,
 )
 from django.db.models.functions import Greatest, JSONObject, TruncDate
 
 from ledger.db import locks
-from ledger.models import Entry, EntryKind, Operation, Origin, OutsideRefund, Shop, Source
-from ledger.models.operations import IS_STORE_CREDIT
-from ledger.processors.registry import is_on_statements
-from refunds.finance.closing.models import NET, Figure, Posting
+from ledger.db.watermarks import News, Watermark
+from ledger.models import Entry, Shop
+from refunds.finance.closing import unposted
+from refunds.finance.closing.models import NET, DayInFlight, Figure, Journal, Posting
 from refunds.finance.closing.periods import DAY
+from refunds.finance.statements import changes
 from refunds.finance.statements.layouts.adyen import INSTALMENT
-from refunds.finance.statements.models import REFUND_KINDS, Kind, Row
+from refunds.finance.statements.models import REFUND_KINDS, Row
 
 _BATCH = 2000
-
-# A figure, an amount, and when it happened.
-Part = tuple[Figure, int, datetime]
+_SOURCES: changes.Sources = {**changes.MONEY_AND_ROWS, Entry: "payment__order_id"}
 
 
 @transaction.atomic
 def post_what_is_new(shop: Shop) -> None:
-    """Holds the shop's journal until the transaction ends."""
+    """Holds the shop's journal until the transaction ends. After its first turn, it reads only what has changed."""
     locks.lock_name(f"journal:{shop.id}")
-    first_open = first_open_day(shop)
-    for postings in (_of_entries(shop), _of_statement_rows(shop)):
+    news = News(f"journal:{shop.id}", _SOURCES)
+    is_whole = news.is_first or not Journal.objects.filter(shop=shop, time_zone=shop.time_zone).exists()
+    if not (news or is_whole):
+        return
+    first_open, days = first_open_day(shop), set()
+    entries, rows = (Entry.objects.all(), Row.objects.all()) if is_whole else (news.rows(Entry), news.rows(Row))
+    for postings in (unposted.of_entries(shop, entries), unposted.of_statement_rows(shop, rows)):
         while batch := list(islice(postings, _BATCH)):
             for posting in batch:
                 posting.day = max(posting.happened_at.astimezone(shop.zone).date(), first_open)
             Posting.objects.bulk_create(batch)
-    # Open days follow the shop's time zone if that is corrected. Signed ones keep the zone they were signed in.
-    day = Greatest(TruncDate("happened_at", tzinfo=shop.zone), Value(first_open))
-    Posting.objects.filter(shop=shop, day__gte=first_open).exclude(day=day).update(day=day)
-    _follow_the_statements(shop, first_open)
+            days |= {posting.day for posting in batch if posting.figure == Figure.IN_FLIGHT}
+    if is_whole:
+        _put_in_the_shops_zone(shop, first_open)
+    _add_up_in_flight(shop, Q() if is_whole else Q(day__in=days))
+    for part in [Posting.objects.filter(shop=shop)] if is_whole else _concerned(shop, news):
+        _follow_the_statements(part.filter(day__gte=first_open, figure__in=NET))
+    news.finish()
+
+
+def entries_since_posting(shop: Shop) -> QuerySet[Entry]:
+    """Of any shop. Some may have been posted."""
+    read = Watermark.objects.filter(reader=f"journal:{shop.id}", source=Entry._meta.db_table).first()
+    return Entry.objects.filter(id__gt=read.settled_id if read else 0).order_by()
 
 
 def first_open_day(shop: Shop) -> date:
@@ -64,7 +73,31 @@ def first_open_day(shop: Shop) -> date:
     return last + DAY if last else date.min
 
 
-def _follow_the_statements(shop: Shop, first_open: date) -> None:
+def _put_in_the_shops_zone(shop: Shop, first_open: date) -> None:
+    """Open days follow the shop's time zone if that is corrected. Signed ones keep the zone they were signed in."""
+    day = Greatest(TruncDate("happened_at", tzinfo=shop.zone), Value(first_open))
+    Posting.objects.filter(shop=shop, day__gte=first_open).exclude(day=day).update(day=day)
+    Journal.objects.update_or_create(shop=shop, defaults={"time_zone": shop.time_zone})
+
+
+def _add_up_in_flight(shop: Shop, days: Q) -> None:
+    DayInFlight.objects.filter(days, shop=shop).delete()
+    postings = Posting.objects.filter(days, shop=shop, figure=Figure.IN_FLIGHT)
+    sums = postings.values("day", "account_id", "currency").annotate(total=Sum("amount_minor")).exclude(total=0)
+    DayInFlight.objects.bulk_create(DayInFlight(shop=shop, amount_minor=each.pop("total"), **each) for each in sums)
+
+
+def _concerned(shop: Shop, news: News) -> Iterator[QuerySet[Posting]]:
+    """The postings of orders that changed, and those named by a row that is on no order any more."""
+    postings = Posting.objects.filter(account__in=list(shop.accounts.values_list("id", flat=True)))
+    for order_ids in changes.changed_orders(news, _SOURCES):
+        entry_ids = Entry.objects.filter(payment__order__in=order_ids).values_list("id", flat=True)
+        yield postings.filter(entry__in=list(entry_ids))
+    for references in changes.changed_rows(news, "reference", kind__in=REFUND_KINDS, order=None):
+        yield postings.filter(reference__in=references)
+
+
+def _follow_the_statements(postings: QuerySet[Posting]) -> None:
     """While its day is open, a refund goes under the account and reference of the statement that shows it.
 
     A hand-off on an unlinked order is booked on a manual account, and may be recorded by the bank's reference.
@@ -76,8 +109,7 @@ def _follow_the_statements(shop: Shop, first_open: date) -> None:
     its_rows = rows.filter(is_its | Q(operation=OuterRef("entry__operation")))
     shown_as = its_rows.order_by("id").values_list(JSONObject(account_id="account", reference="reference"))
     astray = (
-        Posting.objects.filter(shop=shop, day__gte=first_open, figure__in=NET)
-        .filter(~Exists(rows.filter(account=OuterRef("account"), reference=OuterRef("reference"))))
+        postings.filter(~Exists(rows.filter(account=OuterRef("account"), reference=OuterRef("reference"))))
         .annotate(shown_as=Subquery(shown_as[:1]))
         .filter(shown_as__isnull=False)
     )
@@ -85,170 +117,6 @@ def _follow_the_statements(shop: Shop, first_open: date) -> None:
         Posting.objects.filter(pk=posting_id).update(**place)
     # With that statement's import reversed, it goes back under its payment's account.
     shown_in_error = Row.objects.filter(is_reversed=True, account=OuterRef("account"), reference=OuterRef("reference"))
-    moved = Posting.objects.filter(shop=shop, day__gte=first_open, figure__in=NET).filter(
-        Exists(shown_in_error), ~Exists(its_rows), ~Q(account=F("entry__payment__account"))
-    )
+    moved = postings.filter(Exists(shown_in_error), ~Exists(its_rows), ~Q(account=F("entry__payment__account")))
     for posting_id, account_id in moved.values_list("id", "entry__payment__account"):
         Posting.objects.filter(pk=posting_id).update(account=account_id)
-
-
-def _of_entries(shop: Shop) -> Iterator[Posting]:
-    for entry in _unposted_entries(shop).iterator(_BATCH):
-        about = {"shop": shop, "account_id": entry.payment__account, "currency": entry.payment__order__currency}
-        parts, apart = _parts_of(entry), _kept_apart_as(entry)
-        # An entry that moves nothing still gets a posting, which marks it as seen.
-        for figure, amount_minor, moment in [part for part in parts if part[1]] or parts[:1]:
-            reference = entry.reference or entry.operation__reference or ""
-            if figure == Figure.OTHER_MEANS and entry.outside:
-                reference = reference.rpartition(" (")[0]  # As `OutsideRefund.stated_reference`.
-            yield Posting(
-                entry_id=entry.id,
-                figure=apart if apart and figure in NET else figure,
-                amount_minor=amount_minor,
-                reference=reference or _unparked_reference(entry),
-                happened_at=moment,
-                **about,
-            )
-
-
-def _unposted_entries(shop: Shop) -> QuerySet[Any]:
-    refund = OutsideRefund.objects.filter(payment=OuterRef("payment"), reference=OuterRef("reference"))
-    earlier = Entry.objects.filter(payment=OuterRef("payment"), reference=OuterRef("reference"), id__lt=OuterRef("id"))
-    facts = JSONObject(
-        origin="origin", amount_minor="amount_minor", currency="currency", is_store_credit="is_store_credit"
-    )
-    return (
-        Entry.objects.filter(payment__account__shop=shop)
-        .exclude(kind=EntryKind.DISPUTE)
-        .filter(~Exists(Posting.objects.filter(entry=OuterRef("id"))))
-        .annotate(
-            outside=Subquery(refund.values_list(facts)),
-            outside_made_at=Subquery(refund.values("made_at")),
-            came_back_before=Exists(earlier.filter(kind=EntryKind.REVERSAL)),
-            is_known=Exists(earlier),
-            is_our_credit=Exists(Operation.objects.filter(IS_STORE_CREDIT, pk=OuterRef("operation"))),
-            left_at=_when_stated(Kind.REFUND),
-            came_back_at=_when_stated(Kind.REFUND_FAILURE),
-        )
-        .values_list(
-            *("id", "kind", "source", "reference", "created_at", "payment_id", "operation_id"),
-            *("reserved_minor", "refunded_minor", "elsewhere_minor", "excess_minor", "recovered_minor"),
-            *("payment__account", "payment__order__currency", "operation__reference", "operation__last_attempt_at"),
-            *("outside", "outside_made_at", "came_back_before", "is_known", "left_at", "came_back_at"),
-            *("is_our_credit", "payment__account__processor", "payment__reference"),
-            named=True,
-        )
-    )
-
-
-def _kept_apart_as(entry: Any) -> Figure | None:
-    """What the account's statements cannot show must not stand as a difference from them."""
-    if entry.is_our_credit or (entry.outside and entry.outside["is_store_credit"]):
-        return Figure.STORE_CREDIT
-    return (
-        None if is_on_statements(entry.payment__account__processor, entry.payment__reference) else Figure.OTHER_TENDER
-    )
-
-
-def _when_stated(kind: Kind) -> Case:
-    """A statement is imported after its period. What only it told of belongs to its row's day, not the import's."""
-    is_its_refund = Q(reference=OuterRef("reference")) | Q(operation=OuterRef("operation"))
-    rows = Row.objects.filter(
-        is_its_refund, payment=OuterRef("payment"), kind=kind, made_at__lte=OuterRef("created_at")
-    )
-    latest = Subquery(rows.order_by("-made_at").values("made_at")[:1])
-    return Case(When(source=Source.STATEMENT, then=latest))
-
-
-def _parts_of(entry: Any) -> list[Part]:
-    if entry.kind == EntryKind.RECOVERY:
-        return [(Figure.RECOVERED, -entry.recovered_minor, entry.created_at)]
-    return _of_an_operation(entry) if entry.operation_id else _of_other_money(entry)
-
-
-def _of_an_operation(entry: Any) -> list[Part]:
-    moment = entry.created_at
-    if entry.kind == EntryKind.REFUND and not entry.came_back_before:
-        # The money left when it was sent, however much later the desk learned that.
-        moment = min(moment, entry.operation__last_attempt_at or moment)
-    elif entry.kind == EntryKind.REFUND:
-        moment = entry.left_at or moment
-    elif entry.kind == EntryKind.REVERSAL:
-        moment = entry.came_back_at or moment
-    figure = Figure.RETURNED if entry.kind == EntryKind.REVERSAL else Figure.OURS
-    paid_minor = entry.refunded_minor + entry.excess_minor + entry.elsewhere_minor
-    return [(figure, paid_minor, moment), (Figure.IN_FLIGHT, entry.reserved_minor, moment)]
-
-
-def _of_other_money(entry: Any) -> list[Part]:
-    booked_at, change_minor = entry.created_at, entry.elsewhere_minor + entry.excess_minor
-    if entry.kind == EntryKind.OPENING:
-        return [(Figure.OPENING, change_minor, booked_at)]
-    if entry.outside is None:
-        # A person's reference for a bank transfer or a voucher names no refund at the processor.
-        by_other_means = entry.source == Source.PERSON and entry.reference and change_minor > 0
-        return [(Figure.OTHER_MEANS if by_other_means else Figure.ELSEWHERE, change_minor, booked_at)]
-
-    origin, made_at = entry.outside["origin"], min(entry.outside_made_at, booked_at)
-    if origin == Origin.OTHER_MEANS:
-        return [(Figure.OTHER_MEANS, change_minor, booked_at)]
-    if entry.kind == EntryKind.CORRECTION:
-        return [(Figure.ELSEWHERE, change_minor, made_at)]
-    is_taken_over = origin == Origin.HAND_OFF and entry.elsewhere_minor < 0
-    figure = Figure.OURS if entry.excess_minor else Figure.ELSEWHERE
-    if change_minor < 0 and not is_taken_over:
-        figure = Figure.RETURNED
-    moment = (entry.came_back_at if change_minor < 0 else entry.left_at) or booked_at
-    if is_taken_over or (change_minor >= 0 and not entry.is_known):
-        moment = made_at
-    if origin != Origin.ELSEWHERE or entry.outside["currency"] != entry.payment__order__currency:
-        return [(figure, change_minor, moment)]
-    # In format version 1, whatever part of this refund the entry does not hold, an opening balance did.
-    whole_minor = -entry.outside["amount_minor"] if change_minor < 0 else entry.outside["amount_minor"]
-    return [(figure, whole_minor, moment), (Figure.OPENING, change_minor - whole_minor, booked_at)]
-
-
-def _unparked_reference(entry: Any) -> str:
-    """A refund that was taken for a hand-off's, and then was not, has no name on a format version 1 entry."""
-    if entry.kind != EntryKind.OUTSIDE or entry.elsewhere_minor <= 0:
-        return ""
-    named = Entry.objects.filter(payment_id=entry.payment_id).values("reference")
-    refunds = OutsideRefund.objects.filter(payment_id=entry.payment_id, amount_minor=entry.elsewhere_minor)
-    return refunds.exclude(reference__in=named).values_list("reference", flat=True).first() or ""
-
-
-def _of_statement_rows(shop: Shop) -> Iterator[Posting]:
-    """A later file may give a row's amount or reference, or its import be reversed. Each is posted as a correction."""
-    signed = Case(
-        When(Q(is_reversed=True) | Q(kind=Kind.CAPTURE_REVERSAL), then=0),
-        When(kind=Kind.REFUND, then=F("amount_minor")),
-        default=-F("amount_minor"),
-        output_field=BigIntegerField(),
-    )
-    postings = Posting.objects.filter(row=OuterRef("id"))
-    latest = postings.filter(~Exists(Posting.objects.filter(row=OuterRef("row"), id__gt=OuterRef("id"))))
-    as_it_is = {"currency": OuterRef("currency"), "reference": OuterRef("reference")}
-    rows = (
-        # A row with no id of its own may have been posted as a refund before it proved to be a partial capture.
-        Row.objects.filter(account__shop=shop, kind__in=(*REFUND_KINDS, Kind.CAPTURE_REVERSAL))
-        .annotate(signed_minor=signed, was_posted=Exists(postings))
-        .exclude(signed_minor=0, was_posted=False)
-        .filter(~Exists(latest.filter(amount_minor=OuterRef("signed_minor"), **as_it_is)))
-        .values_list("id", "account_id", "signed_minor", "currency", "reference", "made_at", "was_posted", named=True)
-    )
-    for row in rows.iterator(_BATCH):
-        undone = []
-        if row.was_posted:
-            earlier = Posting.objects.filter(row=row.id).values_list("currency", "reference")
-            undone = [(*place, -total) for *place, total in earlier.annotate(total=Sum("amount_minor")) if total]
-        for currency, reference, amount_minor in [*undone, (row.currency, row.reference, row.signed_minor)]:
-            yield Posting(
-                shop=shop,
-                account_id=row.account_id,
-                row_id=row.id,
-                figure=Figure.PROCESSOR,
-                amount_minor=amount_minor,
-                currency=currency,
-                reference=reference,
-                happened_at=row.made_at,
-            )

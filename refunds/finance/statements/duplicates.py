@@ -4,11 +4,11 @@ This only reads. It lists what finance should look at, and decides nothing about
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Count, Q, QuerySet
 
 from ledger.books.counting.matching import count
 from ledger.core.states import State
@@ -56,7 +56,9 @@ class Duplicate:
 
 def find(shop: Shop, *, statement: Statement | None = None, log: CallLog | None = None) -> list[Duplicate]:
     """The latest first. With a statement, only orders that it debits, though the other debit may be in another."""
-    groups = [ids for ids in _refund_rows_by_order(shop).values() if len(ids) > 1]
+    with_several = _refund_rows(shop).values("order").annotate(count=Count("*")).filter(count__gt=1)
+    orders = (statement.rows.filter(kind=Kind.REFUND) if statement else with_several).values("order")
+    groups = [ids for ids in _refund_rows_by_order(shop, orders).values() if len(ids) > 1]
     if statement:
         listed = set(statement.rows.filter(kind=Kind.REFUND).values_list("id", flat=True))
         groups = [ids for ids in groups if listed.intersection(ids)]
@@ -67,7 +69,7 @@ def find_with(shop: Shop, forecast: Forecast) -> list[Duplicate]:
     """As `find` would answer for a statement, had it been imported."""
     foreseen = {row.id: row for row in forecast.judged.values() if row.kind in REFUND_KINDS}
     groups = defaultdict(list)
-    for subject, ids in _refund_rows_by_order(shop).items():
+    for subject, ids in _refund_rows_by_order(shop, {row.order_id for row in foreseen.values()}).items():
         groups[subject] = [each for each in ids if each not in forecast.judged]
     for row in foreseen.values():
         if subject := _subject(row.order_id, row.order_reference, row.payment_references, row.currency):
@@ -84,13 +86,18 @@ def at_stake(duplicates: Sequence[Duplicate]) -> dict[str, int]:
     return dict(sorted(sums.items()))
 
 
-def _refund_rows_by_order(shop: Shop) -> dict[tuple[object, ...], list[int]]:
-    rows = Row.objects.filter(account__shop=shop, kind__in=REFUND_KINDS, is_reversed=False)
+def _refund_rows(shop: Shop) -> QuerySet[Row]:
+    return Row.objects.filter(account__shop=shop, kind__in=REFUND_KINDS, is_reversed=False)
+
+
+def _refund_rows_by_order(shop: Shop, orders: Iterable[Any]) -> dict[tuple[object, ...], list[int]]:
+    """Of these orders, and of those that the desk does not have."""
     columns = ("id", "order_id", "order_reference", "payment_references", "currency")
     groups = defaultdict(list)
-    for row_id, *about in rows.values_list(*columns).iterator():
-        if subject := _subject(*about):
-            groups[subject].append(row_id)
+    for among in (Q(order__in=orders), Q(order=None, payment=None)):
+        for row_id, *about in _refund_rows(shop).filter(among).values_list(*columns).iterator():
+            if subject := _subject(*about):
+                groups[subject].append(row_id)
     return dict(groups)
 
 

@@ -70,9 +70,7 @@ def import_statement(
     with _planned_for(new_count):
         matching.match(account, statement.rows.all(), actor=actor, progress=matched)
         # This file may hold the payments that an earlier one's refunds were waiting for.
-        matching.match(
-            account, rematching.rows_worth_another_look(account), actor=actor, progress=lambda done: matched(1)
-        )
+        rematching.match_again(account, actor=actor, progress=lambda done: matched(1))
         return replace(report_on(statement), new_rows=new_count, effects=effects_since(mark, statement))
 
 

@@ -53,7 +53,7 @@ def statements_locked(account: Account) -> Iterator[None]:
 def match(account: Account, rows: QuerySet[Row], *, actor: Actor, progress: Progress = lambda done: None) -> None:
     """Call it with no transaction open, or the orders stay locked until that ends."""
     with statements_locked(account):
-        linked_ids = _follow_links_made_by_hand(Row.objects.filter(account=account))
+        linked_ids = follow_links_made_by_hand(rows)
     rows = rows.exclude(kind__in=KINDS_OF_NO_ORDER).order_by("id")
     unplaced = rows.filter(payment=None, is_reversed=False)
     # Payments first, since their rows tell which other ids a payment has.
@@ -79,7 +79,7 @@ def reconcile(account: Account, payment: Payment, *, actor: Actor) -> None:
     payment.refresh_from_db(fields=["order"])
     order = locking.also_lock(order, payment.order_id)  # Another, if a merge has just moved the payment.
     on_it = Row.objects.filter(account=account, payment=payment)
-    for part in Payment.objects.filter(pk__in=_follow_links_made_by_hand(on_it)):
+    for part in Payment.objects.filter(pk__in=follow_links_made_by_hand(on_it)):
         reconcile(account, part, actor=actor)
     if reversed_rows := list(on_it.filter(is_reversed=True)):
         unbooking.unbook(order, _books(payment), reversed_rows, actor=actor)
@@ -142,7 +142,7 @@ def _books(payment: Payment) -> Books:
     return books_of(Payment.objects.filter(pk=payment.pk))[0]
 
 
-def _follow_links_made_by_hand(rows: QuerySet[Row]) -> set[int]:
+def follow_links_made_by_hand(rows: QuerySet[Row]) -> set[int]:
     """A link takes a manual payment's refunds with it. Left behind, their rows would book them there again."""
     linked_ids = set()
     for row in rows.filter(payment__parts__isnull=False).distinct():

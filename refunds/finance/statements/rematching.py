@@ -1,19 +1,27 @@
-"""Rows that are pending, could not be placed, or were taken for someone else's, get another look."""
+"""Rows that are pending, could not be placed, or were taken for someone else's, get another look.
 
-from django.db.models import Q, QuerySet
-from django.db.models.expressions import RawSQL
+After an account's first turn, only rows that are pending, or that something new could concern, are read.
+"""
 
-from ledger.core.actors import WORKER
-from ledger.models import Account, Shop
-from refunds.finance.statements import matching
-from refunds.finance.statements.models import Finding, Result, Row
+from collections.abc import Iterator
+
+from django.db.models import Exists, OuterRef, Q
+
+from ledger.core.actors import WORKER, Actor
+from ledger.db import sql
+from ledger.db.watermarks import News
+from ledger.models import Account, Operation, Payment, Shop
+from refunds.common.uploads import Progress
+from refunds.finance.statements import changes, matching
+from refunds.finance.statements.locating import spellings
+from refunds.finance.statements.models import Finding, Result, Row, Statement
 from refunds.finance.statements.naming import SAME_TIME
 
 # OFFSET 0 makes each look-up go by its reference. With no statistics on new rows, PostgreSQL may otherwise go by the
 # account, and read all its rows for each one.
 _NOW_NAMES_SOMETHING = """
     SELECT r.id FROM statements_row r
-    WHERE r.account_id = %(account)s AND r.result IN ('unmatched', 'mismatched') AND r.payment_id IS NULL
+    WHERE {among} AND r.result IN ('unmatched', 'mismatched') AND r.payment_id IS NULL
     AND r.kind <> 'unfamiliar' AND (
         EXISTS (
             SELECT FROM (
@@ -38,7 +46,7 @@ _NOW_NAMES_SOMETHING = """
     UNION ALL
     SELECT r.id FROM statements_row r
     JOIN ledger_operation o ON o.payment_id = r.payment_id AND o.reference = r.reference
-    WHERE r.account_id = %(account)s AND r.operation_id IS NULL AND r.result = 'elsewhere'
+    WHERE {among} AND r.operation_id IS NULL AND r.result = 'elsewhere'
     UNION ALL
     SELECT r.id FROM statements_row r
     JOIN LATERAL (
@@ -47,31 +55,68 @@ _NOW_NAMES_SOMETHING = """
         UNION ALL
         SELECT reference, amount_minor, made_at, made_at FROM ledger_outsiderefund WHERE payment_id = r.payment_id
     ) known (reference, amount_minor, since, until) ON known.amount_minor = r.amount_minor
-    WHERE r.account_id = %(account)s AND r.is_unnamed AND r.result = 'elsewhere'
-    AND r.made_at BETWEEN known.since - interval '%(reach)s seconds' AND known.until + interval '%(reach)s seconds'
+    WHERE {among} AND r.is_unnamed AND r.result = 'elsewhere'
+    AND r.made_at BETWEEN known.since - %(reach)s AND known.until + %(reach)s
     AND NOT EXISTS (
         SELECT FROM statements_row named WHERE named.payment_id = r.payment_id
         AND known.reference IN (named.reference, 'no-id-' || right(named.key, 12))
     )
 """
+_NAMING = """
+    SELECT found.id FROM unnest(%(payments)s::varchar[]) name, LATERAL (
+        SELECT id, payment_id FROM statements_row WHERE payment_references && ARRAY[name] OFFSET 0
+    ) found WHERE found.payment_id IS NULL
+    UNION SELECT id FROM statements_row WHERE order_reference = ANY(%(orders)s) AND payment_id IS NULL
+    UNION SELECT id FROM statements_row WHERE reference = ANY(%(refunds)s)
+"""
 
 
 def match_waiting_rows(shop: Shop) -> None:
-    for account in shop.accounts.filter(statements__isnull=False).distinct():
-        # A payment's row, once placed, may place refunds that know it only by another id.
-        for _round in range(2):
-            matching.match(account, rows_worth_another_look(account), actor=WORKER)
+    for account in shop.accounts.filter(Exists(Statement.objects.filter(account=OuterRef("pk")))):
+        match_again(account, actor=WORKER)
 
 
-def rows_worth_another_look(account: Account) -> QuerySet[Row]:
-    values = {"account": int(account.id), "shop": int(account.shop_id), "reach": int(SAME_TIME.total_seconds())}
-    named = RawSQL(_NOW_NAMES_SOMETHING % values, [])
+def match_again(account: Account, *, actor: Actor, progress: Progress = lambda done: None) -> None:
+    # A payment's row, once placed, may place refunds that know it only by another id.
+    for _round in range(2):
+        news = News(f"rematching:{account.id}", changes.MONEY_AND_ROWS)
+        rows, ids = Row.objects.filter(account=account), set()
+        for among in [None] if news.is_first else _concerned(account, news):
+            ids |= _worth_another_look(account, among)
+        # An import or a re-match was cut off.
+        ids |= {*rows.filter(finding=Finding.PENDING, result=Result.UNMATCHED).values_list("id", flat=True)}
+        if ids:
+            matching.match(account, rows.filter(pk__in=ids), actor=actor, progress=progress)
+        news.finish()
+        if not ids:
+            return
+
+
+def _concerned(account: Account, news: News) -> Iterator[list[int]]:
+    """The ids of rows that changed, that are on an order that changed, or that name anything of one. In batches."""
+    yield from changes.changed_rows(news, "id", account=account)
+    for order_ids in changes.changed_orders(news, changes.MONEY_AND_ROWS):
+        theirs = list(Row.objects.filter(order__in=order_ids).values_list("id", "payment_references"))
+        payments = list(Payment.objects.filter(order__in=order_ids).values_list("reference", "order__number"))
+        references = {reference for reference, _number in payments} | {each for _id, names in theirs for each in names}
+        numbers = {each for _reference, number in payments for each in spellings(number)}
+        refunds = Operation.objects.filter(payment__order__in=order_ids).exclude(reference="")
+        names = {"payments": list(references), "orders": list(references | numbers)}
+        names["refunds"] = list(refunds.values_list("reference", flat=True))
+        if ids := [row[0] for row in (*theirs, *sql.run(_NAMING, names))]:
+            yield ids
+
+
+def _worth_another_look(account: Account, among: list[int] | None) -> set[int]:
+    """Among these ids or, with None, all the account's rows."""
+    rows = Row.objects.all() if among is None else Row.objects.filter(pk__in=among)
+    rows = rows.filter(account=account)
+    with matching.statements_locked(account):
+        matching.follow_links_made_by_hand(rows)  # Which leaves them pending.
+    values = {"account": account.id, "shop": account.shop_id, "reach": SAME_TIME, "among": among}
+    condition = "r.account_id = %(account)s" + ("" if among is None else " AND r.id = ANY(%(among)s)")
+    ids = {row[0] for row in sql.run(_NOW_NAMES_SOMETHING.format(among=condition), values)}
     # The shop may since have corrected the order, and a parked refund may have been ruled on.
     may_have_changed = Q(finding__in=[Finding.OTHER_AMOUNT, Finding.OTHER_TOTAL], result=Result.MISMATCHED)
     may_have_changed |= Q(finding=Finding.MAYBE_HAND_OFF)
-    # An import or a re-match was cut off.
-    may_have_changed |= Q(finding=Finding.PENDING, result=Result.UNMATCHED)
-    rows = Row.objects.filter(account=account)
-    ids = {*rows.filter(pk__in=named).values_list("id", flat=True)}
-    ids |= {*rows.filter(may_have_changed).values_list("id", flat=True)}
-    return rows.filter(pk__in=ids)
+    return ids | {*rows.filter(may_have_changed).values_list("id", flat=True)}

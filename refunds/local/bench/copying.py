@@ -4,6 +4,7 @@ Making a million through the guard would take most of a day. The copies bear the
 are good for reading only: the guard would refuse one, and the desk that holds them is thrown away.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,15 +15,23 @@ from django.db import connection, models
 
 from approvals.models import Proposal
 from ledger.db import history, sql
-from ledger.models import Customer, Event, Operation, Switch
+from ledger.models import Customer, Event, Note, Operation, RefundException
+from refunds.finance.closing.models import Posting
+from refunds.finance.statements.models import Listing
 from refunds.notices.models import Receipt
 
 Model = type[models.Model]
 
 # Texts that name one record, and that the copies must therefore not share.
-_NAMING = {"number", "reference", "external_id", "fingerprint", "request_id"}
+_NAMING = {"number", "reference", "external_id", "fingerprint", "request_id", "key", "order_reference"}
 _SYLLABLES = "{" + ",".join(first + second for first in "bdfghklmnrstvz" for second in "aeiou") + "}"
 _AT_ONCE = 2
+# With 100 originals that is 800 refunds a day, and a million in three and a half years.
+_EARLIER = "n * interval '3 hours'"
+# No timed page reads these but by id, so the copies share their originals'.
+_SHARED = (Note, Listing)
+# Nothing is lost with a throwaway desk, and these spare the disk most of its work.
+_WHILE_COPYING = {"fsync": "off", "full_page_writes": "off", "max_wal_size": "2GB", "autovacuum": "off"}
 
 
 class Copier:
@@ -30,7 +39,7 @@ class Copier:
 
     def __init__(self) -> None:
         self._models = _models_of_a_refund()
-        self._copies = 0
+        self._copies, self.refunds = 0, Operation.objects.count()
         for model in self._models:
             sql.run(f"CREATE TABLE bench_{model._meta.db_table} AS TABLE {model._meta.db_table}")
 
@@ -59,11 +68,10 @@ class Copier:
             sql.run(f"VACUUM ANALYZE {table}")
             connection.close()
 
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
+        with _in_a_hurry(), ThreadPoolExecutor(_AT_ONCE) as pool:
             for done, _ in enumerate(pool.map(fill, self._models), start=1):
                 if done % 10 == 0:
                     say(f"Copied {done} of {len(self._models)} tables.")
-        sql.run("CHECKPOINT")
         self._copies += times
 
     def _take_ids(self, model: Model, times: int) -> str:
@@ -89,7 +97,11 @@ class Copier:
         if owner in self._shifts:
             return f"{value} + {self._shifts[owner]}"
         if isinstance(field, models.DateTimeField):
-            return f"{value} - n * interval '3 hours'"
+            return f"{value} - {_EARLIER}"
+        if model is Posting and field.name == "day":
+            return f"((original.happened_at - {_EARLIER}) AT TIME ZONE 'UTC')::date"
+        if field.name == "payment_references":
+            return f"ARRAY(SELECT n || '-' || unnest({value}))"
         if model is Customer and field.name == "name":
             return f"initcap({_word('given', 2)} || ' ' || {_word('family', 2)} || 'son')"
         if model is Customer and field.name == "email":
@@ -112,11 +124,23 @@ def _models_of_a_refund() -> list[Model]:
     for model in found:
         for other in tables:
             points_here = any(field.related_model is model for field in other._meta.concrete_fields)
-            # A switch points at a note, and so at a customer, but a shop has only one.
-            if points_here and other not in (*found, Switch) and not other._meta.proxy:
+            if points_here and other not in (*found, *_SHARED) and not other._meta.proxy:
                 found.append(other)
-    found += [history.model_of(model) for model in (Proposal, Operation, Receipt)]
+    found += [history.model_of(model) for model in (Proposal, Operation, Receipt, RefundException)]
     return [model for model in found if model._default_manager.exists()]
+
+
+@contextmanager
+def _in_a_hurry() -> Iterator[None]:
+    for name, value in _WHILE_COPYING.items():
+        sql.run(f"ALTER SYSTEM SET {name} = '{value}'")
+    sql.run("SELECT pg_reload_conf()")
+    yield
+    sql.run("CHECKPOINT")
+    os.sync()  # Or the disk would still be busy while the pages are timed.
+    for name in _WHILE_COPYING:
+        sql.run(f"ALTER SYSTEM RESET {name}")
+    sql.run("SELECT pg_reload_conf()")
 
 
 @contextmanager

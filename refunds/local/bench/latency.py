@@ -1,20 +1,35 @@
-"""How long one person waits: for an approval to reach the processor, and for a page. And the idle sweep."""
+"""How long one person waits: for an approval to reach the processor, and for a page. And idle periodic work."""
 
 import math
 import random
 import time
+import timeit
 from collections.abc import Callable, Sequence
+from datetime import timedelta
+from itertools import cycle, islice
+from statistics import median
 from urllib.parse import urlencode
 from uuid import UUID
 
+from django.db.models import Min
+from django.utils import timezone
+
 from approvals.models import WAITING, Proposal
+from ledger.models import Operation
 from refunds.common.errors import SetupError
+from refunds.console.tasks import summarise
+from refunds.finance.closing import tasks as closing
+from refunds.finance.closing.periods import Period
+from refunds.finance.statements import tasks as statements
 from refunds.local.bench.console import Console
 from refunds.local.bench.trade import Trade
 from refunds.operating import tasks
+from refunds.orders.syncing import tasks as syncing
 
 CLICKS = 60
 PAGE_VIEWS = 200
+OVERVIEW_VIEWS = 40
+CATCH_UPS = 20
 SWEEPS = 200
 _WARM_UPS = 10
 
@@ -51,21 +66,49 @@ def pages_ms(console: Console) -> dict[str, float]:
         "refund": lambda: f"/refunds/{any_refund().id}/",
     }
     views = {name: [path() for _ in range(_WARM_UPS + PAGE_VIEWS)] for name, path in paths.items()}
-    return {name: p95([console.get(path) for path in each][_WARM_UPS:]) for name, each in views.items()}
+    return _p95_of_each(console, views)
+
+
+def overviews_ms(console: Console) -> dict[str, float]:
+    """The pages that add up or list much. Each is viewed in its several forms in turn, so the slowest decides."""
+    today = timezone.localdate()
+    last_month = Period.month_of(today).previous
+    long_ago = Operation.objects.aggregate(at=Min("created_at"))["at"].date() + timedelta(days=7)
+    paths = {
+        "reports": ["/reports/", "/reports/agents/", "/reports/pilot/"],
+        "close": [f"/books/close/?period={period}" for period in (f"{today:%Y-%m}", last_month.name, today)],
+        "exceptions": ["/exceptions/", "/exceptions/?show=closed"],
+        "history": ["/history/", "/history/?kind=refund", "/history/?kind=settings", f"/history/?last_day={long_ago}"],
+    }
+    views = {name: list(islice(cycle(each), _WARM_UPS + OVERVIEW_VIEWS)) for name, each in paths.items()}
+    return _p95_of_each(console, views)
 
 
 def idle_sweep_ms() -> float:
     """The median time that it takes to find that nothing is due."""
-    times = []
-    for _ in range(_WARM_UPS + SWEEPS):
-        began = time.perf_counter()
-        list(tasks.due())
-        times.append((time.perf_counter() - began) * 1000)
-    return sorted(times[_WARM_UPS:])[SWEEPS // 2]
+    return _median_ms(lambda: list(tasks.due()), SWEEPS)
+
+
+def idle_catching_up_ms() -> float:
+    return _median_ms(catch_up, CATCH_UPS)
+
+
+def catch_up() -> None:
+    """The periodic work that follows the books."""
+    for task in (statements.catch_up, syncing.merge_twins, closing.post, summarise):
+        task()
 
 
 def p95(times: Sequence[float]) -> float:
     return sorted(times)[math.ceil(0.95 * len(times)) - 1]
+
+
+def _p95_of_each(console: Console, views: dict[str, list[str]]) -> dict[str, float]:
+    return {name: p95([console.get(path) for path in each][_WARM_UPS:]) for name, each in views.items()}
+
+
+def _median_ms(work: Callable[[], object], times: int) -> float:
+    return 1000 * median(timeit.repeat(work, repeat=_WARM_UPS + times, number=1)[_WARM_UPS:])
 
 
 def _ways_to_find(proposal: Proposal) -> list[str]:

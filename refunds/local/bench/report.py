@@ -64,4 +64,7 @@ def _scale_lines(small: dict[str, Any], large: dict[str, Any]) -> Iterator[Line]
     for page, took_ms in large["pages_p95_ms"].items():
         yield Line(f"{page.title()} page", f"p95 at {large['refunds']:,} refunds", took_ms, "ms", "under", 60)
         yield growth(f"{page.title()} page growth", small["pages_p95_ms"][page], took_ms, 1.5)
+    for page, took_ms in large["overviews_p95_ms"].items():
+        yield Line(f"{page.title()} page", f"p95 at {large['refunds']:,} refunds", took_ms, "ms", "under", 500)
     yield growth("Idle sweep growth", small["idle_sweep_ms"], large["idle_sweep_ms"], 2)
+    yield growth("Idle catching up growth", small["idle_catching_up_ms"], large["idle_catching_up_ms"], 2)

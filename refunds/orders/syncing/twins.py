@@ -4,20 +4,24 @@ Whichever of the two comes second finds the first by that id, so that one purcha
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals.manual.merging import merge
 from ledger.core.actors import WORKER, Actor
+from ledger.db.watermarks import News
 from ledger.errors import Refusal
 from ledger.models import Account, Order, Payment, Shop
 from ledger.orders import linking
 from ledger.processors.sales import Sale
+from refunds.finance.statements import changes
 from refunds.finance.statements.models import Row
 from refunds.orders.syncing.models import ShopPaymentId
 from refunds.orders.syncing.unmerged import manual_payments
+
+_SOURCES: changes.Sources = {**changes.MONEY, ShopPaymentId: "payment__order_id"}
 
 
 def manual_payments_of(shop_id: int, sales: Iterable[Sale]) -> dict[str, list[Payment]]:
@@ -46,10 +50,29 @@ def remember(account: Account, sales: Iterable[Sale]) -> None:
 
 
 def merge_twins(shop: Shop, *, of: Order | None = None, actor: Actor = WORKER) -> None:
-    """A pair that cannot be merged yet is tried again on the next pass. Call it with no transaction open."""
-    waiting = ShopPaymentId.objects.filter(payment__account__shop=shop, payment__carved_from=None)
+    """A pair that cannot be merged yet is tried again when either changes. Call it with no transaction open."""
+    known = ShopPaymentId.objects.filter(payment__account__shop=shop, payment__carved_from=None)
     if of:
-        waiting = waiting.filter(name__in=of.payments.values("reference"))
+        _merge(shop, known.filter(name__in=of.payments.values("reference")), actor)
+        return
+    news = News(f"twins:{shop.id}", _SOURCES)
+    for part in [known] if news.is_first else _concerned(known, news):
+        _merge(shop, part, actor)
+    news.finish()
+
+
+def follow_merge(paid: Payment) -> None:
+    paid.refresh_from_db()
+    Row.objects.filter(payment=paid).update(order=paid.order_id)
+
+
+def _concerned(known: QuerySet[ShopPaymentId], news: News) -> Iterator[QuerySet[ShopPaymentId]]:
+    for order_ids in changes.changed_orders(news, _SOURCES):
+        payments = dict(Payment.objects.filter(order__in=order_ids).values_list("id", "reference"))
+        yield known.filter(Q(payment__in=list(payments)) | Q(name__in=list(payments.values())))
+
+
+def _merge(shop: Shop, waiting: QuerySet[ShopPaymentId], actor: Actor) -> None:
     open_ones = manual_payments(shop.id).filter(captured_minor__gt=0)
     for known in waiting.filter(Exists(open_ones.filter(reference=OuterRef("name")))).select_related("payment"):
         manual, *others = manual_payments(shop.id).filter(reference=known.name)
@@ -57,8 +80,3 @@ def merge_twins(shop: Shop, *, of: Order | None = None, actor: Actor = WORKER) -
             with suppress(Refusal):
                 merge(manual=manual, paid=known.payment, actor=actor)
                 follow_merge(known.payment)
-
-
-def follow_merge(paid: Payment) -> None:
-    paid.refresh_from_db()
-    Row.objects.filter(payment=paid).update(order=paid.order_id)

@@ -157,10 +157,10 @@ def _about_the_stock(operation: Operation) -> str:
 
 
 def _items(operation: Operation, order: Order) -> str:
-    quantities = operation.goods.quantities()
+    quantities, adjusted = operation.goods.quantities(), operation.goods.adjusted_line
     items = [f"{quantities[line.ref]} × {line.name}" for line in order.lines.all() if line.ref in quantities]
     for line in order.lines.all():
-        if line.ref == operation.goods.adjusted_line:
+        if line.ref == adjusted:
             items.append(_("the amount on {name}, with its quantity left at 0").format(name=line.name))
     return ", ".join([*items, _("the shipping")] if operation.goods.shipping_minor else items)
 

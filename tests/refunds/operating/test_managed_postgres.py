@@ -21,7 +21,7 @@ SHOW_SETTINGS = """
 import django, json
 django.setup()
 from django.db import connection
-names = ["idle_in_transaction_session_timeout", "jit", "lock_timeout", "work_mem"]
+names = ["idle_in_transaction_session_timeout", "jit", "lock_timeout", "statement_timeout", "work_mem"]
 for _ in range(2):
     print(json.dumps([connection.cursor().execute(f"SHOW {name}").fetchone()[0] for name in names]))
     connection.close()
@@ -56,13 +56,13 @@ def test_through_pgbouncer_a_refund_is_paid_and_the_timeout_holds(world, service
         order = world.order()
         world.refunded(order)
         assert world.paid(order) == [10000]
-        assert settings_seen(url, as_web_server=True)[:3] == ["15s", "off", "10s"]
+        assert settings_seen(url, as_web_server=True)[:4] == ["15s", "off", "10s", "15s"]
 
 
 def test_options_in_the_address_are_used_and_do_not_replace_the_timeout(database, services):
     url = urlsplit(services.database_url)._replace(query="options=-c%20work_mem%3D7MB").geturl()
 
-    assert settings_seen(url, as_web_server=False) == ["15s", "off", "0", "7MB"]
+    assert settings_seen(url, as_web_server=False) == ["15s", "off", "0", "0", "7MB"]
 
 
 @pytest.mark.parametrize(("mode", "refusals"), [("session", []), ("transaction", ["Use session mode."])])

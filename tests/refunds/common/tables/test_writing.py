@@ -65,7 +65,7 @@ def test_any_text_stays_in_its_own_cell_and_is_no_formula(text, minor):
     assert Decimal(amount) * 100 == minor
 
 
-def test_a_download_is_named_safely_and_an_unknown_format_is_refused(rf):
+def test_a_download_is_named_safely_and_an_unknown_format_is_refused(rf, database):
     response = download(rf.get("/"), 'close "a"\r\n/2026', "csv", Table("Rows", ["A"], [[1]]))
     assert response["Content-Disposition"] == 'attachment; filename="close-a-2026.csv"'
     assert b"".join(response.streaming_content) == b"\xef\xbb\xbfA\r\n1\r\n"

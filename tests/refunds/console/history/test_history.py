@@ -14,6 +14,7 @@ from refunds.console.history.page import KINDS
 from tests.refunds.console.every_record import make_every_record
 from tests.refunds.console.filling import HOSTILE
 from tests.support.console import text_of
+from tests.support.costs import stuck_behind
 from tests.support.world import World
 
 NO_AMOUNTS = {"per_refund_minor": {}, "per_day_minor": {}}
@@ -180,14 +181,10 @@ def test_a_wrong_filter_is_explained(world, client_for, filters):
     assert (response.status_code, "There is a problem" in text_of(response)) == (400, True)
 
 
-def test_a_search_that_takes_too_long_says_how_to_narrow_it(world, client_for, monkeypatch):
-    client, locker = client_for(world.admin), connection.copy()
-    monkeypatch.setattr(finding, "SEARCH_SECONDS", 0.05)
-    try:
-        locker.cursor().execute("BEGIN; LOCK ledger_historicalline")
-        assert "took too long" in text_of(client.get("/history/", {"q": "lamp"}))
-    finally:
-        locker.close()
+def test_a_search_that_takes_too_long_says_how_to_narrow_it(world, client_for):
+    client = client_for(world.admin)
+    with stuck_behind("ledger_historicalline", limit="500ms"):
+        assert "Choose a kind of record" in text_of(client.get("/history/", {"q": "lamp"}))
 
 
 def test_more_rows_take_no_more_queries(world, client_for):

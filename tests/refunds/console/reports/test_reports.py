@@ -19,6 +19,7 @@ from refunds.agent.harness import call_tool
 from refunds.cases.inputs import NewCase
 from refunds.cases.intake import open_case
 from refunds.console.models import Opening
+from refunds.console.reports import summaries
 from refunds.console.reports.charts import BASELINE, TOP, column_chart
 from refunds.console.reports.decisions import decisions
 from refunds.console.reports.period import Period
@@ -190,6 +191,7 @@ def test_the_pilot_report_sets_the_two_routes_side_by_side(world, client_for):
 
 def test_pages_take_the_same_queries_however_much_they_count(world, client_for):
     def queries():
+        summaries.bring_up_to_date()
         with CaptureQueriesContext(connection) as made:
             assert {client.get(path).status_code for path in REPORTS} == {200}
         return len(made)

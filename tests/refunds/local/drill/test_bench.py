@@ -10,6 +10,7 @@ from refunds.local.bench.latency import p95
 from tests.refunds.console.review_scenes import cracked_lamp
 from tests.support.console import text_of
 
+AT_ANY_SIZE = {"overviews_p95_ms": {"reports": 200}, "idle_catching_up_ms": 30}
 GOOD = {
     "refunds_per_second": 40,
     "slow_refunds_per_second": 30,
@@ -17,8 +18,8 @@ GOOD = {
     "switch_off_ms": 200,
     "memory": {"seconds": 600, "refunds": 1200, "peak_mib": 450, "early_mib": 440, "late_mib": 445},
     "scale": [
-        {"refunds": 10_000, "pages_p95_ms": {"queue": 20}, "idle_sweep_ms": 4},
-        {"refunds": 1_000_000, "pages_p95_ms": {"queue": 25}, "idle_sweep_ms": 5},
+        {**AT_ANY_SIZE, "refunds": 10_000, "pages_p95_ms": {"queue": 20}, "idle_sweep_ms": 4},
+        {**AT_ANY_SIZE, "refunds": 1_000_000, "pages_p95_ms": {"queue": 25}, "idle_sweep_ms": 5},
     ],
 }
 
@@ -32,7 +33,12 @@ GOOD = {
         ({"click_to_request_p95_ms": 300}, ["Click to request"]),
         ({"memory": {**GOOD["memory"], "late_mib": 480}}, ["Memory growth"]),
         (
-            {"scale": [GOOD["scale"][0], {"refunds": 1_000_000, "pages_p95_ms": {"queue": 31}, "idle_sweep_ms": 9}]},
+            {
+                "scale": [
+                    GOOD["scale"][0],
+                    {**AT_ANY_SIZE, "refunds": 1_000_000, "pages_p95_ms": {"queue": 31}, "idle_sweep_ms": 9},
+                ]
+            },
             ["Queue page growth", "Idle sweep growth"],
         ),
     ],
