@@ -6,7 +6,14 @@ from django.db import connection, models
 from ledger.db.signed import Signed
 from tests.refunds.compliance.privacy.columns import ERASED, NOT_PERSONAL, OF_MEMBERS
 
-HOLD_NO_TEXT = (models.IntegerField, models.FloatField, models.BooleanField, models.DateField, models.UUIDField)
+HOLD_NO_TEXT = (
+    models.IntegerField,
+    models.FloatField,
+    models.BooleanField,
+    models.DateField,
+    models.DurationField,
+    models.UUIDField,
+)
 OF_EVERY_SIGNED_ROW = ("actor_id", "row_signature")
 
 
