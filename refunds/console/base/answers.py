@@ -4,16 +4,19 @@ import json
 import zlib
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 from urllib.parse import parse_qs, urlsplit
 
+from django.conf import settings
 from django.contrib import messages
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.template.response import SimpleTemplateResponse
 from django.utils.safestring import SafeData, SafeString
+
+from refunds.access.identity.authenticators import has_second_factor
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Answer:
     rotates_token: bool
     # False for a refusal, or a detour for a password. Sent again later, that form may well go through.
     is_final: bool
+    # The cookie of the session that the view put in place of the one that was sent.
+    new_session: str = ""
+    # A second factor stands behind that session, so what was typed would not earn it again.
+    has_second_factor: bool = False
 
     def to_bytes(self) -> bytes:
         return zlib.compress(json.dumps(asdict(self)).encode())
@@ -38,6 +45,9 @@ class Answer:
 
     def give(self, request: HttpRequest) -> HttpResponse:
         """The browser may have dropped the first response, or have followed it and dropped the page with its secret."""
+        if self.new_session:
+            request.session = type(request.session)(self.new_session)
+            request.session.modified = True
         waiting = _unread_notes(request)
         for level, text, is_html in self.notes:
             if (level, text, is_html) not in waiting:
@@ -68,7 +78,7 @@ def record(request: HttpRequest, run: Callable[[], HttpResponseBase]) -> tuple[H
     # A warning beside a change is a remark on it. With no change, it is a refusal.
     refusing_level = messages.ERROR if writes.any else messages.WARNING
     is_refused = response.status_code >= 400 or any(level >= refusing_level for level, *_rest in notes)
-    return response, Answer(
+    answer = Answer(
         status=response.status_code,
         headers=dict(response.items()),
         body=response.text,
@@ -77,6 +87,21 @@ def record(request: HttpRequest, run: Callable[[], HttpResponseBase]) -> tuple[H
         taken_from_session=[key for key in session if key not in request.session],
         rotates_token=secret is not None and request.META.get("CSRF_COOKIE") != secret,
         is_final=not is_refused and not _is_a_detour(onward),
+    )
+    return response, _with_the_session(request, answer)
+
+
+def _with_the_session(request: HttpRequest, answer: Answer) -> Answer:
+    """What was put into a new session, such as who is signed in, must never be copied into another."""
+    if request.session.is_empty() or request.session.session_key == request.COOKIES.get(settings.SESSION_COOKIE_NAME):
+        return answer
+    request.session.save()  # A twin that is waiting opens it before this response has left.
+    return replace(
+        answer,
+        put_in_session={},
+        taken_from_session=[],
+        new_session=request.session.session_key or "",
+        has_second_factor=request.user.is_authenticated and has_second_factor(request.user),
     )
 
 

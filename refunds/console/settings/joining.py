@@ -6,8 +6,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.debug import sensitive_post_parameters
 
 from approvals.models import Member
 from ledger.errors import NotFound
@@ -15,6 +13,7 @@ from refunds.access.invitations import inviting
 from refunds.common.fields import NameField
 from refunds.console.base.access import choose_shop
 from refunds.console.base.refusals import refusals_shown_on
+from refunds.console.base.sending_twice import may_replace_the_session
 from refunds.console.settings.fields import SecretField
 
 
@@ -30,8 +29,7 @@ class NewUserForm(forms.Form):
             raise forms.ValidationError(_("The two passwords differ."), code="mismatch")
 
 
-@never_cache
-@sensitive_post_parameters()
+@may_replace_the_session
 def invitation(request: HttpRequest, token: str) -> HttpResponse:
     try:
         return _answer(request, token)

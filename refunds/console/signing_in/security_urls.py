@@ -3,8 +3,8 @@ from allauth.mfa.recovery_codes import views as recovery
 from allauth.mfa.totp import views as app
 from allauth.mfa.webauthn import views as passkey
 from django.urls import include, path, reverse_lazy
-from django.views.decorators.cache import never_cache
 
+from refunds.console.base.sending_twice import may_replace_the_session
 from refunds.console.signing_in import provider
 from refunds.console.signing_in.security_pages import freshly_confirmed, recovery_codes, security
 
@@ -12,11 +12,13 @@ _remove_passkey = passkey.RemoveWebAuthnView.as_view(success_url=reverse_lazy("m
 
 _security = [
     path("", security, name="mfa_index"),
-    path("confirm/", never_cache(base.reauthenticate), name="mfa_reauthenticate"),
-    path("confirm/passkey/", never_cache(passkey.reauthenticate_webauthn), name="mfa_reauthenticate_webauthn"),
-    path("app/", freshly_confirmed(app.activate_totp), name="mfa_activate_totp"),
+    path("confirm/", may_replace_the_session(base.reauthenticate), name="mfa_reauthenticate"),
+    path(
+        "confirm/passkey/", may_replace_the_session(passkey.reauthenticate_webauthn), name="mfa_reauthenticate_webauthn"
+    ),
+    path("app/", may_replace_the_session(freshly_confirmed(app.activate_totp)), name="mfa_activate_totp"),
     path("app/remove/", freshly_confirmed(app.deactivate_totp), name="mfa_deactivate_totp"),
-    path("passkeys/", freshly_confirmed(passkey.add_webauthn), name="mfa_add_webauthn"),
+    path("passkeys/", may_replace_the_session(freshly_confirmed(passkey.add_webauthn)), name="mfa_add_webauthn"),
     path("passkeys/<int:pk>/remove/", freshly_confirmed(_remove_passkey), name="mfa_remove_webauthn"),
     path("recovery-codes/", freshly_confirmed(recovery_codes), name="mfa_view_recovery_codes"),
     path(
@@ -25,7 +27,7 @@ _security = [
 ]
 
 urlpatterns = [
-    path("login/second-factor/", never_cache(base.authenticate), name="mfa_authenticate"),
+    path("login/second-factor/", may_replace_the_session(base.authenticate), name="mfa_authenticate"),
     path("security/", include(_security)),
     path("sso/", provider.start, {"provider_id": provider.ID}, name="openid_connect_login"),
     path("sso/callback/", provider.callback, {"provider_id": provider.ID}, name="openid_connect_callback"),

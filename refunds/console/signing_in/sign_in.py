@@ -9,7 +9,7 @@ from allauth.account import views
 from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import path, re_path, reverse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
@@ -19,6 +19,7 @@ from approvals.models import User
 from ledger.db import revisions
 from refunds.console.base.access import sign_in_first
 from refunds.console.base.error_pages import error_page
+from refunds.console.base.sending_twice import answer_to_an_outdated_twin, may_replace_the_session
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +86,9 @@ class ExplainUnverified(MiddlewareMixin):
         return None
 
 
-def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
+    if earlier := answer_to_an_outdated_twin(request):
+        return earlier
     if not request.user.is_authenticated and not request.path.startswith(reverse("account_login")):
         return sign_in_first(request)
     sentence = _(
@@ -96,17 +99,17 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 urlpatterns = [
-    path("login/", never_cache(views.login), name="account_login"),
+    path("login/", may_replace_the_session(views.login), name="account_login"),
     path("logout/", never_cache(views.logout), name="account_logout"),
     path("inactive/", views.account_inactive, name="account_inactive"),
-    path("reauthenticate/", never_cache(views.reauthenticate), name="account_reauthenticate"),
-    path("password/change/", never_cache(views.password_change), name="account_change_password"),
-    path("password/reset/", views.password_reset, name="account_reset_password"),
+    path("reauthenticate/", may_replace_the_session(views.reauthenticate), name="account_reauthenticate"),
+    path("password/change/", may_replace_the_session(views.password_change), name="account_change_password"),
+    path("password/reset/", may_replace_the_session(views.password_reset), name="account_reset_password"),
     path("password/reset/done/", views.password_reset_done, name="account_reset_password_done"),
     path("password/reset/key/done/", views.password_reset_from_key_done, name="account_reset_password_from_key_done"),
     re_path(
         r"^password/reset/key/(?P<uidb36>[0-9A-Za-z]+)-(?P<key>.+)/$",
-        never_cache(views.password_reset_from_key),
+        may_replace_the_session(views.password_reset_from_key),
         name="account_reset_password_from_key",
     ),
 ]

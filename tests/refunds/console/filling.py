@@ -29,13 +29,17 @@ class OpenPage:
         data = {name: value for name, value in {**form["values"], **extra, **typed}.items() if value is not False}
         return self.client.post(form["action"] or self.path, data, follow=True)
 
-    def values_for(self, path, name=""):
-        """What the first form that goes to this path holds. A page with several forms names them."""
-        for form in self._forms.found:
-            goes_there = (form["action"] or self.path).partition("?")[0] == path.partition("?")[0]
-            if goes_there and form["values"].get("form", name) == name and "csrfmiddlewaretoken" in form["values"]:
-                return form["values"]
-        return {}
+    def values_for(self, path, name="", button=None):
+        """What the first form that goes to this path holds. A page with several names them, or their buttons."""
+        fitting = [
+            form
+            for form in self._forms.found
+            if (form["action"] or self.path).partition("?")[0] == path.partition("?")[0]
+            and form["values"].get("form", name) == name
+            and "csrfmiddlewaretoken" in form["values"]
+        ]
+        pressed = [form for form in fitting if any(button in extra.items() for _label, extra in form["buttons"])]
+        return next((form["values"] for form in pressed + fitting), {})
 
 
 def open_page(client, path):
@@ -100,7 +104,7 @@ class _Forms(HTMLParser):
             self._text = values[name] = []
         elif tag == "button":
             self._text = []
-            self._form["buttons"].append((self._text, {name: given["value"]} if name else {}))
+            self._form["buttons"].append((self._text, {name: given.get("value", "")} if name else {}))
 
     def handle_data(self, data):
         if self._text is not None:

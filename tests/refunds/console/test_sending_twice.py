@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
 
 from approvals.admin import membership
-from approvals.models import Approval
+from approvals.models import Approval, User
 from ledger.db import sql
 from refunds.access.callers import keys, managing
 from refunds.console.base import sending_twice
@@ -22,12 +22,13 @@ from refunds.operating.tasks import clear_sessions
 from tests.refunds.access.devices import code_of, give_app, type_password
 from tests.refunds.access.test_who_may_do_what import WRITE, addresses, fill
 from tests.refunds.access.walk_scene import set_scene
-from tests.refunds.console.every_form import BEFORE_SIGNING_IN, DOWNLOADS, FORMS, ONLY_SHOW
+from tests.refunds.console.every_form import BEFORE_SIGNING_IN, DOWNLOADS, FORMS, ONLY_SHOW, REDRAWING, SENT_TO
 from tests.refunds.console.filling import OpenPage, open_page, shown_once
 from tests.refunds.console.review_scenes import Form
 from tests.support.api import Keyed
 from tests.support.console import text_of
 from tests.support.money_scenes import together
+from tests.support.paths import CHECKOUT
 from tests.support.world import PASSWORD, SET_UP, World
 
 INVITE, KIM = "/settings/members/invite/", {"email": "kim@example.com", "roles": "staff"}
@@ -55,15 +56,23 @@ def post(client, path, data):
     return told, [query["sql"][:60] for query in queries if WRITE.match(query["sql"])], response
 
 
-def fault_of(world, scene, browsers, address):
-    form = FORMS[address](world) if callable(FORMS[address]) else FORMS[address]
+def fault_of(world, scene, browsers, row, form):
+    address, _, choice = row.partition(" ")
+    name, _, value = choice.partition("=")
+    typed = form.typed | ({name: value} if value else {})
     client, token = browsers[form.who]
+    if form.is_second_step:  # Adding the factor ended their sign-in.
+        (client := Client(SERVER_NAME="localhost")).force_login(User.objects.get(pk=getattr(world, form.who).user_id))
+        token = token_of(client)
     client.defaults["HTTP_X_SHOP"] = str((form.shop or world.shop).id)
     ids = {name: value for name, value in scene.ids.items() if name.rpartition("/")[2] not in form.ids} | form.ids
     path = fill(address, ids)[0] + form.query
     page = twin_of(client).get(form.page or path)
-    drawn = OpenPage(client, page).values_for(path, form.typed.get("form", ""))
-    data = {**drawn, **form.typed, "csrfmiddlewaretoken": token}
+    if form.is_second_step:
+        page = twin_of(client).post(path, OpenPage(client, page).values_for(path))
+    drawn = OpenPage(client, page).values_for(path, typed.get("form", ""), button=(name, value))
+    data = {**drawn, **typed, "csrfmiddlewaretoken": token}
+    assert not name or name in data, f"The row {row} does not send {name}."
     first, writes, response = post(twin_of(client), path, data)
     status, onward, notes, _content = first
     has_gone_through = onward and not onward.startswith("/accounts/") if status == 302 else status == 200 and writes
@@ -83,12 +92,17 @@ def test_every_form_acts_once_and_answers_the_same(world):
         type_password(client := Client(SERVER_NAME="localhost"), getattr(world, who))
         client.get("/")
         browsers[who] = client, token_of(client)
-    for address in FORMS:
+    made = {row: make(world) for row, make in FORMS.items() if hasattr(make, "is_made_beforehand")}
+    for row, form in (FORMS | made).items():
         outer = transaction.atomic()
         outer._from_testcase = True  # As in Django's TestCase, which lets the guard open its durable transaction.
         with outer:
-            if fault := fault_of(world, scene, browsers, address):
-                faults.append(f"{address} {fault}")
+            try:
+                fault = fault_of(world, scene, browsers, row, form(world) if callable(form) else form)
+            except Exception as error:  # One run then names every row that needs mending.
+                fault = f"could not be tried: {error!r}"
+            if fault:
+                faults.append(f"{row} {fault}")
             transaction.set_rollback(True)
     assert not faults, "\n".join(faults)
 
@@ -102,12 +116,32 @@ def takes_a_form(client, path):
 def test_every_address_that_takes_a_post_has_a_row(world, client_for):
     scene, owner = set_scene(world), world.add_member("owner", "staff", "supervisor", "finance", "admin")
     client, taking = client_for(owner), set()
-    assert set(FORMS) <= set(addresses()) and takes_a_form(client, INVITE)
-    for address in set(addresses()) - set(FORMS) - DOWNLOADS - ONLY_SHOW - BEFORE_SIGNING_IN:
+    listed = {row.partition(" ")[0] for row in FORMS}
+    assert listed <= set(addresses()) and takes_a_form(client, INVITE)
+    for address in set(addresses()) - listed - DOWNLOADS - ONLY_SHOW - BEFORE_SIGNING_IN:
         path = fill(address, scene.ids)[0]
         if resolve(path).namespace == "console" and takes_a_form(client, path):
             taking.add(address)
     assert not taking, "Give each a row in tests/refunds/console/every_form.py, or mark its view require_safe."
+
+
+def choices_in(source):
+    """What tells one form or button from another at the same address. A value that is computed is left out."""
+    tags = re.findall(r'<button\b[^>]*>|<input type="hidden" name="(?:action|form)" value="\w+">', source)
+    named = [(re.search(r' name="([^"]+)"', tag), re.search(r' value="(\w+)"', tag)) for tag in tags]
+    found = {name[1] + (f"={value[1]}" if value else "") for name, value in named if name}
+    found |= {f"action={each}" for each in re.findall(r'\baction == "(\w+)"', source)}
+    return found | {f"form={each}" for each in re.findall(r'\(request\b[^()]*, name="(\w+)"', source)}
+
+
+def test_every_button_and_named_form_has_a_row():
+    templates, views = CHECKOUT / "templates", CHECKOUT / "refunds/console/settings"
+    sources = {str(each.relative_to(templates)): each for each in templates.rglob("*.html")}
+    sources |= {each.name: each for each in views.glob("*.py")}
+    choices = {name: choices_in(file.read_text()) - REDRAWING for name, file in sources.items()}
+    assert {name for name in choices if choices[name]} == set(SENT_TO), "Change SENT_TO in every_form.py."
+    wanted = {f"{address} {each}" for name in SENT_TO for address in SENT_TO[name] for each in choices[name]}
+    assert not wanted - set(FORMS), "Give each a row in tests/refunds/console/every_form.py."
 
 
 def race(client, path, data):
