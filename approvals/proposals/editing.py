@@ -59,10 +59,13 @@ def writers(legs: list[Proposal], old: list[Proposal], actor: Actor) -> list[int
         and {leg.payment_id for leg in legs} <= {leg.payment_id for leg in old}
     )
     # The notes, and what goes back on the shelf, are the approver's to change.
-    keeps_the_money = list(map(_money_of, legs)) == list(map(_money_of, old))
-    if actor.kind == ActorKind.PERSON and (earlier or not (only_lowers or keeps_the_money)):
+    if actor.kind == ActorKind.PERSON and (earlier or not (only_lowers or keeps_the_money(legs, old))):
         earlier.add(int(actor.id))
     return sorted(earlier)
+
+
+def keeps_the_money(legs: list[Proposal], old: list[Proposal]) -> bool:
+    return list(map(_money_of, legs)) == list(map(_money_of, old))
 
 
 def _money_of(leg: Proposal) -> tuple[object, ...]:

@@ -80,7 +80,7 @@ def propose(*, order: Order, request: RefundRequest, actor: Actor, **options: An
     Call it with no transaction open.
     """
     read_payments(order)
-    choices = {name: value for name, value in options.items() if name != "justification"}
+    choices = {name: value for name, value in options.items() if name not in ("justification", "seen_paid")}
     ask_for_a_quote(order, request, actor=actor, **choices)
     return propose_as_read(order=order, request=request, actor=actor, **options)
 
@@ -97,10 +97,12 @@ def propose_as_read(
     payment_id: int | None = None,
     deliberate_repeat: bool = False,
     request_id: UUID | None = None,
+    seen_paid: int | None = None,
 ) -> Proposed:
     """Propose a refund or, with `supersedes`, edit one. A repeat returns the first, and moves nothing.
 
     No fingerprint stops a deliberate repeat or a further claim, so those replay by `request_id`: a form's, or a case's.
+    `seen_paid` is how many of the order's refunds were paid when a person's form was drawn.
     """
     is_person = require_of_person(actor, order.shop_id, *APPROVERS) is not None
     if not is_person and (payment_id or deliberate_repeat):
@@ -121,12 +123,22 @@ def propose_as_read(
     if found.existing:
         _refuse_another_destination(found.existing[0], request)
         return replace(_replay(found.existing), may_be_further=placing.may_be_further(snapshot, request, wanted))
+    if found.is_further and not (request.another or old) and seen_paid not in (None, count_paid(snapshot)):
+        sentence = _(
+            "A refund of the same items was paid after you opened this form, so nothing was proposed. "
+            "If these are other units, propose it again."
+        )
+        raise Conflict("paid_meanwhile", sentence)
     legs = _draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
     if refusal := assess(snapshot, legs).first(Answer.REFUSE):
         raise Conflict("policy_refused", "{sentence}", sentence=refusal.sentence, rule=refusal.rule)
     _store(snapshot, legs, old, request, actor, justification)
     tracing.about(group=found.group, operation_id=legs[0].operation_id, is_origin=not old)
     return Proposed(legs, replayed=False)
+
+
+def count_paid(snapshot: OrderSnapshot) -> int:
+    return sum(each.is_paid for each in snapshot.proposals)
 
 
 def read_payments(order: Order) -> None:

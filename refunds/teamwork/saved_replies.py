@@ -1,7 +1,9 @@
 """Words that a team keeps for its replies. They are only ever put into a form, for a person to read and send."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 from django.utils.translation import gettext as _
 
 from approvals.models import APPROVERS, Member
@@ -21,7 +23,8 @@ def save_reply(*, member: Member, title: str, text: str, reply_id: int | None = 
     shop, title = _lock(member), clean(title)
     reply = find(shop, reply_id) if reply_id else SavedReply(shop=shop)
     others = replies_of(shop).exclude(pk=reply_id or 0)
-    if others.filter(title__iexact=title).exists():
+    # As the constraint compares them. `iexact` goes by upper case, in which "ß" and "ẞ" differ.
+    if others.filter(Exact(Lower("title"), Lower(Value(title)))).exists():
         raise Conflict("title_taken", _("Another saved reply has this title."))
     if others.count() >= MAX_REPLIES:
         raise Conflict("too_many_replies", _("A shop keeps {limit} saved replies. Remove one."), limit=MAX_REPLIES)

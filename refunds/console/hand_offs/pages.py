@@ -33,7 +33,7 @@ from refunds.console.base.error_pages import status_of
 from refunds.console.base.paging import page_of
 from refunds.console.base.refusals import add_refusal, refuse
 from refunds.console.refund.breakdown import breakdown
-from refunds.orders.imports.gateways import FALLBACK_NAMES
+from refunds.orders.imports.gateways import gateway_of
 
 MINE, UNCLAIMED, OTHERS = range(3)
 
@@ -127,13 +127,11 @@ def _what_and_where(operation: Operation) -> dict[str, Any]:
     tax_minor = sum(run.tax_minor for run in goods.units)
     if goods.shipping_minor == order.shipping_minor:
         tax_minor += order.shipping_tax_minor or 0
-    # One manual account takes every gateway that has none of its own, so its name says nothing.
-    is_catch_all = account.is_manual and account.name in FALLBACK_NAMES
     return {
         "proposal": proposal,
         "parts": breakdown(proposal),
         "tax_minor": tax_minor if proposal.is_computed else 0,
-        "gateway": operation.payment.label if is_catch_all else account.name,
+        "gateway": gateway_of(operation.payment, account),
         "is_still_outside_the_caps": is_hand_off(proposal, Caps.objects.filter(account=account).first()),
     }
 

@@ -19,6 +19,11 @@ from refunds.notices.models import Problem, Receipt, ReceiptState
 from refunds.teamwork.models import Handling, InternalNote
 
 
+def _problem_of_a_receipt(value: str, row: values.Row) -> str | dict[str, str]:
+    """Every receipt is marked unconfirmed just before it goes, in case its worker dies. Nothing is wrong yet."""
+    return "" if row["history_change_reason"] == "Handing over" else values.choice(Problem)(value, row)
+
+
 def _of_order(path: str, *more_names: str, page: tuple[str, Any] | None = None) -> dict[str, Any]:
     """For a record whose order is at this look-up."""
     return {
@@ -135,7 +140,7 @@ KINDS = [
             "state": Column(_("State"), values.choice(ReceiptState)),
             "sent_count": Column(_("Times sent")),
             "attempt_count": Column(_("Attempts")),
-            "problem": Column(_("Problem"), values.choice(Problem)),
+            "problem": Column(_("Problem"), _problem_of_a_receipt),
             "status": Column(_("Mail server’s status")),
         },
         **_of_order("operation__order"),

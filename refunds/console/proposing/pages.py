@@ -85,9 +85,16 @@ def _respond(request: ConsoleRequest, subject: Subject) -> HttpResponse:
     under_way = {ref for each in others if not each.is_paid for ref in each.goods.quantities()}
     context = {"subject": subject, "order": order, "form": form, "total": total, "may_repeat": bool(others)}
     context["may_be_further"] = any(row.free_quantity and row.line.ref in under_way for row in form.line_rows)
-    context["seen"] = seen_in(request.GET)
+    context["points_to_further"] = _could_mean_other_units(form, total.repeated)
+    context["seen"], context["paid"] = seen_in(request.GET), proposing.count_paid(subject.snapshot)
     template = "console/proposing/total.html" if request.htmx else "console/proposing/form.html"
     return render(request, template, context, status=status)
+
+
+def _could_mean_other_units(form: RefundForm, repeated: Proposal | None) -> bool:
+    if repeated is None or repeated.is_paid or not repeated.is_computed:
+        return False
+    return any(row.free_quantity and row.line.ref in repeated.goods.quantities() for row in form.line_rows)
 
 
 def _save_new(request: ConsoleRequest, subject: Subject, form: RefundForm) -> HttpResponse:
@@ -104,6 +111,8 @@ def _save_new(request: ConsoleRequest, subject: Subject, form: RefundForm) -> Ht
         messages.info(request, _("You had proposed this refund already. It was made only once."))
     else:
         messages.warning(request, _("This refund was already proposed, so nothing new was made. Here it is."))
+    if proposed.may_be_further and form.refund_request().lines:
+        messages.info(request, _("If you mean other units, start a new refund and tick “These are further units”."))
     if subject.case:
         seen = seen_in(request.GET)
         inbox.link_proposal(case_id=subject.case.id, proposal=proposal, member=request.member, seen_message_id=seen)
@@ -127,6 +136,7 @@ def _propose(request: ConsoleRequest, subject: Subject, form: RefundForm) -> pro
         justification=form.cleaned_data["note"],
         supersedes=subject.edited.id if subject.edited else None,
         request_id=form.cleaned_data["request_id"],
+        seen_paid=form.cleaned_data["seen_paid"] or 0,
         **form.choices_of_staff(),
     )
 

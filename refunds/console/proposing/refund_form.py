@@ -50,6 +50,8 @@ class RefundForm(forms.Form):
             ("required", "invalid"), gettext_lazy("The form arrived incomplete. Open it again.")
         ),
     )
+    # How many of the order's refunds were paid. The template writes it afresh each time that it draws the form.
+    seen_paid = forms.IntegerField(widget=forms.HiddenInput, required=False)
     basis = forms.ChoiceField(
         label=gettext_lazy("What to refund"),
         choices=[(ITEMS, gettext_lazy("Items and shipping")), (AMOUNT, gettext_lazy("An amount"))],

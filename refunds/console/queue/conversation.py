@@ -43,7 +43,7 @@ def conversation_about(proposal: Proposal) -> Conversation:
     cases = Case.proposals.through.objects.filter(proposal__group=proposal.group).values("case_id")
     others = Exists(Remark.objects.filter(case=OuterRef("case"), kind=Remark.Kind.THIRD_PARTY))
     written = with_photos(Message.objects.filter(case__in=cases)).annotate(has_third_party=others)
-    messages = list(written.select_related("case").order_by("-id")[: MESSAGES_SHOWN + 1])
+    messages = list(written.select_related("case__customer").order_by("-id")[: MESSAGES_SHOWN + 1])
     all_calls = ToolCall.objects.filter(run__case__in=cases).select_related("arguments", "result").order_by("-id")
     calls = list(all_calls[: CALLS_SHOWN + 1]) if messages else []
     return Conversation(

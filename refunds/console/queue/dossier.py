@@ -16,7 +16,7 @@ from approvals.decisions import approving
 from approvals.models import WAITING, Member, Proposal, Status
 from approvals.policy import authority
 from approvals.policy.routing import is_hand_off
-from approvals.proposals import wording
+from approvals.proposals import editing, wording
 from approvals.proposals.review import Review, review
 from approvals.proposals.shipments import stop_needed
 from approvals.snapshots import OrderSnapshot, load_snapshot, no_such_proposal
@@ -99,6 +99,20 @@ class Dossier:
     @property
     def earlier_version(self) -> Proposal | None:
         return self.snapshot.get(self.asked.supersedes_id) if self.asked.supersedes_id else None
+
+    @property
+    def first_version(self) -> Proposal:
+        version = self.asked
+        while version.supersedes_id:
+            version = self.snapshot.get(version.supersedes_id)
+        return version
+
+    @property
+    def keeps_the_money(self) -> bool:
+        """Whether this version pays just what the earlier one would have, as after an edit of its notes."""
+        if (earlier := self.earlier_version) is None:
+            return False
+        return editing.keeps_the_money([self.asked], [earlier]) and self.asked.total_minor == earlier.total_minor
 
     @cached_property
     def review(self) -> Review:

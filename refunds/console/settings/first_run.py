@@ -167,7 +167,9 @@ def _steps(shop: Shop, has: dict[str, bool]) -> list[Step]:
         step(
             "proposal",
             _("Put a first refund in the queue"),
-            _("Make a trial order here, which needs no key. Or send one as your shop and your agent will."),
+            _("Make a trial order here, which needs no key. Or send one as your shop and your agent will.")
+            if has["account"]
+            else _("Once there is an account, you can make a trial order here."),
             url_of("settings_trial") if has["account"] else "",
             _("Make a trial order"),
         ),

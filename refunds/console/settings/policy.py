@@ -1,5 +1,6 @@
 """The shop's policy: its rules, its approval limits in each currency, and solo mode."""
 
+from collections.abc import Container
 from typing import Any
 
 from django import forms
@@ -128,7 +129,13 @@ class LimitsForm(SettingsForm):
 
 
 class CurrencyForm(forms.Form):
-    currency = forms.ChoiceField(label=_("Currency"), choices=fields.currencies, widget=fields.LongSelect)
+    currency = forms.ChoiceField(label=_("Currency"), widget=fields.LongSelect)
+
+    def __init__(self, *, listed: Container[str], usual: str) -> None:
+        """Offers the currencies that have no limits yet."""
+        super().__init__(initial={"currency": "" if usual in listed else usual})
+        others = [(code, name) for code, name in fields.currencies() if code not in listed]
+        self.fields["currency"].choices = [("", _("Choose a currency")), *others]  # type: ignore[attr-defined]
 
 
 @settings_view
@@ -147,7 +154,7 @@ def limits(request: ConsoleRequest) -> HttpResponse:
         currency: [(limit.label, amounts.get(limit)) for limit in Limit]
         for currency, amounts in sorted(request.shop.policy.limits.items())
     }
-    form = CurrencyForm(initial={"currency": request.shop.currency})
+    form = CurrencyForm(listed=listed, usual=request.shop.currency)
     return show(request, "limits", listed=listed, form=form)
 
 

@@ -3,7 +3,7 @@
 from ledger.accounts import configuring
 from ledger.core.actors import Actor
 from ledger.core.inputs import OrderData
-from ledger.models import MANUAL, Account, Mode, Shop
+from ledger.models import MANUAL, Account, Mode, Payment, Shop
 from ledger.processors.registry import paying_accounts
 from refunds.common.tables.cells import keyword
 from refunds.orders.imports.layouts.drafts import Tender
@@ -54,3 +54,8 @@ class Gateways:
         if self.fallback not in self.accounts:
             opened = configuring.add_account(shop=self._shop, name=self.fallback, processor=MANUAL, actor=actor)
             self.accounts[self.fallback] = opened
+
+
+def gateway_of(payment: Payment, account: Account) -> str:
+    """One manual account takes every gateway that has none of its own, so its name says nothing. May be ""."""
+    return payment.label if account.is_manual and account.name in FALLBACK_NAMES else account.name

@@ -5,6 +5,7 @@ import pytest
 from approvals.models import Proposal
 from refunds.cases.models import Case
 from tests.refunds.agent.drafters.conftest import Helpdesk, proposed
+from tests.refunds.console.filling import open_page
 from tests.refunds.console.proposing.test_refund_form import LIVE, items, new
 from tests.support.api import refusal
 from tests.support.console import text_of
@@ -204,7 +205,8 @@ def test_a_yes_to_another_agents_question_drafts_nothing(api, world, order):
 
 
 def test_staff_refund_a_further_unit_beside_the_first_with_no_supervisor(world, order, first, client_for):
-    client, typed = client_for(world.staff), items(order, 1)
+    client = client_for(world.staff)
+    typed = open_page(client, new(order)).values_for(new(order)) | items(order, 1)
     total = text_of(client.post(new(order), typed, headers=LIVE))
     assert "It looks like another refund on this order, of $14.00" in total and "supervisor" not in total
     client.post(new(order), typed)

@@ -89,3 +89,27 @@ def test_duplicates_keeps_to_the_log_that_was_chosen(world, client_for):
     for asked, log in [(march.id, march), ("none", None)]:
         finance.get(path, {"log": asked})
         assert finance.get(path).context["log"] == log
+
+
+def test_an_exception_names_the_gateway_and_not_the_account_that_takes_them_all(world, client_for):
+    page = client_for(world.supervisor).get(f"/exceptions/{mishaps.abandoned(world).exceptions.get().id}/")
+    assert "in the console of “Gift card”" in text_of(page) and "“manual”" not in text_of(page)
+
+
+def test_history_shows_no_problem_for_a_receipt_that_went_at_once(world, client_for):
+    world.refunded(world.order())
+    world.run_due_work()
+    text = text_of(client_for(world.admin).get("/history/"))
+    assert "Times sent Before: 0" in text and "did not say whether" not in text
+
+
+def test_limits_for_another_currency_are_not_offered_for_one_that_has_them(world, client_for):
+    world.set_policy(limits={"USD": {"staff_minor": 20000}})
+    text = text_of(client_for(world.admin).get("/settings/limits/"))
+    assert "EUR · Euro" in text and "USD · US Dollar" not in text
+
+
+def test_a_bulk_preview_counts_no_second_charge_as_a_flag(world, client_for):
+    doubted, clean = (world.propose(world.order(), reason=each) for each in ("duplicate_charge", "damaged"))
+    text = text_of(client_for(world.staff).get("/queue/approve/", {"proposal": [doubted.id, clean.id]}))
+    assert "1 of these has a flag" in text

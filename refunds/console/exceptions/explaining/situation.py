@@ -13,6 +13,7 @@ from ledger.models import Dispute, ExceptionKind, Operation, OutsideRefund, Paym
 from ledger.processors.contract import Guarantees
 from ledger.processors.registry import guarantees_for, guarantees_of
 from refunds.console.refund.money_answer import learned_from
+from refunds.orders.imports.gateways import gateway_of
 
 _ON_A_PERSONS_WORD = (
     Resolution.RECOVERED,
@@ -82,6 +83,7 @@ class Situation:
             "paid": self.paid,
             "order": self.exception.order.number,
             "account": payment.account.name,
+            "gateway": gateway_of(payment, payment.account) or payment.account.name,
             "payment": payment.reference,
             "reference": self.facts.get("reference", ""),
         }

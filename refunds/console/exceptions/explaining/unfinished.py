@@ -11,15 +11,15 @@ from refunds.console.exceptions.explaining.situation import Situation
 
 
 def unknown_outcome(at: Situation) -> Explanation:
-    first = _("Look at payment {payment} in the console of the account “{account}”.")
+    first = _("Look at payment {payment} in the console of “{gateway}”.")
     if at.facts["why"] == "abandoned":
         known = _("Someone claimed this hand-off of {amount}, saw its details, and gave it up with no confirmation.")
-        first = _("Ask them what they did, and look at payment {payment} in the console of the account “{account}”.")
+        first = _("Ask them what they did, and look at payment {payment} in the console of “{gateway}”.")
     elif at.facts["why"] == "restored":
         known = _("The desk was restored from a backup, and cannot tell whether this refund of {amount} left since.")
     elif at.facts["why"] == "awaits_approval":
         known = _("The processor holds this refund of {amount} for approval, and pays it by itself if it is approved.")
-        first = _("Ask a reviewer to approve or deny it in the console of the account “{account}”, under {payment}.")
+        first = _("Ask a reviewer to approve or deny it in the console of “{gateway}”, under {payment}.")
     else:
         known = _("The desk asked for a refund of {amount} and has no clear answer.") + " " + _why_unknown(at)
     steps = [
@@ -107,7 +107,7 @@ def cannot_send(at: Situation) -> Explanation:
         fix = _("An admin corrects the details or the key of the account “{account}” in Settings.")
     elif code == "unreadable_row":
         cause = _("The processor has a refund or dispute on this payment that the desk cannot read.")
-        fix = _("Look at payment {payment} in the console of the account “{account}”, to see what is left of it.")
+        fix = _("Look at payment {payment} in the console of “{gateway}”, to see what is left of it.")
     elif code == "no_webhook":
         cause = _("This processor tells of disputes and other refunds only by webhook, and the account has none.")
         fix = _("An admin sets up the webhook of the account “{account}” in Settings.")

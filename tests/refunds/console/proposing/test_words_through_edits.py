@@ -42,7 +42,14 @@ def test_an_edit_of_words_alone_is_kept_once_and_its_author_may_approve(world, p
     client.post(edit(proposal), typed)
     page = text_of(client.post(edit(proposal), typed, follow=True))
     assert "Box was opened" in page.partition("A colleague’s note")[2]
+    assert "Proposed by Helper" in page and "This version by Staff" in page
+    assert "are the same as in the earlier version" in page and "which was for" not in page
     [edited] = Proposal.objects.exclude(pk=proposal.pk)
     world.approve(edited, by=world.staff)
     world.execute(edited)
     assert world.paid(proposal.order) == [9500]
+
+
+def test_an_edit_that_keeps_the_amount_but_not_the_reason_is_not_called_the_same(world, proposal, client_for):
+    page = saved(client_for(world.staff), proposal, reason="goodwill")
+    assert "an earlier version for the same amount. Check its items, reason and destination." in page

@@ -230,7 +230,8 @@ def test_the_review_shows_the_customers_year_within_15_queries(world, staff):
     world.set_policy(not_received_claims=2, refunded_percent=90, customer_limit_days=30, target_hours=4)
     path = review_path(world.propose(world.order(), reason="not_received"))
     text = text_of(staff.get(path))
-    assert "3 orders, 2 with a refund $40.00 refunded of $180.00 paid $30.00 approved here, $10.00 outside" in text
+    assert "3 orders, 2 with a refund $40.00 refunded or on its way, of $180.00 paid" in text
+    assert "$30.00 approved here, $10.00 outside" in text
     assert "“Not received” on 1 other order" in text and "“not received” of 2 orders" in text
     path = review_path(cracked_lamp(world))
     staff.post(f"{path}note/", {"note-text": "Looks fine."})
@@ -251,3 +252,12 @@ def test_a_bulk_preview_counts_one_customers_orders_against_each_other(world, st
     assert [row.dossier.proposal for row in preview.context["left_out"]] == [chosen[1]]
     Form(preview, "approve-several").send(staff)
     assert [world.reload(each).status for each in chosen] == ["approved", "awaiting_approval", "approved"]
+
+
+def test_titles_that_the_database_takes_for_one_are_refused_in_words(world, staff):
+    saved_replies.save_reply(member=world.staff, title="Gruß", text="Hallo")
+    assert "Another saved reply has this title" in text_of(
+        staff.post("/inbox/replies/", {"title": "GRUß", "text": "Hi"})
+    )
+    # Whether the capital is the same letter depends on the database's locale. Either way, there is no error page.
+    assert staff.post("/inbox/replies/", {"title": "GRUẞ", "text": "Hi"}).status_code < 500
