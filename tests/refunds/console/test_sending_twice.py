@@ -10,9 +10,11 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
+from django.utils import timezone
 
 from approvals.admin import membership
 from approvals.models import Approval, User
+from approvals.policy.authority import FRESH_SIGN_IN
 from ledger.db import sql
 from refunds.access.callers import keys, managing
 from refunds.console.base import sending_twice
@@ -86,17 +88,26 @@ def fault_of(world, scene, browsers, row, form):
     return "" if second == first else f"answered {first[:3]}, then {second[:3]}"
 
 
-def test_every_form_acts_once_and_answers_the_same(world):
-    scene, browsers, faults = set_scene(world), {}, []
+def freshly_signed_in(world):
+    browsers = {}
     for who in ("staff", "supervisor", "finance", "admin"):
         type_password(client := Client(SERVER_NAME="localhost"), getattr(world, who))
         client.get("/")
         browsers[who] = client, token_of(client)
+    return browsers
+
+
+def test_every_form_acts_once_and_answers_the_same(world):
+    scene, faults, fresh_until = set_scene(world), [], timezone.now()
     made = {row: make(world) for row, make in FORMS.items() if hasattr(make, "is_made_beforehand")}
     for row, form in (FORMS | made).items():
+        if timezone.now() >= fresh_until:  # A busy machine takes longer over the rows than a sign-in stays fresh.
+            browsers, fresh_until = freshly_signed_in(world), timezone.now() + FRESH_SIGN_IN / 2
         outer = transaction.atomic()
         outer._from_testcase = True  # As in Django's TestCase, which lets the guard open its durable transaction.
         with outer:
+            # Views read files outside any transaction of their own, but inside this one.
+            sql.run("SET LOCAL idle_in_transaction_session_timeout = 0")
             try:
                 fault = fault_of(world, scene, browsers, row, form(world) if callable(form) else form)
             except Exception as error:  # One run then names every row that needs mending.
