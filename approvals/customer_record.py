@@ -5,6 +5,7 @@ Everything has its time, so the record can be read as it stood when a refund was
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any, Self
 
 from django.contrib.postgres.expressions import ArraySubquery
@@ -89,7 +90,14 @@ class CustomerRecord:
 
 def orders_of(customer: Any) -> QuerySet[Any, Any]:
     """The rows of a `CustomerRecord`, for an id or, so that they cost a page no query, an `OuterRef`."""
-    since, order = timezone.now() - _READ_BACK, OuterRef("pk")
+    since = (timezone.now() - _READ_BACK).replace(hour=0, minute=0, second=0, microsecond=0)
+    return _orders_since(since).filter(customer=customer)
+
+
+@lru_cache(maxsize=1)
+def _orders_since(since: datetime) -> QuerySet[Any, Any]:
+    """Building it costs more than running it, so one serves a day. It is never run as it is."""
+    order = OuterRef("pk")
     proposals = Proposal.objects.filter(order=order)
     ours = proposals.filter(
         Q(operation__state__isnull=True) | ~Q(operation__state__in=RELEASED),
@@ -115,7 +123,7 @@ def orders_of(customer: Any) -> QuerySet[Any, Any]:
         claims=ArraySubquery(claims.values("created_at")),
     )
     is_wanted = Q(placed_at__gte=since) | Exists(proposals) | Exists(others)
-    return Order.objects.filter(is_wanted, customer=customer).values_list(row, flat=True)
+    return Order.objects.filter(is_wanted).values_list(row, flat=True)
 
 
 def _came_with_it(booking: dict[str, Any]) -> bool:

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from approvals.models import Approval, Proposal, Status
@@ -18,6 +17,12 @@ from ledger.db import history, sql
 from ledger.processors.contract import Verdict
 from refunds.notices.models import Receipt
 
+_APPROVALS = """
+    SELECT a.*, m.user_id, (
+        SELECT history_change_reason FROM approvals_historicalapproval WHERE id = a.id AND history_type = '+' LIMIT 1
+    ) AS how
+    FROM approvals_approval a JOIN approvals_member m ON m.id = a.member_id WHERE a.proposal_id = ANY(%s) ORDER BY a.id
+"""
 # Most refunds have none of these, and one cheap question spares three dear ones.
 _RARE_STEPS = """
     SELECT EXISTS (SELECT FROM ledger_confirmation WHERE operation_id = ANY(%(ids)s))
@@ -116,15 +121,16 @@ def _proposal_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
 
 def _approval_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
     by_id = {each.id: each for each in versions}
-    how = Subquery(Approval.history.filter(id=OuterRef("id"), history_type="+").values("history_change_reason")[:1])
-    approvals = Approval.objects.filter(proposal__in=list(by_id)).annotate(how=how)
-    for approval in approvals.select_related("member").order_by("pk"):
+    for approval in Approval.objects.raw(_APPROVALS, [list(by_id)]):
         proposal = by_id[approval.proposal_id]
         text = _("Approved {total}.").format(total=format_money(proposal.total_minor, proposal.currency))
         solo = _("In solo mode: a fresh sign-in stood in for the second person.") if approval.solo else ""
         factor = _("Signed with a passkey.") if approval.assertion else _("Confirmed with a code.")
         detail = f"{factor} {solo}".strip() if approval.credential_id else solo
-        yield proposal.leg, Step(approval.created_at, approval.member.actor, text, detail or _where(approval.how))
+        yield (
+            proposal.leg,
+            Step(approval.created_at, Actor.person(approval.user_id), text, detail or _where(approval.how)),
+        )
 
 
 def _where(reason: str | None) -> str:
@@ -195,7 +201,7 @@ def _entry_steps(proposals: dict[UUID, Proposal]) -> Iterator[Step]:
         books.EntryKind.REVERSAL: _("Booked a reversal of {amount}."),
         books.EntryKind.RECOVERY: _("Booked {amount} as recovered from the customer."),
     }
-    for entry in books.Entry.objects.filter(operation_id__in=list(proposals)).order_by("pk"):
+    for entry in _rows(books.Entry, "operation_id = ANY(%s)", list(proposals)):
         assert entry.operation_id is not None
         changes = (entry.reserved_minor, entry.refunded_minor + entry.excess_minor, entry.recovered_minor or 0)
         amount = format_money(max(map(abs, changes)), proposals[entry.operation_id].currency)
@@ -213,9 +219,7 @@ def _manual_settlement_steps(ids: list[UUID]) -> Iterator[Step]:
 
 def _exception_steps(ids: list[UUID]) -> Iterator[Step]:
     traces: dict[UUID, str] = {}
-    for row in _history_of(
-        books.RefundException, books.RefundException.objects.filter(operation_id__in=ids).values("id")
-    ):
+    for row in _history_of(books.RefundException, ids, column="operation_id"):
         detail, note_id = "", row.note_id
         if row.history_type == "+":
             text = _("Opened an exception: {kind}.")
@@ -243,7 +247,7 @@ def _receipt_steps(ids: list[UUID]) -> Iterator[Step]:
         "Held": _("Held the receipt, since its amount is in question."),
         "Withheld": _("Withheld the receipt, since the refund no longer stood as paid."),
     }
-    for row in _history_of(Receipt, Receipt.objects.filter(operation_id__in=ids).values("id")):
+    for row in _history_of(Receipt, ids, column="operation_id"):
         kind = row.history_change_reason.partition(":")[0]
         # A mail server that is down for days would otherwise fill the page.
         if kind in sentences and not (kind == "Not accepted" and row.attempt_count > 1):
@@ -255,5 +259,14 @@ def _step(row: books.Attempt | books.Entry | books.Confirmation | books.Finding,
     return Step(row.created_at, row.actor, text, operation_id=row.operation_id, **more)
 
 
-def _history_of(model: Any, ids: Iterable[Any]) -> QuerySet[Any]:
-    return history.model_of(model).objects.filter(id__in=ids).order_by("pk")
+def _history_of(model: Any, ids: list[UUID], *, column: str = "id") -> Iterable[Any]:
+    """Of the rows that have one of these ids in that column."""
+    changes = history.model_of(model)
+    which = f"id = ANY(ARRAY(SELECT id FROM {model._meta.db_table} WHERE {column} = ANY(%s)))"
+    return _rows(changes, "id = ANY(%s)" if column == "id" else which, ids)
+
+
+def _rows(model: Any, condition: str, ids: list[UUID]) -> Iterable[Any]:
+    """Oldest first. These tables are wide, and naming all their columns would take a quarter of the page's time."""
+    statement = f"SELECT * FROM {model._meta.db_table} WHERE {condition} ORDER BY {model._meta.pk.column}"
+    return list(model.objects.raw(statement, [ids]))
