@@ -38,13 +38,16 @@ def withdraw_at_claim(shop: OpenShop, record: Record) -> None:
 def _hand_off(shop: OpenShop, record: Record) -> Draft | None:
     draft = steps.begin(shop, record)
     steps.approve(shop, draft)
-    operation = Operation.objects.filter(pk=draft.proposal.operation_id)
+    operation = Operation.objects.filter(proposal=draft.proposal)
     return draft if steps.wait_until(operation.exists) and patiently(operation.get).is_hand_off else None
 
 
 def _claim_and_pay(shop: OpenShop, deal: Transaction, draft: Draft, by: SignedIn) -> None:
     operation_id = draft.proposal.operation_id
-    page, unclaimed = f"/hand-offs/{operation_id}/", Operation.objects.filter(pk=operation_id, state=State.RESERVED)
+    page, unclaimed = (
+        f"/hand-offs/{operation_id}/",
+        Operation.objects.filter(proposal=draft.proposal, state=State.RESERVED),
+    )
 
     def is_taken() -> bool:
         """A claim is refused while the switch is off, or the processor cannot be asked."""
