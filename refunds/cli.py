@@ -1,5 +1,6 @@
 """The `refund-desk` command: Django's management commands, with plain words for the usual mishaps."""
 
+import gc
 import os
 import re
 import sys
@@ -45,6 +46,8 @@ def _dispatch(arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "refunds.config.settings")
     if arguments[:1] == ["serve"] and "web" in arguments:
         os.environ["REFUND_DESK_POOL_CONNECTIONS"] = "true"
+    if arguments[:1] in (["init"], ["migrate"], ["upgrade"]):
+        gc.set_threshold(50_000)  # Migrations make so many classes that collecting them would be a quarter of the work.
     if arguments in ([], ["help"], ["--help"], ["-h"]):
         print(_overview())
     elif arguments == ["help", "--all"]:
