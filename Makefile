@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 help:
 	@echo "make demo     start a desk with a sample shop"
-	@echo "make test     run the tests on real PostgreSQL, Redis and Chromium"
+	@echo "make test     run the tests on real PostgreSQL, Redis and Chromium; ARGS=--all adds the lengthy ones"
 	@echo "make lint     check style, types, import layers and migrations"
 	@echo "make lowest   test the lowest versions that pyproject.toml allows"
 	@echo "make postman  run the Postman collection against a throwaway desk (needs Node)"

@@ -1,6 +1,6 @@
 """Lengthy tests run only with --all, as in CI, or when their paths are named, so that a plain `make test` stays short.
 
-What is left covers the ledger, approvals, the processors, the API, the agents and the pages on which money is approved.
+What is left covers the ledger, approvals, the processors, the API, agents' tools and the pages that approve money.
 """
 
 import pytest
@@ -8,6 +8,7 @@ import pytest
 # Beside those marked `lengthy`, tests that need one of these fixtures or begin with one of these paths.
 FIXTURES = {"browser", "web", "worker"}
 PATHS = (
+    "tests/refunds/agent/drafters/",
     "tests/refunds/channels/",
     "tests/refunds/compliance/",
     "tests/refunds/connectors/",
