@@ -148,6 +148,8 @@ class Message(models.Model):
 
     class Meta:
         ordering = ["id"]
+        # Retention looks for old messages that it has still to erase.
+        indexes = [models.Index(fields=["created_at"], condition=~Q(text="[erased]"), name="message_not_erased")]
         constraints = [
             models.UniqueConstraint(
                 fields=["case", "external_id"], condition=~Q(external_id=""), name="message_external_id_is_unique"

@@ -65,7 +65,7 @@ def expired_cases(shop: Shop, before: datetime) -> QuerySet[Case]:
     """Whoever has still to decide, settle or make good a refund needs to read why it was asked for."""
     open_refunds = Proposal.objects.filter(erasing.UNSENT | Q(operation__state__in=RESERVING))
     return shop.cases.filter(
-        Exists(Message.objects.filter(case=OuterRef("pk")).exclude(text=erasing.ERASED)),
+        Exists(Message.objects.filter(case=OuterRef("pk"), created_at__lt=before).exclude(text=erasing.ERASED)),
         ~Exists(open_refunds.filter(order__customer=OuterRef("customer"))),
         ~Exists(erasing.orders_owed(shop).filter(customer=OuterRef("customer"))),
         last_message_at__lt=before,
@@ -77,7 +77,7 @@ def expired_customers(shop: Shop, before: datetime) -> QuerySet[Customer]:
     them, since = OuterRef("pk"), {"created_at__gte": before}
     orders = Order.objects.filter(customer=them)
     return shop.customers.filter(
-        Exists(orders),
+        Exists(orders.filter(shop=shop, placed_at__lt=before)),  # So that an index finds the few there are.
         ~Exists(orders.filter(Q(placed_at__gte=before) | Q(delivered_at__gte=before))),
         ~Exists(Case.objects.filter(customer=them, last_message_at__gte=before)),
         ~Exists(Proposal.objects.filter(order__customer=them, **since)),

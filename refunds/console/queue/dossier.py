@@ -7,8 +7,8 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, prefetch_related_objects
-from django.db.models.functions import Coalesce, JSONObject
+from django.contrib.postgres.fields import ArrayField
+from django.db.models import BigIntegerField, JSONField, OuterRef, Prefetch, QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from approvals.customer_record import CustomerRecord, Tally, orders_of
@@ -23,14 +23,34 @@ from approvals.snapshots import OrderSnapshot, load_snapshot, no_such_proposal
 from ledger.core.actors import Actor
 from ledger.core.shares import share
 from ledger.errors import Refusal
-from ledger.models import Entry, Line, Operation, Order, Payment
+from ledger.models import Line, Operation, Order, Payment
+from refunds.common import sql_pieces
 from refunds.console.base.access import ConsoleRequest, signed_in_at
 from refunds.console.queue.presence import others_looking
-from refunds.console.queue.queue_query import standing_approvals
+from refunds.console.queue.queue_query import STANDING
 from refunds.console.teamwork import panel
 
 RECENT_REFUNDS_SHOWN = 5
 _OPERATION_FACTS = ("state", "is_hand_off", "has_stray_refund")
+
+_LAST_ENTRY = """
+    SELECT COALESCE(max(e.id), 0) FROM ledger_payment p JOIN ledger_entry e ON e.payment_id = p.id
+    WHERE p.order_id = approvals_proposal.order_id
+"""
+_APPROVERS = f"ARRAY(SELECT (SELECT user_id FROM approvals_member WHERE id = a.member_id) {STANDING} ORDER BY a.id)"
+_RECENT_REFUNDS = f"""
+    to_jsonb(ARRAY(
+        SELECT jsonb_build_object(
+            'id', p.id, 'amount_minor', p.amount_minor, 'currency', p.currency, 'status', p.status,
+            'number', o.number, 'at', p.requested_at, {", ".join(f"'{name}', op.{name}" for name in _OPERATION_FACTS)}
+        )
+        FROM ledger_order o JOIN approvals_proposal p ON p.order_id = o.id
+        LEFT JOIN ledger_operation op ON op.id = p.operation_id
+        WHERE o.customer_id = ledger_order.customer_id AND o.id <> ledger_order.id
+        AND p.status NOT IN ('{Status.SUPERSEDED}', '{Status.WITHDRAWN}')
+        ORDER BY p.requested_at DESC, p.leg LIMIT {RECENT_REFUNDS_SHOWN}
+    ))
+"""
 
 
 @dataclass(frozen=True)
@@ -131,9 +151,9 @@ class Dossier:
 
     @cached_property
     def items(self) -> list[Item]:
-        items, adjusted = [], self.proposal.adjusted_before
+        items, adjusted, by_line = [], self.proposal.adjusted_before, self.proposal.goods.by_line()
         for line in self.order.lines.all():
-            if runs := [run for run in self.proposal.goods.units if run.line == line.ref and run.quantity]:
+            if runs := [run for run in by_line.get(line.ref, []) if run.quantity]:
                 discount = sum(share(line.discount_minor, of=line.quantity, units=run.numbers) for run in runs)
                 paid, quantity = sum(run.amount_minor for run in runs), sum(run.quantity for run in runs)
                 items.append(
@@ -143,7 +163,8 @@ class Dossier:
 
     @property
     def adjusted_line(self) -> Line | None:
-        return next((line for line in self.order.lines.all() if line.ref == self.proposal.goods.adjusted_line), None)
+        ref = self.proposal.goods.adjusted_line
+        return next((line for line in self.order.lines.all() if line.ref == ref), None)
 
     @property
     def adjusted_before_minor(self) -> int:
@@ -230,25 +251,15 @@ def _standing(summary: dict[str, Any]) -> Operation | Proposal:
 
 
 def _with_context(ids: list[UUID], member: Member) -> QuerySet[Any]:
-    customer = OuterRef("order__customer_id")
-    elsewhere = Proposal.objects.filter(order__customer_id=customer).exclude(order_id=OuterRef("order_id"))
-    recent = elsewhere.exclude(status__in=[Status.SUPERSEDED, Status.WITHDRAWN]).order_by("-requested_at", "leg")
-    summary = JSONObject(
-        **{name: name for name in ("id", "amount_minor", "currency", "status")},
-        number="order__number",
-        at="requested_at",
-        **{name: f"operation__{name}" for name in _OPERATION_FACTS},
-    )
-    entries = Entry.objects.filter(payment__order_id=OuterRef("order_id")).order_by("-id")
     asked = Proposal.objects.filter(pk__in=ids, shop=member.shop_id).order_by("requested_at", "leg")
     return asked.select_related(
         "order__customer", "order__freshness", "justification", "deduction_note", "note"
     ).annotate(
         # Read before the balances, so that it never stands for an entry which the page does not show.
-        seen_entry_id=Coalesce(Subquery(entries.values("id")[:1]), 0),
-        approver_ids=ArraySubquery(standing_approvals().values("member__user_id")),
+        seen_entry_id=sql_pieces.expression(_LAST_ENTRY, BigIntegerField()),
+        approver_ids=sql_pieces.expression(_APPROVERS, ArrayField(BigIntegerField())),
         lookers=others_looking(member.user_id),
-        recent_refunds=ArraySubquery(recent.values_list(summary)[:RECENT_REFUNDS_SHOWN]),
-        customers_orders=ArraySubquery(orders_of(customer)),
+        recent_refunds=sql_pieces.expression(_RECENT_REFUNDS, JSONField()),
+        customers_orders=ArraySubquery(orders_of(OuterRef("order__customer_id"))),
         **panel.of_proposals(member),
     )

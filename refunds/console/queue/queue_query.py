@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from django.db.models import BigIntegerField, F, OuterRef, QuerySet
-from django.utils import timezone
+from django.db.models import BigIntegerField, F, QuerySet
 
-from approvals.models import APPROVERS, WAITING, Approval, Flag, Member, Proposal, Role, Status
+from approvals.models import APPROVERS, WAITING, Flag, Member, Proposal, Role, Status
 from ledger.core.terms import Reason
 from refunds.common import sql_pieces
 from refunds.console.queue.presence import others_looking
@@ -14,9 +13,9 @@ from refunds.teamwork import snoozes
 
 _WAITS = f"status IN ({sql_pieces.listed(WAITING)})"
 _WAITING_LEGS = f"""FROM approvals_proposal legs WHERE legs."group" = approvals_proposal."group" AND legs.{_WAITS}"""
-_APPROVALS = """
-    SELECT FROM approvals_approval a
-    WHERE a.proposal_id = approvals_proposal.id AND a.voided_at IS NULL AND a.expires_at > %s
+# A proposal's standing approvals, as `a`.
+STANDING = """
+    FROM approvals_approval a WHERE a.proposal_id = approvals_proposal.id AND a.voided_at IS NULL AND a.expires_at > %s
 """
 _SHOWN = ("id", "group", "status", "total_minor", "currency", "reason", "flags", "risk", "requested_at")
 
@@ -31,7 +30,7 @@ def rows(member: Member, *, reason: str, show: str) -> QuerySet[Any, Any]:
         **{name: F(f"order__customer__{name}") for name in ("name", "email", "external_id", "erased_at")},
         "waiting_minor": sql_pieces.expression(f"SELECT sum(amount_minor)::bigint {_WAITING_LEGS}", BigIntegerField()),
         "is_ready": sql_pieces.expression(_ready(member)),
-        "has_approval": sql_pieces.expression(f"EXISTS ({_APPROVALS})"),
+        "has_approval": sql_pieces.expression(f"EXISTS (SELECT {STANDING})"),
         "lookers": others_looking(member.user_id),
         **panel.for_proposal_rows(member),
     }
@@ -55,11 +54,6 @@ def waiting_sql(shop_id: int) -> str:
         approvals_proposal.shop_id = {shop_id:d} AND approvals_proposal.{_WAITS}
         AND (leg = 0 OR NOT EXISTS (SELECT {_WAITING_LEGS} AND legs.leg < approvals_proposal.leg))
     """
-
-
-def standing_approvals() -> QuerySet[Approval]:
-    """For a subquery of proposals."""
-    return Approval.objects.filter(proposal=OuterRef("pk"), voided_at=None, expires_at__gt=timezone.now())
 
 
 def _waiting(member: Member, reason: str) -> str:
@@ -88,12 +82,12 @@ def _ready(member: Member) -> str:
     ready = [
         f"approvals_proposal.status = '{Status.AWAITING_APPROVAL}'",
         f"NOT {_has(Flag.BLOCKED)}",
-        f"NOT EXISTS ({_APPROVALS} AND a.member_id = {member.id:d})",
+        f"NOT EXISTS (SELECT {STANDING} AND a.member_id = {member.id:d})",
     ]
     if not member.shop.policy.solo_mode:
         ready.append(f"{member.user_id:d} <> ALL(writers)")
     if not member.has_role(Role.SUPERVISOR):
-        first_of_two = f"{_has(Flag.SECOND_PERSON)} AND NOT EXISTS ({_APPROVALS})"
+        first_of_two = f"{_has(Flag.SECOND_PERSON)} AND NOT EXISTS (SELECT {STANDING})"
         ready.append(f"(NOT {_has(Flag.SUPERVISOR)} OR {first_of_two})")
     return " AND ".join(ready)
 

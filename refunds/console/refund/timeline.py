@@ -121,7 +121,8 @@ def _proposal_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
 
 def _approval_steps(versions: Sequence[Proposal]) -> Iterator[tuple[int, Step]]:
     by_id = {each.id: each for each in versions}
-    for approval in Approval.objects.raw(_APPROVALS, [list(by_id)]):
+    approvals: Iterable[Any] = Approval.objects.raw(_APPROVALS, [list(by_id)])
+    for approval in approvals:
         proposal = by_id[approval.proposal_id]
         text = _("Approved {total}.").format(total=format_money(proposal.total_minor, proposal.currency))
         solo = _("In solo mode: a fresh sign-in stood in for the second person.") if approval.solo else ""
