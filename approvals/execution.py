@@ -19,7 +19,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from approvals.guard import deferrals, preflight
+from approvals.guard import deferrals, preflight, recall_holds
 from approvals.guard.checks import objection_to, why_not_now
 from approvals.guard.preflight import Read
 from approvals.models import APPROVERS, Member, Proposal, Status
@@ -228,6 +228,8 @@ def _check_switch_and_preflight(
     """G6: the switch is read after every other lock, and cannot go off until this transaction ends."""
     try:
         is_on = switch.stays_on(proposal.shop_id, *also)
+        if why := recall_holds.hold(snapshot, proposal):
+            return NotAdmitted(why)
     except Unverified as refusal:
         return _hold(snapshot, proposal, deferrals.unverified(refusal.message))
     if delay := read.reason_to_wait(proposal) if is_on else deferrals.switched_off():

@@ -15,6 +15,7 @@ from approvals.policy import signatures
 from approvals.policy.rules import assess
 from approvals.proposals import lifecycle
 from approvals.proposals.review import refresh_flags
+from approvals.recalls import controls as recalls
 from approvals.snapshots import OrderSnapshot, lock_snapshot
 from ledger.accounts import restores, switch
 from ledger.books.locking import LockedOrder
@@ -56,6 +57,7 @@ def distrust(*, actor: Actor) -> Distrusted:
     reason = _("The database was restored from a backup. Refunds stay off until it is reconciled, after {until}.")
     # First, since it begins the era that the new operation ids must name.
     switch.hold_off(until=until, actor=actor, reason=reason.format(until=f"{until:%Y-%m-%d %H:%M %Z}"))
+    recalls.withdraw_after_a_restore(actor=actor, reason=_REASON)
     unknown = reissued = 0
     for order_id in _orders_of(_open_proposals()):
         snapshot = lock_snapshot(order_id)

@@ -3,10 +3,11 @@
 from django.db import transaction
 from django.db.models import Q
 
-from approvals.models import WAITING, Member, Status, User
+from approvals.models import STOPPED_RECALL, WAITING, Member, Status, User
 from approvals.policy import signatures
 from approvals.proposals import lifecycle
 from approvals.proposals.review import refresh_flags
+from approvals.recalls import controls as recalls
 from approvals.snapshots import lock_snapshot
 from ledger.core.actors import WORKER, Actor
 from ledger.core.states import State
@@ -21,7 +22,10 @@ def end_sign_ins(user: User) -> None:
 
 def void_unsent_approvals(member: Member, *, actor: Actor, reason: str, explanation: str) -> None:
     """Call it after the change that ended their authority has committed. Until it has run, the guard refuses them."""
+    recalls.withdraw_those_approved_by(member, actor=actor, reason=reason)
     standing = member.approvals.filter(voided_at=None, proposal__status__in=[*WAITING, Status.APPROVED])
+    # The guard now refuses those, and their recall's worker withdraws them.
+    standing = standing.exclude(proposal__recall__state__in=STOPPED_RECALL, proposal__supersedes=None)
     unsent = standing.filter(Q(proposal__operation__state=None) | Q(proposal__operation__state=State.RESERVED))
     for order_id, proposal_id in list(unsent.values_list("proposal__order_id", "proposal_id")):
         with transaction.atomic():

@@ -9,7 +9,7 @@ from datetime import datetime
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.guard import deferrals
+from approvals.guard import deferrals, recall_holds
 from approvals.guard.checks import why_not_now
 from approvals.guard.deferrals import Delay
 from approvals.models import Proposal, Status
@@ -107,6 +107,8 @@ def _reason_not_to_ask(proposal: Proposal) -> Delay | None:
     """The guard still runs, and acts on the cause. Should that have gone by then, the refund waits its turn."""
     if not switch.is_on(proposal.shop_id):
         return deferrals.switched_off()
+    if recall_holds.seems_held(proposal):
+        return deferrals.busy()
     return deferrals.busy() if why_not_now(proposal, State.RESERVED) else _wrong_mode(proposal.payment.account)
 
 

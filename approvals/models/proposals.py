@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models.credentials import Credential
 from approvals.models.members import Member
+from approvals.models.recalls import Recall
 from ledger.books import line_prices
 from ledger.core.actors import Actor, ActorKind
 from ledger.core.states import RELEASED, State
@@ -50,6 +51,8 @@ class Proposal(models.Model):
     group = models.UUIDField(db_index=True)
     leg = models.PositiveSmallIntegerField(default=0)
     supersedes = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    # Edits and new tries keep it, so that the recall's page can follow them. See `is_batched`.
+    recall = models.ForeignKey(Recall, models.PROTECT, null=True, related_name="+", db_index=False)
 
     shop = models.ForeignKey(Shop, models.PROTECT, related_name="proposals", db_index=False)
     order = models.ForeignKey(Order, models.PROTECT, related_name="proposals")
@@ -110,6 +113,7 @@ class Proposal(models.Model):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="proposal_due"),
             models.Index(fields=["shop", "requested_at", "id"], condition=Q(status__in=WAITING), name="proposal_queue"),
             models.Index(fields=["shop", "created_at", "id"], name="proposal_by_age"),
+            models.Index(fields=["recall", "order"], condition=Q(recall__isnull=False), name="proposal_by_recall"),
             models.Index(
                 fields=["shop", "status", "created_at", "id"],
                 condition=~Q(status=Status.APPROVED),
@@ -126,7 +130,7 @@ class Proposal(models.Model):
             triggers.fixed(
                 *("shop_id", "order_id", "payment_id", "operation_id", "goods_json", "deduction_minor"),
                 *("amount_minor", "total_minor", "currency", "reason", "fingerprint", "terms_digest", "writers"),
-                *("terms_version", "shop_terms_json", "is_store_credit"),
+                *("terms_version", "shop_terms_json", "is_store_credit", "recall_id"),
             ),
             triggers.recorded("approvals_proposal", "status"),
         ]
@@ -142,6 +146,11 @@ class Proposal(models.Model):
     @property
     def goods(self) -> Goods:
         return Goods.from_json(self.goods_json)
+
+    @property
+    def is_batched(self) -> bool:
+        """It rests on the approval of a recall's list. A later version is approved by itself, like any other."""
+        return self.recall_id is not None and self.supersedes_id is None
 
     @property
     def is_named_amount(self) -> bool:

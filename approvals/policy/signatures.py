@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals import passkeys
-from approvals.models import APPROVERS, Approval, CredentialKind, Member, Policy, Proposal, Role
+from approvals.models import APPROVERS, Approval, CredentialKind, Member, Policy, Proposal, RecallApproval, Role
 from approvals.policy.authority import is_solo
 from approvals.policy.rules import Assessment
 from ledger.core import signing
@@ -118,7 +118,7 @@ def shortfall(approvals: Sequence[Approval], proposal: Proposal, assessment: Ass
     return ""
 
 
-def has_second_factor(approval: Approval, policy: Policy) -> bool:
+def has_second_factor(approval: Approval | RecallApproval, policy: Policy) -> bool:
     return approval.assertion is not None if policy.passkeys_only else approval.credential_id is not None
 
 

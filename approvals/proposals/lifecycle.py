@@ -1,5 +1,6 @@
 """Every change of a proposal's status goes through here."""
 
+from collections.abc import Sequence
 from copy import copy
 from datetime import datetime
 from typing import Any
@@ -18,7 +19,7 @@ from ledger.books import claims, exceptions
 from ledger.books.counting import questions
 from ledger.books.counting.matching import count
 from ledger.books.locking import LockedOrder
-from ledger.books.outbox import announce
+from ledger.books.outbox import announce, announce_all
 from ledger.books.transitions import move
 from ledger.core.actors import Actor
 from ledger.core.states import State
@@ -46,11 +47,22 @@ def open_proposals(snapshot: LockedSnapshot, legs: list[Proposal], *, actor: Act
         history.save(leg, actor=actor, reason=reason)
     operation_ids = [leg.terms().operation_id for leg in legs]
     claims.claim(snapshot.order, legs[0].goods, group=legs[0].group, operation_ids=operation_ids, actor=actor)
-    snapshot.proposals += legs
-    if any(payment.opening_minor for payment in snapshot.order.payments.all()):
-        # Whether two reports are one refund did not matter while nobody asked for more.
-        questions.follow(snapshot.order, count(snapshot.order), actor=actor)
+    _follow_opening(snapshot, legs, actor)
     announce("proposal.proposed", shop_id=legs[0].shop_id, subject_id=legs[0].id)
+
+
+def open_many(requests: Sequence[tuple[LockedSnapshot, list[Proposal]]], *, actor: Actor, reason: str) -> None:
+    """`open_proposals` on many orders of one shop, for first versions that have their status and digest."""
+    history.create_all([leg for _snapshot, legs in requests for leg in legs], actor=actor, reason=reason)
+    wanted = (
+        (snapshot.order, legs[0].goods, legs[0].group, [leg.terms().operation_id for leg in legs])
+        for snapshot, legs in requests
+    )
+    claims.claim_all(wanted, actor=actor)
+    for snapshot, legs in requests:
+        _follow_opening(snapshot, legs, actor)
+    firsts = [legs[0] for _snapshot, legs in requests]
+    announce_all("proposal.proposed", shop_id=firsts[0].shop_id, subject_ids=[each.id for each in firsts])
 
 
 def waiting_status(snapshot: OrderSnapshot, legs: list[Proposal]) -> Status:
@@ -97,8 +109,16 @@ def void(order: LockedOrder, proposal: Proposal, why: str, *, actor: Actor) -> N
 
 
 def send_back(snapshot: LockedSnapshot, proposal: Proposal, *, explanation: str, actor: Actor) -> None:
-    """The approval no longer holds, and nothing is with the processor. Staff decide again."""
-    if proposal.operation_or_none or in_shop.what_changed(snapshot.order, proposal):
+    """The approval no longer holds, and nothing is with the processor. Staff decide again.
+
+    What ends one approval of a recall may end ten thousand, so those are withdrawn, and its page lists them.
+    """
+    legs = snapshot.legs(proposal.group)
+    if all(leg.is_batched and leg.is_unsent for leg in legs):
+        for leg in legs:
+            void(snapshot.order, leg, explanation, actor=actor)
+        return
+    if proposal.is_batched or proposal.operation_or_none or in_shop.what_changed(snapshot.order, proposal):
         reissue(snapshot, proposal, explanation=explanation, actor=actor)
         return
     _drop_authority(snapshot.order, proposal, actor, "Sent back to staff")
@@ -126,6 +146,13 @@ def reissue(snapshot: LockedSnapshot, proposal: Proposal, *, explanation: str, a
     open_proposals(snapshot, [successor], actor=actor, reason="Reissued")
     end(snapshot.order, proposal, Status.SUPERSEDED, actor=actor, reason="Reissued", explanation=explanation)
     return successor
+
+
+def _follow_opening(snapshot: LockedSnapshot, legs: list[Proposal], actor: Actor) -> None:
+    snapshot.proposals += legs
+    if any(payment.opening_minor for payment in snapshot.order.payments.all()):
+        # Whether two reports are one refund did not matter while nobody asked for more.
+        questions.follow(snapshot.order, count(snapshot.order), actor=actor)
 
 
 def _was_paid_unrecorded(proposal: Proposal) -> bool:

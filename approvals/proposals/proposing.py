@@ -1,6 +1,7 @@
 """Quoting, proposing and editing a refund. The server computes the amount and chooses the destination."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -18,7 +19,7 @@ from approvals.policy.rules import assess
 from approvals.proposals import editing, lifecycle, placing, repeats, shop_quotes
 from approvals.proposals.review import Review, refresh_flags, review
 from approvals.snapshots import LockedSnapshot, OrderSnapshot, load_snapshot, lock_snapshot
-from ledger.accounts.restores import new_operation_id
+from ledger.accounts.restores import new_operation_ids
 from ledger.books import claims, exceptions, quotes
 from ledger.books.quotes import Wanted
 from ledger.core import terms, tracing
@@ -68,7 +69,7 @@ def quote(
     found = placing.look_up(snapshot, request, wanted, old, request_id, is_person, deliberate_repeat)
     if found.existing:
         return Quote(review(snapshot, found.existing), is_repeat=True)
-    legs = _draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
+    legs = draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
     for leg in legs:
         leg.writers = editing.writers(legs, old, actor) if actor else []
     return Quote(review(snapshot, legs), is_repeat=False)
@@ -129,7 +130,7 @@ def propose_as_read(
             "If these are other units, propose it again."
         )
         raise Conflict("paid_meanwhile", sentence)
-    legs = _draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
+    legs = draft(snapshot, request, wanted, old, found, payment_id, deliberate_repeat)
     if refusal := assess(snapshot, legs).first(Answer.REFUSE):
         raise Conflict("policy_refused", "{sentence}", sentence=refusal.sentence, rule=refusal.rule)
     _store(snapshot, legs, old, request, actor, justification)
@@ -186,17 +187,25 @@ def _wanted(snapshot: OrderSnapshot, request: RefundRequest, old: list[Proposal]
     )
 
 
-def _draft(
+def taken_on(snapshot: OrderSnapshot, *, ignoring_group: UUID | None = None) -> claims.Taken:
+    """Only a proposal claims anything, so an order that never had one costs no query."""
+    return claims.taken_on(snapshot.order, ignoring_group=ignoring_group) if snapshot.proposals else claims.Taken()
+
+
+def draft(
     snapshot: OrderSnapshot,
     request: RefundRequest,
     wanted: Wanted,
     old: list[Proposal],
     found: placing.Found,
-    payment_id: int | None,
-    deliberate_repeat: bool,
+    payment_id: int | None = None,
+    deliberate_repeat: bool = False,
+    *,
+    operation_ids: Iterator[UUID] | None = None,
 ) -> list[Proposal]:
+    """Unsaved proposals for what is wanted, priced and shared among the payments."""
     order, group, previous = snapshot.order, found.group, old[0] if old else None
-    price = quotes.price(order, wanted, claims.taken_on(order, ignoring_group=group))
+    price = quotes.price(order, wanted, taken_on(snapshot, ignoring_group=group))
     # An edit frees what its earlier version had reserved, so it is priced on copies that show as much.
     payments = quotes.as_if_released(
         order, [leg.operation_or_none for leg in old if leg.operation_or_none and leg.is_unsent]
@@ -232,8 +241,10 @@ def _draft(
     if previous:
         shared |= {"supersedes": previous, "requested_at": previous.requested_at, "is_escalated": previous.is_escalated}
         shared["note_id"] = previous.note_id if previous.is_escalated else None  # The question for the supervisor.
+        shared["recall_id"] = previous.recall_id
+    operation_ids = operation_ids or new_operation_ids()
     legs = [
-        Proposal(leg=leg, payment=payment, amount_minor=amount_minor, operation_id=new_operation_id(), **shared)
+        Proposal(leg=leg, payment=payment, amount_minor=amount_minor, operation_id=next(operation_ids), **shared)
         for leg, (payment, amount_minor) in enumerate(shares)
     ]
     for leg in legs:

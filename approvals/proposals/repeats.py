@@ -137,6 +137,8 @@ def return_taken_up_by(snapshot: OrderSnapshot, proposal: Proposal) -> Return | 
 
 
 def _matches(snapshot: OrderSnapshot, proposal: Proposal, wanted: Wanted) -> bool:
+    if proposal.recall_id and proposal.status != Status.SUPERSEDED and _covers(proposal, wanted):
+        return True  # The customer cannot know how a recall put it, so asking for any of it is asking for it.
     # A request that names no return may be about any, so leaving the reference out gains nothing.
     return_ref = wanted.return_ref or proposal.goods.return_ref
     if wanted.return_ref and (parcel := return_taken_up_by(snapshot, proposal)) and parcel.ref == wanted.return_ref:
@@ -155,3 +157,12 @@ def _matches(snapshot: OrderSnapshot, proposal: Proposal, wanted: Wanted) -> boo
 
 def _are_for_other_goods(one: Goods, other: Goods) -> bool:
     return one.adjusted_line != other.adjusted_line if one.adjustment else not one.overlaps(other)
+
+
+def _covers(proposal: Proposal, wanted: Wanted) -> bool:
+    if wanted.bare_minor is not None:
+        return wanted.bare_minor == proposal.total_minor
+    goods = proposal.goods
+    has_units = all(quantity <= goods.quantities().get(ref, 0) for ref, quantity in wanted.quantities.items())
+    has_shipping = bool(goods.shipping_minor) or not wanted.shipping
+    return bool(wanted.quantities or wanted.shipping) and has_units and has_shipping

@@ -1,7 +1,7 @@
 """Which units, shipping and returns are spoken for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import chain
 from typing import Any
@@ -93,16 +93,13 @@ def claim(order: LockedOrder, goods: Goods, *, group: UUID, operation_ids: Seque
         for each in existing:
             history.change(each, actor=actor, reason="Holder added", holders=[*each.holders, *operation_ids])
         return
-    lines = {line.ref: line for line in order.lines.all()}
-    wanted: list[dict[str, Any]] = [asdict(run) | {"line": lines[run.line]} for run in goods.units]
-    if goods.shipping_minor:
-        wanted.append({"shipping": True})
-    if goods.return_ref:
-        wanted.append({"return_ref": goods.return_ref})
-    for what in wanted:
-        history.save(
-            Claim(order=order, group=group, holders=list(operation_ids), **what), actor=actor, reason="Claimed"
-        )
+    for each in _unsaved(order, goods, group, operation_ids):
+        history.save(each, actor=actor, reason="Claimed")
+
+
+def claim_all(wanted: Iterable[tuple[LockedOrder, Goods, UUID, Sequence[UUID]]], *, actor: Actor) -> None:
+    """For groups that hold nothing yet. Each comes after its order and goods, and before its operations' ids."""
+    history.create_all([each for claimed in wanted for each in _unsaved(*claimed)], actor=actor, reason="Claimed")
 
 
 def let_go(order: LockedOrder, *, group: UUID, operation_id: UUID, actor: Actor) -> None:
@@ -126,3 +123,13 @@ def _may_be_called_off(order: Order, operation_ids: Collection[UUID]) -> set[UUI
     # After a restore, a refund can have left with no operation.
     outside = OutsideRefund.objects.filter(payment__order=order, origin=Origin.ELSEWHERE, is_live=True)
     return set(operation_ids) - set(sent.union(outside.order_by().values_list("operation_id", flat=True)))
+
+
+def _unsaved(order: LockedOrder, goods: Goods, group: UUID, operation_ids: Sequence[UUID]) -> list[Claim]:
+    lines = {line.ref: line for line in order.lines.all()}
+    wanted: list[dict[str, Any]] = [asdict(run) | {"line": lines[run.line]} for run in goods.units]
+    if goods.shipping_minor:
+        wanted.append({"shipping": True})
+    if goods.return_ref:
+        wanted.append({"return_ref": goods.return_ref})
+    return [Claim(order=order, group=group, holders=list(operation_ids), **what) for what in wanted]

@@ -9,7 +9,7 @@ QUEUES = {
     "processors": ["ledger.*", "syncing.*", "write_back.*", "closing.*", "statements.*"],
     "notices": ["notices.*", "channels.*", "cases.*", "audit.*", "privacy.*"],
     "drafting": ["agent.*"],
-    "imports": ["imports.*"],
+    "imports": ["imports.*", "recalls.*"],
     "sweep": ["desk.*"],
 }
 

@@ -31,6 +31,7 @@ _SECONDS = {
     "privacy.erase_stragglers": 600,
     "privacy.apply_retention": 1800,
     "imports.catch_up": 30,
+    "recalls.catch_up": 30,
     "notices.find_overdue": 120,
     "notices.tidy": 600,
     "channels.tidy": 3600,

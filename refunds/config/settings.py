@@ -90,6 +90,7 @@ INSTALLED_APPS = [
     "refunds.orders.imports",
     "refunds.orders.syncing",
     "refunds.orders.write_back",
+    "refunds.recalls",
     "refunds.teamwork",
 ]
 

@@ -110,5 +110,6 @@ urlpatterns = [
     path("audit/evidence/<uuid:proposal_id>/", auditing.refund_evidence, name="refund_evidence"),
     path("customers/<int:customer_id>/export/", customer_data.export, name="export_customer"),
     path("customers/<int:customer_id>/erase/", customer_data.erase, name="erase_customer"),
+    path("recalls/", include("refunds.console.recalls.urls")),
     path("", include("refunds.console.settings.urls")),
 ]

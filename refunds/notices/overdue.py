@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Count, Min
+from django.db.models import Count, Min, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from approvals.models import Status
+from approvals.models import RecallState, Status
 from ledger.core.money import format_money
 from ledger.models import Shop
 from refunds.teamwork import snoozes, targets
@@ -18,6 +18,8 @@ from refunds.teamwork import snoozes, targets
 LAPSE_WARNING = timedelta(hours=12)
 # A refund that was approved less long ago is only on its way.
 _HELD_FOR = timedelta(minutes=30)
+_PAUSE_WARNING = timedelta(hours=2)
+_LAPSE_IS_NEWS = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ def overdue_in(shop: Shop) -> Iterator[Overdue]:
     """Whatever is snoozed is left out until it comes back."""
     policy = shop.policy
     yield from _lapsing_approvals(shop)
+    yield from _recalls(shop)
     hand_offs = shop.operations.filter(targets.unclaimed_hand_offs(policy)).order_by("created_at")
     for pk, minor, currency, number in hand_offs.values_list("id", "amount_minor", "currency", "order__number"):
         what, amount = _("Nobody has claimed this hand-off"), format_money(minor, currency, shop.locale)
@@ -66,3 +69,14 @@ def _lapsing_approvals(shop: Shop) -> Iterator[Overdue]:
             count,
         ).format(count=count, hours=LAPSE_WARNING // timedelta(hours=1))
         yield Overdue(f"lapsing:{found['first'].astimezone(shop.zone):%Y%m%d}", what, "/refunds/")
+
+
+def _recalls(shop: Shop) -> Iterator[Overdue]:
+    """A line for each recall, since the refunds that it did not send are in no queue."""
+    now = timezone.now()
+    has_lapsed = Q(state=RecallState.LAPSED, approval_expires_at__gt=now - _LAPSE_IS_NEWS)
+    is_forgotten = Q(state=RecallState.PAUSED, approval_expires_at__lt=now + _PAUSE_WARNING)
+    for pk, state in shop.recalls.filter(has_lapsed | is_forgotten).values_list("id", "state"):
+        lapsed = _("A recall’s approvals ran out before all its refunds were sent")
+        what = lapsed if state == RecallState.LAPSED else _("A recall is paused, and its approvals run out soon")
+        yield Overdue(f"recall:{pk}:{state}", what, f"/recalls/{pk}/")

@@ -15,6 +15,7 @@ import refunds.compliance.audit.tasks
 import refunds.notices.tasks
 import refunds.orders.syncing.tasks
 import refunds.orders.write_back.tasks
+import refunds.recalls.tasks
 from ledger.accounts import restores
 from ledger.db.due_work import SWEEP_BATCH, enqueue
 from refunds.access.identity.session_store import SessionStore
@@ -28,6 +29,7 @@ SOURCES: dict[str, Callable[[], Iterator[tuple[str, str | int]]]] = {
     "processors": lambda: chain(
         ledger.tasks.due(), refunds.orders.syncing.tasks.due(), refunds.orders.write_back.tasks.due()
     ),
+    "imports": refunds.recalls.tasks.due,
     "drafting": refunds.agent.tasks.due,
     "notices": lambda: chain(
         refunds.notices.tasks.due(),

@@ -10,7 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.models import Credential, Member, User
+from approvals.models import Credential, Member, Recall, RecallState, User
 from ledger.accounts import switch
 from ledger.core import signing
 from ledger.core.actors import Actor
@@ -130,6 +130,7 @@ def _without_power(model: type[Authority]) -> Remedy | None:
         Member: Remedy({"roles": [], "runs_installation": False}, _("It now has no roles. Invite the person again.")),
         Credential: Remedy({"removed_at": timezone.now()}, _("It is removed. Run refund-desk reset_factors.")),
         Caller: Remedy({"is_paused": True, "oauth_subject": ""}, _("It is paused. Check it before you resume it.")),
+        Recall: Remedy({"state": RecallState.WITHDRAWN}, _("It is withdrawn. Draft it again.")),
         Caps: Remedy({"count_per_day": 0}, _("The account now sends nothing by itself. Set its caps again.")),
     }
     return remedies.get(model)

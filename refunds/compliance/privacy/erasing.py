@@ -9,7 +9,7 @@ from django.db.models.functions import Concat
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.models import WAITING, Proposal, Role, Status
+from approvals.models import WAITING, Proposal, Recall, RecallOrder, Role, Status
 from approvals.policy.authority import require_of_person
 from ledger.books import locking
 from ledger.core.actors import Actor
@@ -27,6 +27,7 @@ from refunds.finance.closing.owed import debts_of
 from refunds.finance.statements import uploads as statement_files
 from refunds.notices.models import Delivery, Receipt
 from refunds.orders.imports import uploads as order_files
+from refunds.recalls import uploads as recall_files
 from refunds.teamwork.models import InternalNote
 
 ERASED = "[erased]"
@@ -49,6 +50,7 @@ def erase_customer(customer: Customer, *, actor: Actor, cause: str = Erasure.Cau
             erase_customer(case.customer, actor=actor, cause=cause)
     erased.remember(customer)
     _erase_from_the_shops_notes(customer)
+    _erase_from_recalls(customer)
     details = {"external_id": "", "email": "", "name": "", "locale": ""}
     history.change(customer, actor=actor, reason="Erased", erased_at=customer.erased_at or timezone.now(), **details)
     for order_id in customer.orders.filter(source_facts__parcels__0__isnull=False).values_list("id", flat=True):
@@ -140,6 +142,7 @@ def _finish(erasure: Erasure) -> None:
     # Files cannot be searched, and go within a day in any case, which is soon enough for a period of years.
     if erasure.cause == Erasure.Cause.REQUEST:
         order_files.discard_older(erasure.customer.shop_id, erasure.created_at)
+        recall_files.discard_older(erasure.customer.shop_id, erasure.created_at)
         statement_files.discard_older(erasure.customer.shop_id, erasure.created_at)
 
 
@@ -159,9 +162,17 @@ def _erase_words(customer: Customer) -> None:
 
 
 def _erase_from_the_shops_notes(customer: Customer) -> None:
-    """The switch's reasons and the notes on sign-offs belong to no customer, and so may name any."""
+    """The switch's reasons, the notes on sign-offs and recalls' names belong to no customer, and so may name any."""
     reasons = Switch.history.filter(Q(shop_id=customer.shop_id) | Q(shop_id=None)).values("note_id")
     sign_offs = SignOff.objects.filter(shop_id=customer.shop_id).values("note_id")
-    for note in Note.objects.filter(Q(id__in=reasons) | Q(id__in=sign_offs)):
+    titles = Recall.objects.filter(shop_id=customer.shop_id).values("title_id")
+    for note in Note.objects.filter(Q(id__in=reasons) | Q(id__in=sign_offs) | Q(id__in=titles)):
         if (text := erased.without_mentions(note.text, customer.email, customer.name, instead=ERASED)) != note.text:
             Note.objects.filter(pk=note.pk).update(text=text)
+
+
+def _erase_from_recalls(customer: Customer) -> None:
+    """A list may have held addresses or names where the order numbers should be."""
+    unknown = RecallOrder.objects.filter(recall__shop=customer.shop_id, order=None)
+    for detail in filter(None, (customer.email, customer.name)):
+        unknown.filter(number__icontains=detail).update(number=ERASED)

@@ -6,7 +6,7 @@ from django.db.models import OuterRef, Subquery, UUIDField
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models import Approval, CredentialKind, Proposal, Status, User
+from approvals.models import Approval, CredentialKind, Proposal, Recall, RecallState, Status, User
 from ledger import models as books
 from ledger.core.doubts import Doubt
 from ledger.core.states import State
@@ -70,6 +70,7 @@ KINDS = [
             "deduction_note": Column(_("Reason for the deduction"), via="deduction_note__text"),
             "justification": Column(_("Author’s note (unverified)"), via="justification__text"),
             "is_computed": Column(_("Computed from the order")),
+            "recall": Column(_("Recall"), via="recall__title__text"),
             "is_deliberate_repeat": Column(_("Deliberate repeat")),
             "parcel_received_at": Column(_("Parcel received")),
             "is_escalated": Column(_("Supervisor asked")),
@@ -93,6 +94,27 @@ KINDS = [
             "voided_at": Column(_("Voided")),
         },
         **_of_order("proposal__order", page=("console:refund", "proposal")),
+    ),
+    Kind(
+        "recall",
+        _("Recall"),
+        Recall,
+        {
+            "state": Column(_("State"), values.choice(RecallState)),
+            "items": Column(_("Items")),
+            "placed_from": Column(_("Placed from")),
+            "placed_until": Column(_("Placed until")),
+            "is_whole_order": Column(_("Whole orders")),
+            "reason": Column(_("Reason"), values.choice(Reason)),
+            "count": Column(_("Orders")),
+            "totals_minor": Column(_("Total"), values.by_currency),
+            "supervised_count": Column(_("Refunds that need a supervisor")),
+            "unshipped_count": Column(_("Shipments to stop")),
+            "explanation": Column(_("The desk’s explanation")),
+            "approval_expires_at": Column(_("Approval holds until")),
+        },
+        names=("title__text",),
+        page=("console:recall", "id"),
     ),
     Kind(
         "refund",

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from approvals.models import APPROVERS, Role
+from approvals.models import APPROVERS, RecallState, Role
 from ledger.core.states import State
 from ledger.models import MANUAL, Mode, Shop
 from refunds.common import sql_pieces
@@ -23,6 +23,7 @@ _SECTIONS = {
     "/audit/": "close",
     "/queue/": "queue",
     "/proposals/": "queue",
+    "/recalls/": "refunds",
     "/cases/": "inbox",
     "/customers/": "orders",
     "/books/": "close",
@@ -57,7 +58,7 @@ def navigation_for(request: Any) -> Navigation:
 
 def _read(request: ConsoleRequest) -> Navigation:
     is_off, has_test, has_live, no_worker, no_scheduler, *numbers = _facts_and_counts(request.shop)
-    counts = dict(zip(("queue", "inbox", "hand_offs", "exceptions"), numbers, strict=True))
+    counts = dict(zip(("queue", "inbox", "hand_offs", "exceptions", "recalls"), numbers, strict=True))
     section = next((name for prefix, name in _SECTIONS.items() if request.path.startswith(prefix)), None)
     links = []
     for name, label, roles in _sections():
@@ -89,7 +90,8 @@ def _facts_and_counts(shop: Shop) -> tuple[Any, ...]:
              WHERE {ours} AND waiting_since IS NOT NULL AND id NOT IN ({snoozes.cases_sql(shop.id)})),
             (SELECT count(*) FROM ledger_operation
              WHERE {ours} AND is_hand_off AND state IN ('{State.RESERVED}', '{State.SENDING}')),
-            (SELECT count(*) FROM ledger_refundexception WHERE {ours} AND resolved_at IS NULL)
+            (SELECT count(*) FROM ledger_refundexception WHERE {ours} AND resolved_at IS NULL),
+            (SELECT count(*) FROM approvals_recall WHERE {ours} AND state = '{RecallState.READY}')
         """
     )
 

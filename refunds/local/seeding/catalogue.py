@@ -21,6 +21,8 @@ PRODUCTS = {
     "clock": ("Wall clock", "CLK-01", 5200),
     "skillet": ("Cast iron skillet", "SKL-02", 4800),
 }
+# Bought only in the orders of the demo's recall.
+RECALLED = {"light": ("Night light", "NLT-03", 2400)}
 CUSTOMERS = [
     *("Adaeze Okafor", "Lukas Meyer", "Keiko Sato", "Maya Thompson", "Daniel Ortiz", "Hannah Lindqvist"),
     *("Omar Haddad", "Chloé Martin", "Ravi Iyer", "Nora Walsh", "Mateo Silva", "Ingrid Berg", "Jamal Carter"),
@@ -49,7 +51,7 @@ def order_data(
     name, level = CUSTOMERS[customer], _PRICE_LEVELS[currency]
     lines: list[dict[str, Any]] = []
     for key, quantity in basket.items():
-        product, sku, price = PRODUCTS[key]
+        product, sku, price = (PRODUCTS | RECALLED)[key]
         total = price * level // 100 * quantity
         tax = total * _TAX_PERCENT // (100 + _TAX_PERCENT)
         lines.append(

@@ -14,6 +14,7 @@ from approvals.decisions import deciding
 from approvals.models import Proposal
 from approvals.proposals import proposing
 from approvals.proposals.order_updates import put_order
+from approvals.recalls import drafting, working
 from ledger.accounts import caps
 from ledger.core.inputs import OrderData, RefundRequest
 from ledger.db import history
@@ -57,6 +58,7 @@ def fill(demo: DemoShop) -> None:
             trade.last_week()
             trade.troubles(demo.sandbox)
         trade.queue()
+        trade.recall()
         if demo.sandbox:
             trade.at_shopify()
             keep_books(demo, demo.sandbox)
@@ -114,6 +116,18 @@ class _Trade:
         for customer in range(0, len(CUSTOMERS), 2):  # Orders with no refund yet, to try things on.
             items = self.random.sample(sorted(set(PRODUCTS) - {"chair"}), 3)
             self.order(customer, {item: self.random.choice([1, 1, 2]) for item in items}, days_ago=2)
+
+    def recall(self) -> None:
+        """It is previewed, and waits for two people. One of its orders was refunded at the processor."""
+        for customer in range(15, len(CUSTOMERS)):
+            basket = {"light": self.random.choice([1, 1, 2]), "vase": 1}
+            order = self.order(customer, basket, currency="EUR" if customer % 4 == 0 else "USD", days_ago=9)
+        if self.demo.sandbox:
+            payment = order.payments.get()
+            self.demo.sandbox.refund_elsewhere(payment.reference, payment.captured_minor)
+            lookups.read_payment(payment)
+        choice = drafting.Choice("Night light: the plug overheats", items=["NLT-03"])
+        working.work_on(drafting.draft(member=self.demo.members["supervisor"], choice=choice).id)
 
     def at_shopify(self) -> None:
         orders = {each.number: each for each in Order.objects.filter(source=open_store(self.demo.shop))}

@@ -8,6 +8,7 @@ from django.test import Client
 from django.utils import timezone
 
 from approvals.admin import membership
+from approvals.recalls.drafting import Choice
 from refunds.access.invitations import inviting
 from refunds.cases.models import Message, Photo
 from refunds.finance.statements.importing import AS_THE_FILE_SAYS
@@ -15,7 +16,9 @@ from refunds.finance.statements.models import CallLog, Statement, Upload
 from refunds.notices import endpoints
 from refunds.orders.imports import uploads
 from refunds.orders.imports.layouts import plain
+from refunds.recalls import uploads as recall_files
 from refunds.teamwork.saved_replies import save_reply
+from tests.approvals.recalls.scene import preview
 from tests.refunds.channels.scene import link_to_slack
 from tests.refunds.console import mishaps
 from tests.support.api import Api, Keyed
@@ -100,6 +103,7 @@ def _channels(world, case_id):
 def _files(world):
     """Mostly bare rows, since only who may open them is asked."""
     now, shop, file = timezone.now(), world.shop, {"file_name": "march.csv"}
+    lamps = Choice("Lamps", ["Desk lamp"])
     brought = {"shop": shop, **file, **world.finance.actor.columns()}
     upload = {
         "account": world.manual,
@@ -112,6 +116,8 @@ def _files(world):
         "import_id": uploads.start(
             member=world.finance, file=SimpleUploadedFile("orders.csv", plain.TEMPLATE.encode())
         ).id,
+        "list_id": recall_files.start(member=world.supervisor, choice=lamps, content=b"", options=AS_THE_FILE_SAYS).id,
+        "recall_id": preview(world, items=lamps.items, numbers=[world.order().number]).id,
         "upload_id": Upload.objects.create(**upload).id,
         "statement_id": Statement.objects.create(
             account=world.manual, layout="stripe_balance", first_at=now, last_at=now, **brought

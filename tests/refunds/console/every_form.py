@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from approvals.admin import controls, membership
 from approvals.manual import exception_desk, hand_offs
+from approvals.recalls.controls import pause
 from ledger.accounts import configuring
 from ledger.books.counting import matching
 from ledger.core.actors import WORKER
@@ -18,6 +19,7 @@ from refunds.cases import intake
 from refunds.cases.inputs import NewCase
 from refunds.finance.statements import uploads
 from refunds.finance.statements.importing import AS_THE_FILE_SAYS
+from tests.approvals.recalls import scene as recalls
 from tests.refunds.access.devices import code_of, give_app
 from tests.refunds.channels.scene import Channels
 from tests.refunds.console import mishaps
@@ -63,6 +65,17 @@ def _attach(world):
     data = NewCase(customer_email="stranger@example.com", message="It broke.", keep_unmatched=True)
     case = intake.open_case(shop=world.shop, data=data, actor=SHOP_SYSTEM)[0]
     return Form("staff", {"customer": world.order().customer_id}, case_id=case.id)
+
+
+def _recall_page(world, who="supervisor", *, is_paused=False, is_approved=True):
+    """Its list also has an order that it leaves out."""
+    world.propose(asked := recalls.lamp_order(world))
+    recall = recalls.preview(world, [recalls.lamp_order(world).number, asked.number])
+    if is_approved:
+        recalls.approve_twice(world, recall)
+    if is_paused:
+        pause(recall_id=recall.id, member=world.staff)
+    return Form(who, page=f"/recalls/{recall.id}/", recall_id=recall.id)
 
 
 def _dispute_won(world):
@@ -233,6 +246,14 @@ _AS_IT_IS = [
 ]
 
 FORMS = {
+    "/recalls/new/": Form(
+        "supervisor", {"title": "Lamps", "items": "Desk lamp", "extent": "items", "reason": "damaged"}
+    ),
+    "/recalls/<recall_id>/approve/": lambda world: _recall_page(world, "staff", is_approved=False),
+    "/recalls/<recall_id>/pause/": _recall_page,
+    "/recalls/<recall_id>/resume/": lambda world: _recall_page(world, is_paused=True),
+    "/recalls/<recall_id>/withdraw/": Form("supervisor"),
+    "/recalls/<recall_id>/rest/": _recall_page,
     "/shop/ shop": Form("staff", {"shop": "shop"}),
     "/queue/approve/": _approve_several,
     "/proposals/<proposal_id>/pulse/": Form("staff"),

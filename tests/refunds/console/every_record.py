@@ -16,6 +16,7 @@ from refunds.notices import alert_settings, endpoints
 from refunds.notices.receipts import resend_receipt
 from refunds.orders.syncing.running import start_backfill
 from refunds.teamwork import handling, saved_replies
+from tests.approvals.recalls.scene import preview
 from tests.refunds.access.devices import give_app
 from tests.support.money_scenes import two_returns
 from tests.support.world import SHOP_SYSTEM
@@ -24,7 +25,7 @@ KEYS = [
     *("shop", "member", "invitation", "policy", "switch", "account", "caps", "caller", "key", "endpoint", "alerts"),
     *("proposal", "approval", "refund", "exception", "receipt", "order", "line", "payment", "return", "claim"),
     *("outside_refund", "dispute", "customer", "feed", "case", "run", "retention", "credential"),
-    *("handling", "internal_note", "saved_reply"),
+    *("handling", "internal_note", "saved_reply", "recall"),
 ]
 
 
@@ -46,6 +47,7 @@ def make_every_record(world):
     handling.assign(subject=case, member=world.staff, owner_id=world.staff2.id, seen_owner_id=None)
     handling.add_note(subject=case, member=world.staff, text="She rang.")
     saved_replies.save_reply(member=world.staff, title="Photo", text="Could you send a photo?")
+    preview(world)
 
     give_app(world.staff2)
     inviting.invite(by=admin, email="noor@example.com", roles=["staff"])

@@ -18,6 +18,7 @@ from refunds.access.invitations import inviting
 from refunds.compliance.audit import tasks, watching
 from refunds.compliance.audit.models import Bulletin
 from refunds.notices import alert_settings, endpoints
+from tests.approvals.recalls.scene import preview
 from tests.refunds.access.devices import give_app, is_signed_in, type_password
 from tests.refunds.channels.scene import link_to_slack
 from tests.refunds.compliance.audit.scenes import command, copy_row, problems
@@ -413,6 +414,7 @@ def test_every_kind_of_row_outlasts_a_rotation_and_a_changed_one_stops_it(
     endpoints.add_endpoint(member=world.admin, url=thief.url)
     alert_settings.set_slack_url(member=world.admin, url=thief.url)
     link_to_slack(world)
+    preview(world)
     assert all(model.objects.exists() for model in revisions.authority_tables().values())
     tasks.watch()
     assert [rotate(settings, step) for step in ("add", "use")] == [None, None]

@@ -21,6 +21,7 @@ ERASED = {
     "imports.OrderImport": "problem set_aside",
     "imports.FilePart": "content",
     "statements.Upload": "content problem",
+    "recalls.ListUpload": "content choice problem",
 }
 
 # Codes, digests, references, settings and the desk's own sentences.
@@ -58,6 +59,11 @@ NOT_PERSONAL = {
     "approvals.Credential": "fingerprint signature",
     "approvals.Proposal": "goods_json shop_terms_json currency fingerprint terms_digest author_id explanation",
     "approvals.Approval": "terms_digest digest signature assertion",
+    "approvals.Recall": "items list_digest totals_minor largest_minor explanation",
+    # A `number` that is no order's is erased if it names the customer, as the tests of a recall's pages show.
+    "approvals.RecallOrder": "number explanation currency terms_digests",
+    "approvals.RecallApproval": "list_digest assertion",
+    "recalls.ListUpload": "options",
     "api.Caller": "name oauth_subject",
     "api.Key": "secret_hash hint",
     "audit.Block": "previous root key signature",

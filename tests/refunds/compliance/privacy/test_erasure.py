@@ -26,6 +26,8 @@ from refunds.finance.closing.signing_off import sign_off
 from refunds.finance.statements import uploads
 from refunds.notices import endpoints
 from refunds.orders.imports import uploads as order_uploads
+from refunds.recalls.models import ListUpload
+from tests.approvals.recalls.scene import preview
 from tests.refunds.channels.scene import Channels
 from tests.refunds.compliance.audit.scenes import command, problems
 from tests.refunds.compliance.privacy import columns
@@ -107,6 +109,9 @@ def test_an_erased_customer_is_in_no_table_and_the_books_still_verify(world, api
     uploads.start(
         account=world.stripe, name="a.csv", content=statement, options=Options(), user_id=world.finance.user_id
     )
+    her_list = {"member": world.supervisor, "choice": {"title": "Quillon"}, "options": {}, "problem": "“Quillon”"}
+    ListUpload.objects.create(content=b"Zelda Quillon", **her_list)
+    preview(world, [ZELDA["email"]], title="For Zelda Quillon")
     for label, names in columns.ERASED.items():
         for name in names.split():
             values = apps.get_model(label).objects.values_list(name, flat=True)

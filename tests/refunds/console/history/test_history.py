@@ -36,6 +36,7 @@ UNSHOWN = {
         *("group", "leg", "supersedes", "operation", "total_minor", "currency", "fingerprint", "terms_digest"),
         *("author_kind", "author_id", "writers", "requested_at", "decided_at", "terms_version", "shop_terms_json"),
     ),
+    "recall": ("title", "author", "list_digest", "largest_minor", "approved_at"),
     "approval": ("proposal", "terms_digest", "digest", "signature", "seen_entry_id", "assertion"),
     "refund": (
         "request_signature",

@@ -1,0 +1,41 @@
+"""A refund that was approved with a recall leaves only while that recall is neither paused nor stopped."""
+
+from django.utils.translation import gettext as _
+
+from approvals.models import STOPPED_RECALL, Proposal, Recall, RecallState
+from approvals.proposals import lifecycle
+from approvals.proposals.review import refresh_flags
+from approvals.snapshots import LockedSnapshot
+from ledger.core.actors import WORKER
+from ledger.core.states import State
+from ledger.db.revisions import believe
+
+_LETS_THROUGH = (RecallState.RUNNING, RecallState.DONE)
+
+
+def seems_held(proposal: Proposal) -> bool:
+    """On the database's word, which is enough to spare the processor a read."""
+    return proposal.is_batched and not Recall.objects.filter(pk=proposal.recall_id, state__in=_LETS_THROUGH).exists()
+
+
+def hold(snapshot: LockedSnapshot, proposal: Proposal) -> str:
+    """Why it may not leave, or "". Call it inside the send gate, which pausing closes. Raises `Unverified`.
+
+    A resend is never held: it settles a refund that may have left already.
+    """
+    operation = proposal.operation_or_none
+    if not proposal.is_batched or (operation and operation.state != State.RESERVED):
+        return ""
+    recall = Recall.objects.get(pk=proposal.recall_id)
+    believe(recall)
+    if recall.state in _LETS_THROUGH:
+        return ""
+    if recall.state in STOPPED_RECALL:
+        lifecycle.send_back(snapshot, proposal, explanation=recall.explanation, actor=WORKER)
+        refresh_flags(snapshot)
+        return recall.explanation
+    if not (operation and operation.is_hand_off):
+        # With no history, and no time: the recall's worker makes it due on resuming, or withdraws it.
+        row = operation or proposal
+        type(row).objects.filter(pk=row.pk).update(due_at=None)
+    return _("Its recall is paused.")

@@ -1,0 +1,1 @@
+"""Recalls: drafting one, approving its preview, and following it."""

@@ -1,0 +1,93 @@
+from approvals import execution
+from approvals.admin import restoring, revoking
+from approvals.models import WAITING, Proposal
+from approvals.recalls import controls, drafting
+from ledger.models import Attempt
+from ledger.settlement import payment_checks
+from refunds.notices.overdue import overdue_in
+from tests.approvals.recalls.scene import approve_twice, lamp_order, left_out, preview, released, standings, work
+from tests.support.money_scenes import card, refused, together
+from tests.support.world import SET_UP
+
+
+def test_a_pause_binds_the_guard_at_once_with_no_history_and_no_read(world, monkeypatch):
+    orders = [lamp_order(world) for _ in range(2)]
+    recall, rows = released(world), Proposal.history.count()
+    controls.pause(recall_id=recall.id, member=world.staff)
+    with monkeypatch.context() as patch:
+        patch.setattr(payment_checks, "check_and_read", None)
+        assert world.execute(orders[0].proposals.get()) is None
+        world.run_due_work()
+    assert (Proposal.history.count(), world.sandbox.requests()) == (rows, [])
+    assert not Proposal.objects.exclude(due_at=None).exists()
+    assert world.paid(world.refunded(world.order()).order) == [10000]
+
+    with refused("role_needed"):
+        controls.resume(recall_id=recall.id, member=world.staff)
+    controls.resume(recall_id=recall.id, member=world.supervisor)
+    world.run_due_work()
+    assert [world.paid(each) for each in orders] == [[2000], [2000]]
+
+
+def test_no_send_is_admitted_once_a_pause_has_committed(world, monkeypatch):
+    first, second = lamp_order(world), lamp_order(world)
+    recall, read = released(world), payment_checks.check_and_read
+
+    def pause():
+        controls.pause(recall_id=recall.id, member=world.staff)
+        return Attempt.objects.count()
+
+    _, admitted = together(lambda: execution.execute(proposal_id=first.proposals.get().id), pause)
+    assert Attempt.objects.count() == admitted
+
+    controls.resume(recall_id=recall.id, member=world.supervisor)
+    monkeypatch.setattr(payment_checks, "check_and_read", lambda *given, **more: (read(*given, **more), pause())[0])
+    world.execute(second.proposals.get())
+    assert world.sent(second) == []
+
+
+def test_withdrawing_stops_what_is_unsent_and_only_a_half_sent_refund_goes_to_staff(world):
+    paid, guarded, unsent = (lamp_order(world) for _ in range(3))
+    half = lamp_order(world, payments=[card("pi_one", 1750), card("pi_two", 1750)])
+    recall = released(world)
+    world.execute(paid.proposals.get())
+    world.execute(half.proposals.get(leg=0))
+    controls.withdraw(recall_id=recall.id, member=world.supervisor)
+    world.execute(guarded.proposals.get())
+    world.run_due_work()
+    assert (world.sent(guarded), world.sent(unsent), world.sent(half, 1)) == ([], [], [])
+    assert standings(recall) == {"paid": 1, "left_out": 2, "before_a_person": 1}
+    assert world.paid(world.refunded(unsent).order) == [2000]
+
+    rest = Proposal.objects.get(status__in=WAITING)
+    world.approve(rest)
+    world.execute(rest)
+    assert (world.paid(half, 0), world.paid(half, 1)) == ([1750], [250])
+
+
+def test_refunds_whose_approval_runs_out_stay_out_of_the_queue_and_a_new_recall_pays_them(world, later):
+    proposed, listed = lamp_order(world), lamp_order(world)
+    recalls = released(world, numbers=[proposed.number]), approve_twice(world, preview(world, [listed.number]))
+    for recall in recalls:
+        controls.pause(recall_id=recall.id, member=world.staff)
+    later(hours=13)
+    assert [(work(each).state, standings(each)) for each in recalls] == [("lapsed", {"left_out": 1})] * 2
+    assert not Proposal.objects.filter(status__in=WAITING).exists()
+    assert sorted(each.path for each in overdue_in(world.shop)) == sorted(f"/recalls/{each.id}/" for each in recalls)
+    for recall in recalls:
+        approve_twice(world, work(drafting.draft_the_rest(recall_id=recall.id, member=world.supervisor)))
+    world.run_due_work()
+    assert (world.paid(proposed), world.paid(listed)) == ([2000], [2000])
+
+
+def test_a_recall_ends_with_an_approvers_authority_and_with_a_restore(world):
+    order = lamp_order(world)
+    recall = released(world)
+    revoking.void_unsent_approvals(world.staff, actor=SET_UP, reason="Voided", explanation="")
+    world.run_due_work()
+    assert (work(recall).state, order.proposals.get().status) == ("withdrawn", "withdrawn")
+
+    recall = approve_twice(world, preview(world))
+    restoring.stop_sending(actor=SET_UP)
+    restoring.distrust(actor=SET_UP)
+    assert (left_out(work(recall)), world.sandbox.requests()) == ({order.number: "stopped"}, [])
