@@ -1,5 +1,6 @@
 """A refund that was approved with a recall leaves only while that recall is neither paused nor stopped."""
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from approvals.models import STOPPED_RECALL, Proposal, Recall, RecallState
@@ -15,7 +16,7 @@ _LETS_THROUGH = (RecallState.RUNNING, RecallState.DONE)
 
 def seems_held(proposal: Proposal) -> bool:
     """On the database's word, which is enough to spare the processor a read."""
-    return proposal.is_batched and not Recall.objects.filter(pk=proposal.recall_id, state__in=_LETS_THROUGH).exists()
+    return proposal.is_batched and not _recall_of(proposal).filter(state__in=_LETS_THROUGH).exists()
 
 
 def hold(snapshot: LockedSnapshot, proposal: Proposal) -> str:
@@ -26,7 +27,7 @@ def hold(snapshot: LockedSnapshot, proposal: Proposal) -> str:
     operation = proposal.operation_or_none
     if not proposal.is_batched or (operation and operation.state != State.RESERVED):
         return ""
-    recall = Recall.objects.get(pk=proposal.recall_id)
+    recall = _recall_of(proposal).get()
     believe(recall)
     if recall.state in _LETS_THROUGH:
         return ""
@@ -39,3 +40,8 @@ def hold(snapshot: LockedSnapshot, proposal: Proposal) -> str:
         row = operation or proposal
         type(row).objects.filter(pk=row.pk).update(due_at=None)
     return _("Its recall is paused.")
+
+
+def _recall_of(proposal: Proposal) -> QuerySet[Recall]:
+    assert proposal.recall_id is not None
+    return Recall.objects.filter(pk=proposal.recall_id)

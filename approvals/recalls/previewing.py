@@ -99,7 +99,10 @@ def _work_out(recall: Recall, row: RecallOrder, snapshot: OrderSnapshot, operati
         return
     legs = planned.legs
     row.state, row.currency, row.amount_minor = RecallOrder.State.LISTED, legs[0].currency, legs[0].total_minor
-    row.terms_digests, row.operation_ids = [leg.terms_digest for leg in legs], [leg.operation_id for leg in legs]
+    row.terms_digests, row.operation_ids = (
+        [leg.terms_digest for leg in legs],
+        [leg.terms().operation_id for leg in legs],
+    )
     row.account_ids, row.shares_minor = [leg.payment.account_id for leg in legs], [leg.amount_minor for leg in legs]
     row.order_minor, row.needs_supervisor = planned.assessment.order_minor, planned.assessment.needs_supervisor
     row.stops_a_shipment = shipments.stop_needed(snapshot, legs[0]) is not None

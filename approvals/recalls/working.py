@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.models import STOPPED_RECALL, Cause, Recall, RecallOrder, RecallState, Status
+from approvals.models import STOPPED_RECALL, Cause, Proposal, Recall, RecallOrder, RecallState, Status
 from approvals.proposals import lifecycle
 from approvals.proposals.review import refresh_flags
 from approvals.recalls import approving, controls, listing, previewing, releasing
@@ -72,15 +72,11 @@ class _Turn:
             explanation = _("The recall’s approvals ran out before this was sent.")
             set_state(recall, RecallState.LAPSED, actor=WORKER, reason="Approval ran out", explanation=explanation)
             return True
-        unreserved = batched(recall).filter(UNSENT & NO_OPERATION)
         if recall.state == RecallState.PAUSED:
             # The guard would set each aside by itself, at many times the cost.
-            return _reschedule(unreserved.exclude(due_at=None), None) or _finish(recall)
-        if not self._row_id:
-            reserved = Operation.objects.filter(proposal__in=batched(recall), state=State.RESERVED, is_hand_off=False)
-            if any(_reschedule(rows.filter(due_at=None), timezone.now()) for rows in (unreserved, reserved)):
-                return True
-        return self._release_some(recall) or _finish(recall)
+            return _reschedule(_unreserved(recall).exclude(due_at=None), None) or _finish(recall)
+        # Waking reads all its refunds, so it is not done between one batch and the next.
+        return (not self._row_id and _wake(recall)) or self._release_some(recall) or _wake(recall) or _finish(recall)
 
     def _release_some(self, recall: Recall) -> bool:
         if not (rows := releasing.next_rows(recall, after_id=self._row_id)):
@@ -138,6 +134,16 @@ def _next_look(recall: Recall) -> datetime:
 def _leave_out_the_rest(recall: Recall) -> bool:
     rest = recall.orders.filter(state__in=_UNRELEASED).values("id")[:_ROWS_AT_ONCE]
     return bool(RecallOrder.objects.filter(pk__in=rest).update(state=RecallOrder.State.LEFT_OUT, cause=Cause.STOPPED))
+
+
+def _wake(recall: Recall) -> bool:
+    """Make due what a pause set aside."""
+    reserved = Operation.objects.filter(proposal__in=batched(recall), state=State.RESERVED, is_hand_off=False)
+    return any(_reschedule(rows.filter(due_at=None), timezone.now()) for rows in (_unreserved(recall), reserved))
+
+
+def _unreserved(recall: Recall) -> QuerySet[Proposal]:
+    return batched(recall).filter(UNSENT & NO_OPERATION)
 
 
 def _reschedule(rows: QuerySet[Any], due_at: datetime | None) -> bool:

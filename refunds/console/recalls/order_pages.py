@@ -84,6 +84,8 @@ def _show(recall: Recall, row: Any) -> Shown:
     why = str(Cause(row.cause).label) if row.cause else ""
     if standing == Standing.LEFT_OUT and row.proposal_id:
         why = _("Withdrawn or rejected")
+    elif standing == Standing.BEFORE_A_PERSON:
+        why = _("A hand-off, an exception or a decision is open")
     return Shown(row, label, _TONES.get(standing, ""), why, row.remark or row.explanation)
 
 

@@ -20,7 +20,6 @@ _PARTS = {
     Standing.ON_ITS_WAY: "this",
     Standing.WAITING: "",
     Standing.BEFORE_A_PERSON: "disputed",
-    Standing.LEFT_OUT: "",
 }
 _BAR_WIDTH = 1000
 

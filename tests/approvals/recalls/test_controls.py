@@ -6,7 +6,7 @@ from ledger.models import Attempt
 from ledger.settlement import payment_checks
 from refunds.notices.overdue import overdue_in
 from tests.approvals.recalls.scene import approve_twice, lamp_order, left_out, preview, released, standings, work
-from tests.support.money_scenes import card, refused, together
+from tests.support.money_scenes import card, gift_card, refused, together
 from tests.support.world import SET_UP
 
 
@@ -91,3 +91,29 @@ def test_a_recall_ends_with_an_approvers_authority_and_with_a_restore(world):
     restoring.stop_sending(actor=SET_UP)
     restoring.distrust(actor=SET_UP)
     assert (left_out(work(recall)), world.sandbox.requests()) == ({order.number: "stopped"}, [])
+
+
+def test_a_pause_holds_a_hand_off_and_a_try_that_was_turned_away(world, later):
+    by_hand, retried = lamp_order(world, payments=[gift_card(3500)]), lamp_order(world)
+    recall = released(world)
+    world.arm(retried, "rate_limited")
+    assert [world.execute(each.proposals.get()).state for each in (by_hand, retried)] == ["reserved"] * 2
+    controls.pause(recall_id=recall.id, member=world.staff)
+    with refused("not_claimed"):
+        execution.claim_hand_off(proposal_id=by_hand.proposals.get().id, member=world.staff)
+    later(minutes=5)
+    assert len(world.sent(retried)) == 1
+    controls.resume(recall_id=recall.id, member=world.supervisor)
+    later(minutes=1)
+    assert world.paid(retried) == [2000]
+
+
+def test_an_edited_refund_stays_on_the_recalls_page_and_is_approved_by_itself(world):
+    order = lamp_order(world, 2)
+    recall = released(world)
+    edited = world.propose(order, by=world.staff, supersedes=order.proposals.get().id)
+    controls.withdraw(recall_id=recall.id, member=world.supervisor)
+    assert standings(work(recall)) == {"before_a_person": 1}
+    world.approve(edited, by=world.staff2)
+    world.execute(edited)
+    assert (world.paid(order), standings(recall)) == ([2000], {"paid": 1})
