@@ -23,7 +23,7 @@ def approve(recall, by, **options):
 
 
 def approve_twice(world, recall):
-    for member in (world.staff, world.supervisor2):
+    for member in (world.staff, world.staff2):
         approve(recall, member, signed_in_at=timezone.now())
     return recall
 
