@@ -24,6 +24,13 @@ _FEWEST_THREADS = 4
 
 # The subquery and the `+ 0` keep PostgreSQL to the indexes of due rows, and off those of an account's whole history.
 _ITS_ACCOUNT = "(SELECT account_id FROM ledger_payment WHERE ledger_payment.id = approvals_proposal.payment_id)"
+# While the switch is off, the guard would only tell each of a recall's thousands so, again and again.
+_IS_DUE = """
+    due_at <= %(now)s AND (recall_id IS NULL OR approval_expires_at <= %(now)s OR NOT (
+        shop_id IN (SELECT shop_id FROM ledger_switch WHERE NOT is_on AND shop_id IS NOT NULL)
+        OR EXISTS (SELECT FROM ledger_switch WHERE NOT is_on AND shop_id IS NULL)
+    ))
+"""
 _TAKE_OPERATION = """
     UPDATE ledger_operation SET due_at = %(lost_at)s WHERE id = (
         SELECT id FROM ledger_operation WHERE due_at <= %(now)s AND account_id + 0 = %(account)s AND {which}
@@ -35,7 +42,7 @@ _IN_TURN = (
     _TAKE_OPERATION.format(which=f"NOT {_IS_WITH_THE_PROCESSOR}"),
     f"""
     UPDATE approvals_proposal SET due_at = %(lost_at)s WHERE id = (
-        SELECT id FROM approvals_proposal WHERE due_at <= %(now)s AND {_ITS_ACCOUNT} = %(account)s
+        SELECT id FROM approvals_proposal WHERE {_IS_DUE} AND {_ITS_ACCOUNT} = %(account)s
         ORDER BY decided_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
     ) RETURNING id
     """,
@@ -45,7 +52,7 @@ _IN_TURN = (
 
 def accounts_due() -> Iterator[int]:
     due = f"""
-        SELECT {_ITS_ACCOUNT} FROM approvals_proposal WHERE due_at <= %(now)s
+        SELECT {_ITS_ACCOUNT} FROM approvals_proposal WHERE {_IS_DUE}
         UNION SELECT account_id FROM ledger_operation WHERE due_at <= %(now)s
     """
     return (account_id for (account_id,) in sql.run(due, {"now": timezone.now()}))

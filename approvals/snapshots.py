@@ -6,7 +6,7 @@ from functools import cached_property
 from uuid import UUID
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, Prefetch, QuerySet, prefetch_related_objects
+from django.db.models import OuterRef, Prefetch, prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from approvals.customer_record import CustomerRecord, orders_of
@@ -62,11 +62,13 @@ class LockedSnapshot(OrderSnapshot):
 def load_snapshot(order: Order) -> OrderSnapshot:
     """Rows share their objects, so a payment changed through one proposal is changed for them all."""
     prefetch_related_objects([order], *with_details())
-    return OrderSnapshot(order, order.shop.policy, _sharing(order, _oldest_first(order.proposals.all())))
+    return OrderSnapshot(order, order.shop.policy, _sharing(order, order.proposals.select_related("operation")))
 
 
 def lock_snapshot(order_id: int) -> LockedSnapshot:
-    snapshot = load_snapshot(locking.lock_order(order_id))
+    order = locking.lock_order(order_id)
+    order.shop = Shop.objects.select_related("policy").get(pk=order.shop_id)
+    snapshot = load_snapshot(order)
     return LockedSnapshot(snapshot.order, snapshot.policy, snapshot.proposals)
 
 
@@ -74,7 +76,7 @@ def lock_free_snapshots(order_ids: Iterable[int]) -> list[LockedSnapshot]:
     """Of one shop's orders, those that nobody holds. They take a few queries, however many they are."""
     if not (orders := locking.lock_free_orders(order_ids)):
         return []
-    proposals = Prefetch("proposals", _oldest_first(Proposal.objects.all()), to_attr="loaded_proposals")
+    proposals = Prefetch("proposals", Proposal.objects.select_related("operation"), to_attr="loaded_proposals")
     prefetch_related_objects(orders, *with_details(), proposals)
     customers = Customer.objects.filter(pk__in={order.customer_id for order in orders})
     records = dict(customers.values_list("id", ArraySubquery(orders_of(OuterRef("pk")))))
@@ -98,12 +100,10 @@ def no_such_proposal() -> NotFound:
     return NotFound("proposal_not_found", _("There is no such proposal here."))
 
 
-def _oldest_first(proposals: QuerySet[Proposal]) -> QuerySet[Proposal]:
-    return proposals.select_related("operation").order_by("created_at", "leg")
-
-
 def _sharing(order: Order, loaded: Iterable[Proposal]) -> list[Proposal]:
-    proposals, payments = list(loaded), {payment.id: payment for payment in order.payments.all()}
+    # Django takes longer to compile an ORDER BY over this many columns than Python takes to sort the few rows.
+    proposals = sorted(loaded, key=lambda each: (each.created_at, each.leg))
+    payments = {payment.id: payment for payment in order.payments.all()}
     for proposal in proposals:
         if proposal.payment_id in payments:
             proposal.payment = payments[proposal.payment_id]

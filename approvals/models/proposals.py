@@ -38,6 +38,7 @@ class Flag(models.TextChoices):
 
     BLOCKED = "blocked", _("Cannot be approved")
     LOOK_ALIKE = "look_alike", _("Looks like a repeat")
+    NO_SECOND_CHARGE = "no_second_charge", _("No second charge")
     SENT_BACK = "sent_back", _("Came back")
     SUPERVISOR = "supervisor", _("Needs a supervisor")
     SECOND_PERSON = "second_person", _("Needs two people")
@@ -110,7 +111,7 @@ class Proposal(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="proposal_due"),
+            models.Index(fields=["decided_at", "due_at"], condition=Q(due_at__isnull=False), name="proposal_backlog"),
             models.Index(fields=["shop", "requested_at", "id"], condition=Q(status__in=WAITING), name="proposal_queue"),
             models.Index(fields=["shop", "created_at", "id"], name="proposal_by_age"),
             models.Index(fields=["recall", "order"], condition=Q(recall__isnull=False), name="proposal_by_recall"),

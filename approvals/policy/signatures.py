@@ -68,7 +68,7 @@ def verifies(approval: Approval, proposal: Proposal) -> bool:
 def standing_approvals(proposal: Proposal) -> list[Approval]:
     voided = Approval.history.filter(id=OuterRef("id"), voided_at__isnull=False)
     unvoided = proposal.approvals.filter(voided_at=None).annotate(is_void_in_history=Exists(voided))
-    return list(unvoided.select_related("member__user", "credential"))
+    return sorted(unvoided.select_related("member__user", "credential").order_by(), key=lambda each: each.id)
 
 
 def was_voided(approval: Approval) -> bool:

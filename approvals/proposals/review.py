@@ -9,6 +9,7 @@ from django.db.models import Max
 from approvals.models import WAITING, Flag, Proposal, Status
 from approvals.policy.answers import Answer
 from approvals.policy.rules import Assessment, assess
+from approvals.proposals import second_charges
 from approvals.snapshots import LockedSnapshot, OrderSnapshot
 from ledger.core import signing
 from ledger.models import Entry, Order
@@ -34,6 +35,7 @@ class Review:
         raised = {
             Flag.BLOCKED: self.assessment.first(Answer.REFUSE),
             Flag.LOOK_ALIKE: self.look_alikes or refunded_elsewhere,
+            Flag.NO_SECOND_CHARGE: second_charges.why_in_doubt(first, first.order),
             Flag.SENT_BACK: first.explanation,
             Flag.SUPERVISOR: self.assessment.needs_supervisor,
             Flag.SECOND_PERSON: self.assessment.needs_two,

@@ -17,13 +17,12 @@ from uuid import UUID
 
 import rfc8785
 from django.db import transaction
-from django.db.models import Subquery
 
 from ledger.accounts import high_water, switch
 from ledger.core import signing
 from ledger.core.actors import WORKER
-from ledger.db import locks
-from ledger.models import Attempt, Operation, Shop, Switch
+from ledger.db import locks, sql
+from ledger.models import Attempt, Operation
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +93,11 @@ def lost_attempt() -> tuple[UUID, int] | None:
             attempt_id, operation_id, era, _ = note.split(" ")
             noted[note] = (int(attempt_id), UUID(operation_id), int(era))
     # After the notes were read, so that each had committed before this query began.
-    found = set(Attempt.objects.filter(id__in=[each[0] for each in noted.values()]).values_list("id", "operation_id"))
+    found = set(
+        sql.run(
+            "SELECT id, operation_id FROM ledger_attempt WHERE id = ANY(%s)", [[each[0] for each in noted.values()]]
+        )
+    )
     if takes := [each[1] for each in noted.values() if each[0] == _TAKE]:
         taken = Operation.objects.filter(id__in=takes, robot_took_at__isnull=False)
         found |= {(_TAKE, each) for each in taken.values_list("id", flat=True)}
@@ -129,7 +132,13 @@ def _hold(operation_id: UUID, era: int) -> None:
 
 
 def _lineage() -> _Lineage:
-    restores = Switch.history.filter(shop=None, held_until__lt=switch.UNTIL_AFTER_RESTORE).order_by("-history_id")
-    first_shop = Shop.objects.order_by("id").values_list("created_at", Subquery(restores.values("history_date")[:1]))
-    founded_at, restored_at = first_shop.first() or (None, None)
+    [(founded_at, restored_at)] = sql.run(
+        """
+        SELECT (SELECT created_at FROM ledger_shop ORDER BY id LIMIT 1), (
+            SELECT history_date FROM ledger_historicalswitch WHERE shop_id IS NULL AND held_until < %s
+            ORDER BY history_id DESC LIMIT 1
+        )
+        """,
+        [switch.UNTIL_AFTER_RESTORE],
+    )
     return _Lineage(founded_at, int(restored_at.timestamp()) // 60 if restored_at else 0)

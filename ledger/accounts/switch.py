@@ -12,7 +12,7 @@ from ledger.books.outbox import announce
 from ledger.core.actors import Actor
 from ledger.core.states import State
 from ledger.core.timings import UNKNOWN_BURST_WINDOW
-from ledger.db import history, locks, revisions
+from ledger.db import history, locks, revisions, sql
 from ledger.db.revisions import AllOf, believe, is_believed
 from ledger.errors import Conflict
 from ledger.models import Note, Operation, Switch
@@ -28,7 +28,7 @@ def switches_off(shop_id: int | None) -> QuerySet[Switch]:
 
 
 def is_on(shop_id: int | None) -> bool:
-    return not switches_off(shop_id).exists()
+    return not sql.run("SELECT id FROM ledger_switch WHERE (shop_id = %s OR shop_id IS NULL) AND NOT is_on", [shop_id])
 
 
 def stays_on(shop_id: int, *also: AllOf) -> bool:
@@ -37,7 +37,7 @@ def stays_on(shop_id: int, *also: AllOf) -> bool:
     Raises `Unverified` unless the switches are believed. `also` is checked in the same query.
     """
     locks.pass_send_gate()
-    rows = list(Switch.objects.filter(Q(shop_id=shop_id) | Q(shop=None)))
+    rows = list(Switch.objects.raw("SELECT * FROM ledger_switch WHERE shop_id = %s OR shop_id IS NULL", [shop_id]))
     own, shared = (AllOf(Switch, owner, [row for row in rows if row.shop_id == owner]) for owner in (shop_id, None))
     believe(own, shared, *also)
     return bool(own.rows) and all(row.is_on for row in rows)

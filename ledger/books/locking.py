@@ -17,11 +17,11 @@ LockedOrder = NewType("LockedOrder", Order)
 def lock_order(order_id: int) -> LockedOrder:
     """An order that was merged is locked after the one that has its payment now, so one lock covers the pair."""
     # The weaker lock lets rows that merely point at the order be inserted meanwhile.
-    rows = Order.objects.select_for_update(no_key=True, of=["self"]).select_related("shop").filter(pk=order_id)
-    if order := rows.filter(merged_into=None).first():
+    rows = Order.objects.select_for_update(no_key=True)
+    for order in rows.filter(pk=order_id, merged_into=None):
         return LockedOrder(order)
     lock_order(Order.objects.values_list("merged_into__id", flat=True).get(pk=order_id))
-    return LockedOrder(rows.get())
+    return LockedOrder(rows.get(pk=order_id))
 
 
 def lock_orders(order_ids: Iterable[int]) -> dict[int, LockedOrder]:

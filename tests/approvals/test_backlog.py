@@ -12,11 +12,12 @@ from django.utils import timezone
 from approvals import backlog, tasks
 from approvals.admin import controls
 from approvals.models import Proposal, Status
-from ledger.accounts import bulkhead
+from ledger.accounts import bulkhead, switch
 from refunds.notices import tasks as notices
 from refunds.notices.alert_message import lines_for
 from refunds.sandbox.client import Fault
-from tests.support.world import World
+from tests.approvals.recalls.scene import lamp_order, released
+from tests.support.world import SET_UP, World
 
 
 def approve_some(world, count):
@@ -59,6 +60,17 @@ def test_a_task_that_waited_in_a_pile_joins_the_backlog_and_a_fresh_one_is_paid_
     assert arrivals(world, orders) == [1]
     world.run_due_work()
     assert arrivals(world, orders) == [1, 0]
+
+
+@pytest.mark.parametrize("scope", ["shop", "installation"])
+def test_a_recall_costs_nothing_while_the_switch_is_off_and_goes_on_with_it(world, scope):
+    order, shop_id = lamp_order(world), world.shop.id if scope == "shop" else None
+    released(world)
+    switch.turn_off(shop_id=shop_id, actor=SET_UP, reason="A look")
+    assert not list(tasks.due())
+    switch.turn_on(shop_id=shop_id, actor=SET_UP)
+    world.run_due_work()
+    assert world.paid(order) == [2000]
 
 
 def test_one_shops_backlog_is_no_other_shops(world, sandbox):

@@ -15,7 +15,6 @@ from django.views.decorators.http import require_http_methods
 from approvals.decisions import approving
 from approvals.decisions.step_up import Proof
 from approvals.models import APPROVERS, Proposal, Status
-from approvals.proposals import second_charges
 from ledger.errors import Invalid, Refusal
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.error_pages import status_of
@@ -72,7 +71,7 @@ def _show_preview(
     context = _summary(rows, missing)
     context |= {"prompt": prompt, "large": len(large), "refusal": refusal}
     context["left_out"] = [row for row in rows if row.remark]
-    context["flagged"] = sum(_is_flagged(row.dossier) for row in context["going"])
+    context["flagged"] = sum(bool(row.dossier.review.flags) for row in context["going"])
     context["needs_password"] = any(row.dossier.needs_password for row in context["going"])
     return render(request, "console/queue/bulk_preview.html", context, status=status_of(refusal) if refusal else 200)
 
@@ -161,7 +160,3 @@ def _approve_each(request: ConsoleRequest, dossiers: list[Dossier], proof: Proof
         else:
             rows.append(Row(dossier, sum(leg.amount_minor for leg in approved.legs), approved.shortfall))
     return rows
-
-
-def _is_flagged(dossier: Dossier) -> bool:
-    return bool(dossier.review.flags or second_charges.why_in_doubt(dossier.proposal, dossier.order))

@@ -30,6 +30,7 @@ register = template.Library()
 _FLAG_TONES: dict[str, str] = {
     Flag.BLOCKED: "bad",
     Flag.LOOK_ALIKE: "warn",
+    Flag.NO_SECOND_CHARGE: "warn",
     Flag.SENT_BACK: "warn",
     Flag.COMPETING: "warn",
 }

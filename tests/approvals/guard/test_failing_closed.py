@@ -78,6 +78,8 @@ def test_a_payment_that_the_key_may_not_read_is_held_naming_the_permission(world
 )
 def test_each_other_permission_that_the_read_needs_is_named_too(world, trait, name):
     proposal = world.approved(world.order())
+    # Disputes are listed only for a payment that has had one.
+    world.sandbox.close_dispute(world.sandbox.open_dispute(proposal.payment.reference, 100), won=True)
     world.sandbox.set_traits(ANY_PAYMENT, trait)
     world.execute(proposal)
     assert (world.sandbox.requests(), name in world.reload(proposal).explanation) == ([], True)

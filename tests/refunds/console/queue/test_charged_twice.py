@@ -16,6 +16,7 @@ from tests.support.money_scenes import card
 def test_the_review_says_when_the_records_show_no_second_charge(world, client_for, charges, reason, warning):
     order = world.order(payments=[card(f"pi_{place}", amount) for place, amount in enumerate(charges)])
     proposal, client = world.propose(order, 4000, reason=reason), client_for(world.staff)
+    assert ("No second charge" in text_of(client.get("/"))) == bool(warning)
     for path in (f"/proposals/{proposal.id}/", f"/queue/approve/?proposal={proposal.id}"):
         text = text_of(client.get(path))
         assert "$40.00" in text and (warning in text if warning else "The reason is “charged twice”" not in text)
