@@ -42,6 +42,7 @@ class LocalDesk:
     """A context manager that starts every child, restarts any that dies, and leaves none behind.
 
     Children are named postgres, redis, sandbox, web, worker and scheduler; further ones worker-2, web-2 and so on.
+    Each web server and worker runs that many `processes`.
     `seed` holds the arguments for `seed_demo`, or None for an empty database. `env` overrides any variable.
     """
 
@@ -54,6 +55,7 @@ class LocalDesk:
         workers: int = 1,
         web_servers: int = 1,
         schedulers: int = 1,
+        processes: int = 1,
         seed: Sequence[str] | None = None,
         env: Mapping[str, str] | None = None,
         report: Callable[[str], None] = logger.info,
@@ -71,6 +73,7 @@ class LocalDesk:
         self.added_ports: dict[str, int] = {}
         self.details: dict[str, Any] = {}  # What demo.json holds.
         self._port, self._seed, self._report = port, seed, report
+        self._processes_each = processes
         self._overrides = dict(env or {})
         self._inherited = dict(os.environ)
         self._disposable = False
@@ -246,9 +249,9 @@ class LocalDesk:
             key_retention_seconds=KEY_RETENTION_SECONDS[self.pace],
         )
         for name, port in zip(self.web_servers, web_ports, strict=False):
-            plan[name] = python_children.web(self.env, port=port)
+            plan[name] = python_children.web(self.env, port=port, processes=self._processes_each)
         for name in self.workers:
-            plan[name] = python_children.worker(self.env, name=name, folder=self.folder)
+            plan[name] = python_children.worker(self.env, name=name, folder=self.folder, processes=self._processes_each)
         for name in self.schedulers:
             plan[name] = python_children.scheduler(self.env, name=name, folder=self.folder)
         return plan

@@ -1,8 +1,7 @@
-"""How long one person waits: for an approval to reach the processor, and for a page. And idle periodic work."""
+"""How long one person waits for a page, and how long background work takes to find that nothing is due."""
 
 import math
 import random
-import time
 import timeit
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -16,38 +15,19 @@ from django.utils import timezone
 
 from approvals.models import WAITING, Proposal
 from ledger.models import Operation
-from refunds.common.errors import SetupError
 from refunds.console.tasks import summarise
 from refunds.finance.closing import tasks as closing
 from refunds.finance.closing.periods import Period
 from refunds.finance.statements import tasks as statements
 from refunds.local.bench.console import Console
-from refunds.local.bench.trade import Trade
 from refunds.operating import tasks
 from refunds.orders.syncing import tasks as syncing
 
-CLICKS = 60
 PAGE_VIEWS = 200
 OVERVIEW_VIEWS = 40
 CATCH_UPS = 20
 SWEEPS = 200
 _WARM_UPS = 10
-
-
-def click_to_request_ms(trade: Trade, console: Console) -> float:
-    proposals, times = [trade.propose() for _ in range(CLICKS)], []
-    for proposal in proposals:
-        form = console.approve_form(proposal.id)
-        clicked_at = time.time()
-        console.post(*form)
-        time.sleep(0.3)  # Lets the desk fall idle again.
-        while not (requests := trade.sandbox.requests(proposal.payment.reference)):
-            if time.time() - clicked_at > 60:
-                raise SetupError("The benchmark cannot go on: an approved refund was not sent.")
-            time.sleep(0.1)
-        times.append((requests[0].received_at - clicked_at) * 1000)
-    trade.wait_until_paid(proposals)
-    return p95(times)
 
 
 def pages_ms(console: Console) -> dict[str, float]:

@@ -1,12 +1,13 @@
 """Takes each measure in turn, on a desk that is running."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
-from refunds.local.bench import latency, memory, scale, throughput
-from refunds.local.bench.console import Console
+from refunds.local.bench import backlog, memory, scale
 from refunds.local.bench.copying import Copier
-from refunds.local.bench.plan import SLOW_PROCESSOR_SECONDS, SMALL_HISTORY, Plan
+from refunds.local.bench.plan import SMALL_HISTORY, Plan
+from refunds.local.bench.throughput import DeskFromOutside, desk_of
 from refunds.local.bench.trade import Trade
 from refunds.local.desk import LocalDesk
 
@@ -17,14 +18,13 @@ ORIGINALS = 100
 def measure(desk: LocalDesk, plan: Plan, say: Callable[[str], None]) -> dict[str, Any]:
     say("Warming up.")
     trade = Trade()
-    console = Console(trade)
     originals = [trade.propose_in_a_case() for _ in range(ORIGINALS)]
     trade.approve(originals)
     trade.wait_until_paid(originals)
     if "scale" in plan.parts:
         scale.keep_books(trade, originals)
     with Copier() as copier:
-        figures = _under_load(desk, trade, console, plan, say)
+        figures = _from_outside(desk, plan, say) | _under_load(desk, trade, plan, say)
         if "scale" in plan.parts:
             scale.leave_work_open(trade, originals)
             trade.wait_until_paid([])
@@ -34,21 +34,30 @@ def measure(desk: LocalDesk, plan: Plan, say: Callable[[str], None]) -> dict[str
     return figures
 
 
-def _under_load(
-    desk: LocalDesk, trade: Trade, console: Console, plan: Plan, say: Callable[[str], None]
-) -> dict[str, Any]:
+def _from_outside(desk: LocalDesk, plan: Plan, say: Callable[[str], None]) -> dict[str, Any]:
+    measures = {"throughput": DeskFromOutside.backlog_per_second, "path": DeskFromOutside.whole_path_per_second}
+    if not (wanted := [part for part in measures if part in plan.parts]):
+        return {}
+    with ExitStack() as stack:
+        desks = {"per_second": DeskFromOutside(desk.details)}
+        if plan.against:
+            say("Starting the other release.")
+            desks["against"] = stack.enter_context(desk_of(plan.against))
+        say("Refunds a second, with the sandbox at 0 ms.")
+        return {part: {name: measures[part](each, plan.refunds) for name, each in desks.items()} for part in wanted}
+
+
+def _under_load(desk: LocalDesk, trade: Trade, plan: Plan, say: Callable[[str], None]) -> dict[str, Any]:
     figures: dict[str, Any] = {}
-    if "throughput" in plan.parts:
-        for name, delay in (("refunds_per_second", 0), ("slow_refunds_per_second", SLOW_PROCESSOR_SECONDS)):
-            say(f"The desk, with the sandbox at {delay * 1000:.0f} ms.")
-            figures[name] = throughput.desk_per_second(desk, trade, refunds=plan.refunds, latency_seconds=delay)
-    if "click" in plan.parts:
-        say("From the click to the processor.")
-        figures["click_to_request_p95_ms"] = latency.click_to_request_ms(trade, console)
-    if "switch" in plan.parts:
-        say("The switch, under load.")
-        figures["switch_off_ms"] = throughput.slowest_switch_ms(desk, trade, console, refunds=plan.refunds)
+    if "requests" in plan.parts:
+        figures["requests"] = backlog.requests_per_refund(trade)
+    if {"backlog", "click", "switch"} & set(plan.parts):
+        say("A recall at Stripe's limits, and the day's work beside it.")
+        figures |= backlog.beside_a_recall(desk, trade, refunds=plan.refunds, parts=plan.parts)
+    if "recall" in plan.parts:
+        say(f"A recall of {plan.recall:,}, with an outage and a killed worker.")
+        figures["recall"] = backlog.troubled_recall(desk, trade, refunds=plan.recall)
     if "memory" in plan.parts:
         say(f"Memory, over {plan.soak_seconds:,} seconds.")
-        figures["memory"] = memory.soak(desk, trade, console, seconds=plan.soak_seconds)
+        figures["memory"] = memory.soak(desk, trade, seconds=plan.soak_seconds)
     return figures

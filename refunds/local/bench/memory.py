@@ -6,44 +6,45 @@ from statistics import median
 import psutil
 
 from approvals.models import Proposal
+from refunds.local.bench import sales
 from refunds.local.bench.console import Console
-from refunds.local.bench.trade import COMPLAINT, REQUEST, Trade
+from refunds.local.bench.trade import Trade
 from refunds.local.desk import LocalDesk
 
-# Within the rate limits that a new shop gives its keys.
 SECONDS_BETWEEN_REFUNDS = 0.5
+REFUNDS_PER_SAMPLE = 4
 
 
-def soak(desk: LocalDesk, trade: Trade, console: Console, *, seconds: int) -> dict[str, float]:
+def soak(desk: LocalDesk, trade: Trade, *, seconds: int) -> dict[str, float]:
+    console, proposal_ids = trade.sign_in(), []
     samples: list[float] = []
-    proposal_ids = []
     ends_at = time.monotonic() + seconds
-    while (began := time.monotonic()) < ends_at or len(samples) < 10:
-        proposal_ids.append(_one_refund(trade, console))
-        samples.append(_resident_mib(desk))
-        time.sleep(max(0, began + SECONDS_BETWEEN_REFUNDS - time.monotonic()))
+    while time.monotonic() < ends_at or len(samples) < 10:
+        for _ in range(REFUNDS_PER_SAMPLE):
+            next_at = time.monotonic() + SECONDS_BETWEEN_REFUNDS
+            proposal_ids.append(_one_refund(trade, console))
+            time.sleep(max(0, next_at - time.monotonic()))
+        samples.append(_mib(desk))
     trade.wait_until_paid(list(Proposal.objects.filter(id__in=proposal_ids).select_related("payment")))
-    tenth = len(samples) // 10
-    # Medians of the second tenth of the run, when every path has been taken once, and of the last.
-    early, late = median(samples[tenth : 2 * tenth]), median(samples[-tenth:])
-    return {"seconds": seconds, "refunds": len(samples), "peak_mib": max(samples), "early_mib": early, "late_mib": late}
+    tenths = [median(samples[len(samples) * n // 10 : len(samples) * (n + 1) // 10]) for n in range(10)]
+    # From the middle of the run on.
+    figures = {"peak_mib": max(samples), "least_mib": min(tenths[4:]), "most_mib": max(tenths[4:])}
+    return {"seconds": seconds, "refunds": len(proposal_ids), **figures}
 
 
 def _one_refund(trade: Trade, console: Console) -> str:
-    number, order = trade.sell()
+    number, order = sales.sell(trade.sandbox)
     console.call_api("PUT", f"/orders/{number}", trade.integration_key, order)
-    message = {"customer_id": order["customer"]["id"], "message": COMPLAINT}
-    case = console.call_api("POST", "/cases", trade.integration_key, message)
-    request = {**REQUEST, "order": number, "justification": "The customer says that it broke."}
-    proposal_id = console.call_api("POST", f"/cases/{case['id']}/proposals", trade.agent_key, request)["id"]
+    proposal_id = sales.ask_and_approve(
+        console, number, integration_key=trade.integration_key, agent_key=trade.agent_key
+    )
     console.get("/")
-    console.post(*console.approve_form(proposal_id))
     console.get(f"/refunds/{proposal_id}/")
     return proposal_id
 
 
-def _resident_mib(desk: LocalDesk) -> float:
-    """Libraries that the processes share are counted once for each."""
+def _mib(desk: LocalDesk) -> float:
+    """Where the system tells, a page that processes share is counted once, as it is against a container's limit."""
     parents = [psutil.Process(desk.children[name].pid) for name in (*desk.web_servers, *desk.workers, *desk.schedulers)]
-    family = [member for parent in parents for member in (parent, *parent.children(recursive=True))]
-    return sum(member.memory_info().rss for member in family) / 2**20
+    family = [member.memory_full_info() for parent in parents for member in (parent, *parent.children(recursive=True))]
+    return float(sum(getattr(each, "pss", each.rss) for each in family)) / 2**20

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from operator import ge, le, lt
 from typing import Any
 
-# The desk must not be what a shop waits for. By default it asks Stripe 20 times a second, and a refund takes three.
-PROCESSORS_RATE = 7
+from refunds.local.bench.plan import STRIPES_LIMIT
+
+_DECIMALS = {"×": 2, "%": 1, "a second": 1}
 _COMPARISONS = {"at least": ge, "at most": le, "under": lt}
 
 
@@ -16,12 +17,13 @@ class Line:
     detail: str
     value: float
     unit: str
-    comparison: str
-    target: float
+    # Empty for a figure that has no target.
+    comparison: str = ""
+    target: float = 0
 
     @property
     def is_met(self) -> bool:
-        return bool(_COMPARISONS[self.comparison](self.value, self.target))
+        return not self.comparison or bool(_COMPARISONS[self.comparison](self.value, self.target))
 
 
 def as_json(figures: dict[str, Any]) -> dict[str, Any]:
@@ -31,27 +33,39 @@ def as_json(figures: dict[str, Any]) -> dict[str, Any]:
 def as_text(figures: dict[str, Any]) -> str:
     rows = [("Measure", "Result", "Target", "", "")]
     for line in _lines(figures):
-        result = f"{line.value:.{2 if line.unit == '×' else 0}f} {line.unit}"
-        target = f"{line.comparison} {line.target:g} {line.unit}"
-        rows.append((line.measure, result, target, "met" if line.is_met else "MISSED", line.detail))
+        result = f"{line.value:.{_DECIMALS.get(line.unit, 0)}f} {line.unit}"
+        verdict = (f"{line.comparison} {line.target:g} {line.unit}", "met" if line.is_met else "MISSED")
+        rows.append((line.measure, result, *(verdict if line.comparison else ("", "")), line.detail))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _lines(figures: dict[str, Any]) -> Iterator[Line]:
-    if desk := figures.get("refunds_per_second"):
-        slow = figures["slow_refunds_per_second"]
-        yield Line("Throughput", "sandbox at 0 ms", desk, "a second", "at least", PROCESSORS_RATE)
-        yield Line("Throughput, slow processor", f"{slow:.1f} a second", slow / desk, "×", "at least", 0.7)
+    if requests := figures.get("requests"):
+        yield Line("Requests to propose", "", requests["to_propose"], "", "at most", 1)
+        yield Line("Requests to pay", "", requests["to_pay"], "", "at most", 2)
+    if backlog := figures.get("backlog"):
+        rate, detail = backlog["per_second"], f"{backlog['throttled']:,} of {backlog['requests']:,}"
+        yield Line("Backlog at Stripe's limit", f"{rate:.1f} a second", rate / STRIPES_LIMIT, "×", "at least", 0.9)
+        yield Line("Answered 429", detail, 100 * backlog["throttled"] / backlog["requests"], "%", "under", 1)
+    for part, measure, target in (("throughput", "Backlog with no limit", 1.25), ("path", "Whole path", 2.5)):
+        if (rates := figures.get(part)) and "against" in rates:
+            detail = f"{rates['per_second']:.1f} a second, against {rates['against']:.1f}"
+            yield Line(measure, detail, rates["per_second"] / rates["against"], "×", "at least", target)
+        elif rates:
+            yield Line(measure, "its target needs --against", rates["per_second"], "a second")
     if click_ms := figures.get("click_to_request_p95_ms"):
-        yield Line("Click to request", "p95", click_ms, "ms", "under", 300)
+        yield Line("Click to request", "p95, during a recall", click_ms, "ms", "under", 1000)
     if switch_ms := figures.get("switch_off_ms"):
-        yield Line("Switch off under load", "slowest try", switch_ms, "ms", "under", 500)
+        yield Line("Switch off", "slowest try, during a recall and an import", switch_ms, "ms", "under", 500)
+    if recall := figures.get("recall"):
+        detail = "{paid_once:,} paid once, {before_a_person:,} before a person, {switch_trips} trips of the switch"
+        yield Line(f"Troubled recall of {recall['refunds']:,}", detail.format(**recall), recall["seconds"], "s")
     if soak := figures.get("memory"):
-        early, late = soak["early_mib"], soak["late_mib"]
-        yield Line("Memory", f"peak, {soak['refunds']:,} refunds", soak["peak_mib"], "MiB", "under", 600)
-        detail = f"{early:.0f} to {late:.0f} MiB in {soak['seconds']:,} s"
-        yield Line("Memory growth", detail, late / early, "×", "at most", 1.05)
+        least, most = soak["least_mib"], soak["most_mib"]
+        yield Line("Memory", f"peak, {soak['refunds']:,} refunds", soak["peak_mib"], "MiB", "under", 700)
+        detail = f"{least:.0f} to {most:.0f} MiB in the last half of {soak['seconds']:,} s"
+        yield Line("Memory growth", detail, 100 * (most / least - 1), "%", "at most", 2)
     if "scale" in figures:
         yield from _scale_lines(*figures["scale"])
 

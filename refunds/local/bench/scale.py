@@ -14,7 +14,6 @@ from refunds.finance.closing.models import Journal
 from refunds.finance.closing.posting import post_what_is_new
 from refunds.finance.statements.importing import import_statement
 from refunds.local.bench import latency
-from refunds.local.bench.console import Console
 from refunds.local.bench.copying import Copier
 from refunds.local.bench.trade import BENCH, Trade
 
@@ -52,7 +51,7 @@ def leave_work_open(trade: Trade, originals: Sequence[Proposal]) -> None:
 def at_size(size: int, copier: Copier, trade: Trade, say: Callable[[str], None]) -> dict[str, Any]:
     grow(size, copier, trade, say)
     say("Pages, the sweep and the periodic work.")
-    console = Console(trade)  # A new sign-in, since the last may have lapsed during the copying.
+    console = trade.sign_in()  # A new sign-in, since the last may have lapsed during the copying.
     return {
         "refunds": Operation.objects.count(),
         "pages_p95_ms": latency.pages_ms(console),

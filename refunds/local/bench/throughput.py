@@ -1,58 +1,97 @@
-"""Refunds per second, and the switch under that load."""
+"""Refunds a second, measured from outside through documented routes, so that any release can be measured alike."""
 
-import signal
-from collections.abc import Iterator, Sequence
+import json
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import datetime
-from functools import partial
+from pathlib import Path
+from typing import Any
 
-from approvals.admin import controls
-from approvals.models import Proposal
-from ledger.models import Operation
+from refunds.common.errors import SetupError
+from refunds.local import environment
+from refunds.local.bench import sales
 from refunds.local.bench.console import Console
-from refunds.local.bench.trade import Trade, wait_for_zero
+from refunds.local.bench.plan import DESK
+from refunds.sandbox.client import SandboxClient
+
+CLIENTS = 8
+_WARM_UPS = 24
+# Receipts and sealing go on after the last refund, and must not slow the next measure.
+_REST_SECONDS = 15
+_KEEP_A_DESK = f"""
+import json, sys
 from refunds.local.desk import LocalDesk
-
-SWITCH_TRIES = 5
-
-
-def desk_per_second(desk: LocalDesk, trade: Trade, *, refunds: int, latency_seconds: float) -> float:
-    with _backlog(desk, trade, refunds, latency_seconds) as proposals:
-        operations = Operation.objects.filter(id__in=[each.operation_id for each in proposals])
-    return _per_second(list(operations.values_list("succeeded_at", flat=True)))
+with LocalDesk.throwaway(**{DESK!r}) as desk:
+    print(json.dumps(desk.details), flush=True)
+    sys.stdin.read()
+"""
 
 
-def slowest_switch_ms(desk: LocalDesk, trade: Trade, console: Console, *, refunds: int) -> float:
-    """Each try waits until the worker is sending at full speed again."""
-    times = []
-    with _backlog(desk, trade, refunds, 0) as proposals:
-        sent = Operation.objects.filter(id__in=[each.operation_id for each in proposals])
+class DeskFromOutside:
+    """A desk with an empty demo shop. `details` are those of its demo.json."""
 
-        def short_of(count: int) -> int:
-            return max(0, count - sent.count())
+    def __init__(self, details: dict[str, Any]) -> None:
+        self._details = details
+        self._sandbox = SandboxClient(details["sandbox_url"], details["sandbox_api_key"])
+        self._sandbox.set_webhook(None)
+        self._clients = [self._sign_in("staff") for _ in range(CLIENTS)]
+        self.whole_path_per_second(_WARM_UPS)
 
-        for step in range(1, SWITCH_TRIES + 1):
-            wait_for_zero(partial(short_of, step * refunds // (2 * SWITCH_TRIES)), "refunds")
-            times.append(console.post("/switch/", {"reason": "Benchmark"}))
-            controls.turn_on(member=trade.member)
-    return max(times)
+    def whole_path_per_second(self, refunds: int) -> float:
+        numbers = self._put_orders(refunds)
+        began = time.time()
+        self._ask_and_approve(numbers)
+        return refunds / (self._wait_until_paid(numbers)[-1] - began)
+
+    def backlog_per_second(self, refunds: int) -> float:
+        """They are approved while the switch is off, so that the worker meets them all at once."""
+        numbers = self._put_orders(refunds)
+        self._sign_in("admin").turn_off()
+        self._ask_and_approve(numbers)
+        time.sleep(_REST_SECONDS / 3)
+        self._sign_in("admin").turn_on()
+        return sales.per_second(self._wait_until_paid(numbers))
+
+    def _sign_in(self, name: str) -> Console:
+        user = self._details["users"][name]
+        return Console(self._details["url"], email=user["email"], password=user["password"])
+
+    def _put_orders(self, count: int) -> list[str]:
+        orders = dict(sales.sell(self._sandbox) for _ in range(count))
+        for number, body in orders.items():
+            self._clients[0].call_api("PUT", f"/orders/{number}", self._details["integration_key"], body)
+        return list(orders)
+
+    def _ask_and_approve(self, numbers: list[str]) -> None:
+        keys = {name: self._details[name] for name in ("integration_key", "agent_key")}
+
+        def work(client: int) -> None:
+            for number in numbers[client::CLIENTS]:
+                sales.ask_and_approve(self._clients[client], number, **keys)
+
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            list(pool.map(work, range(CLIENTS)))
+
+    def _wait_until_paid(self, numbers: list[str]) -> list[float]:
+        payments = [sales.payment_of(number) for number in numbers]
+        sales.wait_for_zero(lambda: len(payments) - len(sales.paid_at(self._sandbox, payments)), "refunds")
+        time.sleep(_REST_SECONDS)
+        sales.check_books(self._sandbox, payments)
+        return sales.paid_at(self._sandbox, payments)
 
 
 @contextmanager
-def _backlog(desk: LocalDesk, trade: Trade, refunds: int, latency_seconds: float) -> Iterator[list[Proposal]]:
-    """The worker is paused, and stays warm, while they are approved. It then meets them all at once."""
-    proposals = [trade.propose() for _ in range(refunds)]
-    trade.wait_until_paid([])
-    desk.signal("worker", signal.SIGSTOP)
-    trade.approve(proposals)
-    trade.sandbox.set_latency(latency_seconds)
-    desk.signal("worker", signal.SIGCONT)
-    yield proposals
-    trade.wait_until_paid(proposals)
-    trade.sandbox.set_latency(0)
-
-
-def _per_second(finished: Sequence[datetime | None]) -> float:
-    """Without the first tenth, in which threads start and connect."""
-    moments = sorted(filter(None, finished))[len(finished) // 10 :]
-    return (len(moments) - 1) / (moments[-1] - moments[0]).total_seconds()
+def desk_of(checkout: Path) -> Iterator[DeskFromOutside]:
+    """A throwaway desk of another release, with that release's own defaults and sandbox."""
+    python = checkout.resolve() / ".venv" / "bin" / "python"
+    if not python.exists():
+        raise SetupError(f"There is no .venv in {checkout}. Run `make install` there first.")
+    env = environment.scrubbed(os.environ) | {"PYTHONPATH": ""}
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([python, "-c", _KEEP_A_DESK], cwd=checkout, env=env, **pipes) as keeper:
+        if not (keeper.stdout and (details := keeper.stdout.readline())):
+            raise SetupError(f"The desk in {checkout} did not start.")
+        yield DeskFromOutside(json.loads(details))

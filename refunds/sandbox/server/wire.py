@@ -39,7 +39,9 @@ class Wire:
         return slowed_app
 
     def is_authorized(self, request: Request) -> bool:
-        return self.carries(request, "authorization", f"Bearer {self.api_key}")
+        """The key's live twin is as good, so that a live account can be tried against the sandbox."""
+        keys = (self.api_key, self.api_key.replace("_test_", "_live_"))
+        return any(self.carries(request, "authorization", f"Bearer {key}") for key in keys)
 
     def carries(self, request: Request, header: str, secret: str) -> bool:
         return hmac.compare_digest(request.headers.get(header, "").encode(), secret.encode())

@@ -1,6 +1,7 @@
 import json
 from argparse import ArgumentParser
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from refunds.local.bench import report
@@ -16,10 +17,14 @@ class Command(ThrowawayCommand):
         parser.add_argument(
             "--full",
             action="store_true",
-            help="a million refunds and a ten-minute soak; needs 25 GB of temporary space",
+            help="a recall of 10,000, a million refunds and a 40-minute soak; needs 25 GB of temporary space",
         )
         parser.add_argument("--only", nargs="+", choices=PARTS, dest="parts", help="take just these measures")
+        parser.add_argument(
+            "--against", type=Path, metavar="CHECKOUT", help="another release, installed, to measure in turn with this"
+        )
         sizes = [
+            ("--recall", "recall", 300, 50_000, "refunds in the recall that meets an outage and a killed worker"),
             ("--refunds", "refunds", 50, 20_000, "refunds for each measure of throughput"),
             ("--history", "history", SMALL_HISTORY, 10_000_000, "refunds in the large history"),
             ("--soak", "soak_seconds", 1, 86_400, "seconds to watch the memory"),

@@ -12,11 +12,14 @@ from tests.support.console import text_of
 
 AT_ANY_SIZE = {"overviews_p95_ms": {"reports": 200}, "idle_catching_up_ms": 30}
 GOOD = {
-    "refunds_per_second": 40,
-    "slow_refunds_per_second": 30,
+    "requests": {"to_propose": 1, "to_pay": 2},
+    "backlog": {"per_second": 23, "requests": 2000, "throttled": 19},
+    "throughput": {"per_second": 30, "against": 20},
+    "path": {"per_second": 3},
+    "recall": {"refunds": 900, "seconds": 200, "paid_once": 899, "before_a_person": 1, "switch_trips": 0},
     "click_to_request_p95_ms": 80,
     "switch_off_ms": 200,
-    "memory": {"seconds": 600, "refunds": 1200, "peak_mib": 450, "early_mib": 440, "late_mib": 445},
+    "memory": {"seconds": 600, "refunds": 1200, "peak_mib": 450, "least_mib": 440, "most_mib": 445},
     "scale": [
         {**AT_ANY_SIZE, "refunds": 10_000, "pages_p95_ms": {"queue": 20}, "idle_sweep_ms": 4},
         {**AT_ANY_SIZE, "refunds": 1_000_000, "pages_p95_ms": {"queue": 25}, "idle_sweep_ms": 5},
@@ -28,10 +31,14 @@ GOOD = {
     ("change", "missed"),
     [
         ({}, []),
-        ({"refunds_per_second": 6}, ["Throughput"]),
-        ({"slow_refunds_per_second": 27}, ["Throughput, slow processor"]),
-        ({"click_to_request_p95_ms": 300}, ["Click to request"]),
-        ({"memory": {**GOOD["memory"], "late_mib": 480}}, ["Memory growth"]),
+        ({"requests": {"to_propose": 1, "to_pay": 3}}, ["Requests to pay"]),
+        (
+            {"backlog": {"per_second": 22, "requests": 2000, "throttled": 20}},
+            ["Backlog at Stripe's limit", "Answered 429"],
+        ),
+        ({"path": {"per_second": 12, "against": 5}}, ["Whole path"]),
+        ({"click_to_request_p95_ms": 1000}, ["Click to request"]),
+        ({"memory": {**GOOD["memory"], "most_mib": 450}}, ["Memory growth"]),
         (
             {
                 "scale": [
