@@ -1,5 +1,6 @@
 """The switch and the caps, for the people allowed to work them."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -7,7 +8,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.models import Member, Proposal, Role, Status
+from approvals.models import Member, Proposal, Recall, RecallOrder, RecallState, Role, Status
 from approvals.policy.authority import require
 from ledger.accounts import caps, switch
 from ledger.core.actors import Actor
@@ -40,9 +41,23 @@ def resume(*, shop_id: int | None, actor: Actor) -> None:
 
 
 def backlog(shop_id: int | None) -> Backlog:
-    """What would go if the switch were on: approved refunds not yet sent, and unknown ones that may be resent."""
-    rows = _held(shop_id).values("currency").annotate(count=Count("id"), total=Sum("amount_minor")).order_by("currency")
-    return Backlog(sum(row["count"] for row in rows), {row["currency"]: row["total"] for row in rows})
+    """What would go if the switch were on: approved refunds not yet sent, and unknown ones that may be resent.
+
+    It includes what a running recall has still to propose, so it does not grow while the workers do that.
+    """
+    listed = RecallOrder.objects.filter(
+        recall__in=Recall.objects.filter(state=RecallState.RUNNING, approval_expires_at__gt=timezone.now()),
+        state=RecallOrder.State.LISTED,
+        **({"recall__shop": shop_id} if shop_id else {}),
+    )
+    rows = [
+        *listed.values_list("currency").annotate(legs=Sum("shares_minor__len"), total=Sum("amount_minor")),
+        *_held(shop_id).values_list("currency").annotate(legs=Count("id"), total=Sum("amount_minor")).order_by(),
+    ]
+    totals: Counter[str] = Counter()
+    for currency, _count, total in sorted(rows):
+        totals[currency] += total
+    return Backlog(sum(count for _currency, count, _total in rows), dict(totals))
 
 
 def set_caps(

@@ -81,4 +81,7 @@ def _objection_to(snapshot: OrderSnapshot, proposal: Proposal) -> Objection | No
         sentences += filter(None, [in_shop.what_changed(snapshot.order, proposal)])
     if lacking := signatures.shortfall(standing, proposal, assessment, snapshot.policy):
         sentences.append(next(filter(None, lapses), _("The approval is no longer enough.") + " " + lacking))
+    elif proposal.is_batched and any(lapses):
+        # A recall needs both of its people, even for a refund that one could approve by itself.
+        sentences.append(next(filter(None, lapses)))
     return Objection(Fault.LAPSED, " ".join(sentences)) if sentences else None

@@ -42,6 +42,15 @@ def hold(snapshot: LockedSnapshot, proposal: Proposal) -> str:
     return _("Its recall is paused.")
 
 
+def why_not_for_the_robot(proposal: Proposal) -> str:
+    """It is claimed, but no money has left until the robot takes it. Call it inside the send gate."""
+    if not proposal.is_batched:
+        return ""
+    recall = _recall_of(proposal).get()
+    believe(recall)
+    return "" if recall.state in _LETS_THROUGH else recall.explanation or _("Its recall is paused.")
+
+
 def _recall_of(proposal: Proposal) -> QuerySet[Recall]:
     assert proposal.recall_id is not None
     return Recall.objects.filter(pk=proposal.recall_id)

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals.guard import recall_holds
 from approvals.guard.checks import objection_to
 from approvals.models import APPROVERS, Member, Role
 from approvals.policy.authority import require
@@ -85,8 +86,10 @@ def _take(shop: Shop, operation_id: UUID, actor: Actor) -> Operation:
         raise Conflict("already_taken", _("This hand-off was taken before, and may have been paid. Don’t pay it."))
     # The claim may be old by now, and nobody is watching when the robot acts on it.
     snapshot = lock_snapshot(operation.order_id)
-    if objection := objection_to(snapshot, snapshot.get(operation.proposal.id)):
-        raise Conflict("not_claimed", _("Don’t pay this. {why}"), why=objection.sentence)
+    proposal = snapshot.get(operation.proposal.id)
+    objection = objection_to(snapshot, proposal)
+    if why := objection.sentence if objection else recall_holds.why_not_for_the_robot(proposal):
+        raise Conflict("not_claimed", _("Don’t pay this. {why}"), why=why)
     history.change(operation, actor=actor, reason="Taken by the robot", robot_took_at=timezone.now())
     restores.note_take(operation)
     return operation

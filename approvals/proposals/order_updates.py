@@ -44,8 +44,9 @@ def follow_shop_facts(order: LockedOrder, *, actor: Actor) -> None:
     snapshot = lock_snapshot(order.id)
     # One that was tampered with is left for the guard to report, and not signed anew.
     for proposal in [each for each in snapshot.proposals if each.is_unsent and each.is_intact()]:
-        if explanation := in_shop.what_changed(snapshot.order, proposal):
-            lifecycle.reissue(snapshot, proposal, explanation=explanation, actor=actor)
+        # Linked refunds of a recall are withdrawn together, so this one may have gone with the last.
+        if proposal.is_unsent and (explanation := in_shop.what_changed(snapshot.order, proposal)):
+            lifecycle.send_back(snapshot, proposal, explanation=explanation, actor=actor)
     refresh_flags(snapshot)
 
 

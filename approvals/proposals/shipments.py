@@ -50,7 +50,8 @@ class Stop:
 def stop_needed(snapshot: OrderSnapshot, proposal: Proposal, *, by_hand: bool = False) -> Stop | None:
     """What approving this refund would keep from shipping."""
     order, quantities = snapshot.order, proposal.goods.quantities()
-    if order.status != OrderStatus.UNSHIPPED or proposal.reason not in _GOODS_STAY:
+    is_faulty = proposal.recall_id is not None and proposal.reason == Reason.DAMAGED  # Even what nobody has had yet.
+    if order.status != OrderStatus.UNSHIPPED or not (is_faulty or proposal.reason in _GOODS_STAY):
         return None
     cancelled = proposal.in_shop.units(Restock.CANCEL) if proposal.in_shop and not by_hand else 0
     if quantities and cancelled == sum(quantities.values()):

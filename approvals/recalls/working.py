@@ -119,8 +119,9 @@ def _has_unsent(recall: Recall, *, or_else: Q) -> bool:
 
 
 def _finish(recall: Recall) -> bool:
-    # An attempt that is turned away at the door leaves its refund unsent again.
-    if _has_unsent(recall, or_else=Q(operation__state=State.SENDING, operation__is_hand_off=False)):
+    # An attempt that is turned away at the door leaves its refund unsent again, and the robot can still be stopped.
+    may_not_leave = Q(operation__is_hand_off=False) | Q(operation__for_robot=True, operation__robot_took_at=None)
+    if _has_unsent(recall, or_else=Q(operation__state=State.SENDING) & may_not_leave):
         return False
     set_state(recall, RecallState.DONE, actor=WORKER, reason="Everything is sent")
     return True

@@ -22,6 +22,7 @@ from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.confirmation import note_field
 from refunds.console.base.paging import page_of
 from refunds.console.base.refusals import form_status, refusals_shown_on
+from refunds.console.switch import seen
 
 
 class OffForm(forms.Form):
@@ -58,17 +59,15 @@ def switch_on(request: ConsoleRequest) -> HttpResponse:
         messages.info(request, _("That switch is on already."))
         return redirect("console:switch")
     backlog = controls.backlog(off.shop_id)
-    # The click counts only for the stop and the figures that the page showed.
-    shown = f"{off.changed_at.isoformat()} {backlog.count} {backlog.total_minor}"
     is_post = request.method == "POST"
-    if is_post and request.POST.get("shown") == shown:
+    if is_post and seen.still_holds(request.POST.get("shown", ""), off, backlog):
         controls.turn_on(member=request.member, everywhere=everywhere)
         messages.info(request, _("The switch is on."))
         return redirect("console:switch")
     context = {
         "stop": _stops([off])[0],
         "backlog": backlog,
-        "shown": shown,
+        "shown": seen.token_for(off, backlog),
         "has_changed": is_post,
         "awaits_after_restore": off.held_until == UNTIL_AFTER_RESTORE,
         "other_is_off": bool(_find_off(request, not everywhere)),

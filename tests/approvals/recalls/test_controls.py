@@ -1,11 +1,26 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
 from approvals import execution
 from approvals.admin import restoring, revoking
+from approvals.manual import hand_offs
 from approvals.models import WAITING, Proposal
 from approvals.recalls import controls, drafting
 from ledger.models import Attempt
 from ledger.settlement import payment_checks
 from refunds.notices.overdue import overdue_in
-from tests.approvals.recalls.scene import approve_twice, lamp_order, left_out, preview, released, standings, work
+from tests.approvals.recalls.scene import (
+    approve,
+    approve_twice,
+    lamp_order,
+    left_out,
+    preview,
+    released,
+    standings,
+    work,
+)
 from tests.support.money_scenes import card, gift_card, refused, together
 from tests.support.world import SET_UP
 
@@ -117,3 +132,47 @@ def test_an_edited_refund_stays_on_the_recalls_page_and_is_approved_by_itself(wo
     world.approve(edited, by=world.staff2)
     world.execute(edited)
     assert (world.paid(order), standings(recall)) == ([2000], {"paid": 1})
+
+
+def test_one_approval_that_outlasts_the_other_sends_nothing(world, later, time_machine):
+    order = lamp_order(world)
+    recall = preview(world)
+    approve(recall, world.staff, signed_in_at=timezone.now())
+    later(hours=6)
+    approve(recall, world.staff2, signed_in_at=timezone.now())
+    work(recall)
+    time_machine.shift(timedelta(hours=7))  # The workers were down, and the backlog is first to wake.
+    world.execute(order.proposals.get())
+    assert (world.sent(order), work(recall).state, standings(recall)) == ([], "lapsed", {"left_out": 1})
+
+
+@pytest.mark.parametrize(("reason", "tasks"), [("damaged", 1), ("cancelled", 1), ("late_delivery", 0)])
+def test_recalled_goods_that_have_not_shipped_are_stopped(world, reason, tasks):
+    order = lamp_order(world, status="unshipped", delivered_at=None)
+    recall = released(world, reason=reason)
+    world.run_due_work()
+    assert (recall.unshipped_count, world.paid(order)) == (tasks, [2000])
+    assert [each.facts["quantities"] for each in world.exceptions("stop_shipment")] == [{"a": 1}] * tasks
+
+
+def test_the_robot_takes_nothing_of_a_paused_or_withdrawn_recall(world):
+    orders = [lamp_order(world, payments=[gift_card(3500)]) for _ in range(2)]
+    recall = released(world)
+    world.run_due_work()
+    first, second = (
+        execution.claim_hand_off(proposal_id=each.proposals.get().id, member=world.staff, for_robot=True)
+        for each in orders
+    )
+
+    def take(operation):
+        return hand_offs.take_for_robot(shop=world.shop, operation_id=operation.id, actor=SET_UP)
+
+    controls.pause(recall_id=work(recall).id, member=world.staff)
+    assert work(recall).state == "paused"
+    with refused("not_claimed"):
+        take(first)
+    controls.resume(recall_id=recall.id, member=world.supervisor)
+    assert take(first).robot_took_at
+    controls.withdraw(recall_id=recall.id, member=world.supervisor)
+    with refused("not_claimed"):
+        take(second)

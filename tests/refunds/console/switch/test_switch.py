@@ -1,6 +1,12 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
 from approvals.admin import controls
 from ledger.accounts import switch
 from ledger.db import history
+from refunds.console.switch import seen
+from tests.approvals.recalls.scene import approve_twice, lamp_order, preview, work
 from tests.refunds.console import mishaps
 from tests.support.console import text_of
 from tests.support.world import SET_UP, World
@@ -59,18 +65,45 @@ def test_on_first_shows_what_will_go_in_each_currency(world, client_for):
     assert [world.paid(order) for order in orders] == [[1000], [250], [4500]]
 
 
-def test_on_is_refused_if_the_backlog_or_the_stop_changed_after_it_was_shown(world, client_for):
+def test_on_is_refused_if_the_stop_changed_or_much_more_would_go_than_was_shown(
+    world, client_for, time_machine, monkeypatch
+):
     def stop_again():
         controls.turn_on(member=world.admin)
         controls.turn_off(member=world.supervisor, reason="Something worse.")
 
+    def approve_while_the_page_is_left_open():
+        world.approved(world.order())
+        time_machine.move_to(timezone.now() + timedelta(minutes=2))
+
+    def approve_many():
+        monkeypatch.setattr(seen, "_A_FEW", 0)
+        world.approved(world.order())
+
     controls.turn_off(member=world.supervisor, reason="Checking.")
     admin = client_for(world.admin)
-    for change in (stop_again, lambda: world.approved(world.order())):
+    for change in (stop_again, approve_while_the_page_is_left_open, approve_many):
         shown = admin.get("/switch/on/").context["shown"]
         change()
         assert admin.post("/switch/on/", {"shown": shown}).status_code == 409
-        assert not switch.is_on(world.shop.id)
+    assert admin.post("/switch/on/", {"shown": "é"}).status_code == 409
+    assert not switch.is_on(world.shop.id)
+
+
+def test_on_shows_all_of_a_recall_and_works_while_it_is_released_and_approvals_arrive(world, client_for):
+    controls.turn_off(member=world.supervisor, reason="Checking.")
+    orders = [lamp_order(world) for _ in range(2)]
+    recall, admin = approve_twice(world, preview(world)), client_for(world.admin)
+    page = admin.get("/switch/on/")
+    assert "2 approved refunds will go USD $40.00" in text_of(page)
+    work(recall)
+    assert controls.backlog(world.shop.id) == page.context["backlog"]
+
+    shown = admin.get("/switch/on/").context["shown"]
+    orders.append(world.refunded(world.order()).order)
+    assert admin.post("/switch/on/", {"shown": shown}).status_code == 302
+    world.run_due_work()
+    assert [world.paid(each) for each in orders] == [[2000], [2000], [10000]]
 
 
 def test_the_installations_switch_is_for_those_who_run_it(world, sandbox, client_for):
