@@ -38,6 +38,9 @@ _ORDERS_AT_ONCE = 1000
 class Trade:
     def __init__(self) -> None:
         self.sandbox = SandboxClient(settings.SANDBOX_URL, settings.SANDBOX_API_KEY)
+        # The demo's shop shares the sandbox, and would spend its time on this shop's refunds.
+        self.sandbox.set_webhook(None)
+        Account.objects.update(due_at=None)
         self.shop = membership.open_shop(slug="bench", name="Bench", actor=BENCH)
         history.change(self.shop.policy, actor=BENCH, reason="Set up", second_factor=SecondFactor.OPTIONAL)
         self.account = self._add_account()
