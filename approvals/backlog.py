@@ -20,7 +20,7 @@ from ledger.db.due_work import DRAIN_SECONDS, enqueue
 from ledger.models import Account
 
 TASK = "backlog.work"
-_FEWEST_THREADS = 4
+_FEWEST_THREADS = 2
 
 # The subquery and the `+ 0` keep PostgreSQL to the indexes of due rows, and off those of an account's whole history.
 _ITS_ACCOUNT = "(SELECT account_id FROM ledger_payment WHERE ledger_payment.id = approvals_proposal.payment_id)"

@@ -18,6 +18,8 @@ from ledger.processors.registry import guarantees_of
 # A caller that would queue for longer gives up, and its work is tried again later.
 _LONGEST_QUEUE_SECONDS = 2
 _LONGEST_BACKGROUND_QUEUE_SECONDS = 10
+# Less, since the read that a send rests on is ageing meanwhile.
+_LONGEST_QUEUE_TO_SEND_SECONDS = 3
 # What a 429 or a failure to answer costs. While they last, background work asks this many times less often.
 BACK_OFF_TURNS = 8
 
@@ -37,7 +39,7 @@ def in_the_background() -> Iterator[None]:
 def wait_for_turn(account: Account, endpoint: Endpoint) -> bool:
     """False if the queue is too long to join."""
     for key, rate in _rates(account, endpoint).items():
-        if (wait := _take_turn(key, rate)) is None:
+        if (wait := _take_turn(key, rate, endpoint)) is None:
             return False
         if wait:
             sleep(wait.total_seconds())
@@ -69,10 +71,11 @@ def refunds_per_second(account: Account) -> float | None:
     return min(rate, _overall_rate(account, rate) / (reads + 1))
 
 
-def _take_turn(key: str, rate: float) -> timedelta | None:
+def _take_turn(key: str, rate: float, endpoint: Endpoint) -> timedelta | None:
     interval = timedelta(seconds=1 / rate)
     if _in_background.get():
-        return take_slot(key, interval=interval, depth=math.ceil(rate * _LONGEST_BACKGROUND_QUEUE_SECONDS))
+        seconds = _LONGEST_QUEUE_TO_SEND_SECONDS if endpoint == Endpoint.SEND else _LONGEST_BACKGROUND_QUEUE_SECONDS
+        return take_slot(key, interval=interval, depth=math.ceil(rate * seconds))
     wait = take_slot(f"{key}:first", interval=interval, depth=math.ceil(rate * _LONGEST_QUEUE_SECONDS))
     if wait is not None:
         use_up(key, interval)

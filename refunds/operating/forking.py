@@ -9,13 +9,13 @@ import threading
 from collections.abc import Callable
 from multiprocessing.connection import wait
 
-# Each costs memory, and by this many the database and the processor are the limit.
-MOST_BY_DEFAULT = 4
+# A worker's threads divide no further. A machine with more cores can run more workers and web servers.
+MOST_PROCESSES = 4
 
 
 def fitting_the_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_BY_DEFAULT)
+    return min(cores, MOST_PROCESSES)
 
 
 def run_in(processes: int, program: Callable[[], None]) -> None:

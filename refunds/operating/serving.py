@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -41,13 +42,17 @@ def web(*, host: str, port: int, processes: int) -> None:
     )
     config.load()
     import_module(settings.ROOT_URLCONF)
-    listener = config.bind_socket()
+    # This stops the program if the port is taken, which the sockets below would not.
+    with config.bind_socket() as trial:
+        family = trial.family
     if pool := connection.settings_dict["OPTIONS"].get("pool"):
         pool["max_size"] = max(pool["max_size"] // processes, FEWEST_WEB_CONNECTIONS)
 
     def serve() -> None:
         # uvicorn raises the signal again once it has stopped, which would end the process before it flushed its traces.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        # With one each, Linux deals the connections out. From a shared one, the same process would take them all.
+        listener = socket.create_server((host, port), family=family, reuse_port=processes > 1)
         with telemetry.reporting("web"):
             uvicorn.Server(config).run(sockets=[listener])
 

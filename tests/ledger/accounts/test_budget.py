@@ -98,7 +98,7 @@ def test_stripes_budget_is_for_each_endpoint_within_a_share_of_the_whole(mode, r
 def test_what_someone_waits_for_goes_before_the_background_which_makes_up_for_it(database, waits):
     account = Account(id=1, processor="razorpay", mode="live", requests_per_second=1)
     with budget.in_the_background():
-        assert all(budget.wait_for_turn(account, Endpoint.SEND) for _ in range(6))
+        assert all(budget.wait_for_turn(account, Endpoint.PAYMENT) for _ in range(6))
     before = len(waits)
     assert budget.wait_for_turn(account, Endpoint.SEND)
     assert sum(waits[before:]) < 0.01

@@ -21,10 +21,10 @@ class Command(BaseCommand):
         parser.add_argument(
             "--processes",
             type=int,
-            choices=range(1, 9),
+            choices=range(1, forking.MOST_PROCESSES + 1),
             default=forking.fitting_the_cores(),
             metavar="N",
-            help=f"For a web server or worker, 1 to 8. Default: one for each core, up to {forking.MOST_BY_DEFAULT}.",
+            help=f"For a web server or worker, up to {forking.MOST_PROCESSES}. Default: one for each core.",
         )
         parser.add_argument("--ready-file", type=Path, help="A worker or scheduler makes this file once it is ready.")
 
