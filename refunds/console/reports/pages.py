@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_safe
 
 from approvals.models import Role
 from ledger.models import Shop
@@ -52,16 +53,19 @@ class PeriodForm(forms.Form):
 
 
 @console_view(*READERS)
+@require_safe
 def overview(request: ConsoleRequest) -> HttpResponse:
     return _report(request, "overview", _overview)
 
 
 @console_view(*READERS)
+@require_safe
 def agents(request: ConsoleRequest) -> HttpResponse:
     return _report(request, "agents", lambda shop, period: {"cards": scorecards(shop, period)})
 
 
 @console_view(*READERS)
+@require_safe
 def pilot_report(request: ConsoleRequest) -> HttpResponse:
     return _report(request, "pilot", _pilot)
 
