@@ -33,10 +33,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A refund of {{ $labels.shop }} has been unconfirmed for an hour. A supervisor should look.
+      # A recall's refunds can wait their turn for hours, so this keeps quiet while a backlog is being paid.
       - alert: RefundApprovedButUnsent
         expr: >
           max by (shop) (refund_desk_oldest_unsent_seconds) > 900
           and min by (shop) (refund_desk_switch_on) == 1
+          unless max by (shop) (refund_desk_recent_sends) > 100
         labels: {severity: warning}
         annotations:
           summary: A refund of {{ $labels.shop }} is unsent 15 minutes after its approval. Its page says why.

@@ -14,6 +14,19 @@ tests:
     promql_expr_test:
       - {expr: ALERTS, eval_time: 10m, exp_samples: []}
 
+  - name: a long recall raises nothing while it moves, and an alert once it has stalled
+    interval: 1m
+    input_series:
+      - {series: 'refund_desk_silence_seconds{role="worker"}', values: 9+0x20}
+      - {series: 'refund_desk_switch_on{shop="a"}', values: 1+0x20}
+      - {series: 'refund_desk_recent_sends{shop="a"}', values: 6000+0x10 0+0x9}
+      - {series: 'refund_desk_oldest_unsent_seconds{shop="a"}', values: 1200+60x20}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 10m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="RefundApprovedButUnsent"}', value: 1}]
+
   - name: each trouble raises its alert, and a stopped shop's backlog raises no second one
     interval: 1m
     input_series:
