@@ -22,7 +22,7 @@ LOCALES = ("C.UTF-8", "en_US.UTF-8", "C")  # The last folds case in ASCII only, 
 SETTINGS = {
     "listen_addresses": LOOPBACK,
     "unix_socket_directories": "",
-    "max_connections": "300",  # Each worker may open 56, and each web server 20.
+    "max_connections": "300",  # Each worker may open 56, and each process of a web server 20.
     "timezone": "UTC",
     # An operation is on disk before its request leaves, or a crash could forget a refund that was paid.
     "fsync": "on",

@@ -14,10 +14,6 @@ from ledger.core.money import format_money
 from ledger.models import Shop
 from refunds.teamwork import snoozes, targets
 
-# Time enough to raise a cap or turn the switch on, even if the alert comes at night.
-LAPSE_WARNING = timedelta(hours=12)
-# A refund that was approved less long ago is only on its way.
-_HELD_FOR = timedelta(minutes=30)
 _PAUSE_WARNING = timedelta(hours=2)
 _LAPSE_IS_NEWS = timedelta(days=1)
 
@@ -58,16 +54,15 @@ def overdue_in(shop: Shop) -> Iterator[Overdue]:
 
 def _lapsing_approvals(shop: Shop) -> Iterator[Overdue]:
     """One line for them all, and one alert for each day on which some would lapse."""
-    now = timezone.now()
-    held = shop.proposals.filter(status=Status.APPROVED, due_at__isnull=False, decided_at__lt=now - _HELD_FOR)
-    lapsing = held.filter(approval_expires_at__lt=now + LAPSE_WARNING)
+    soon = timezone.now() + timedelta(hours=shop.policy.approval_hours / 2)
+    lapsing = shop.proposals.filter(status=Status.APPROVED, due_at__isnull=False, approval_expires_at__lt=soon)
     found = lapsing.aggregate(count=Count("id"), first=Min("approval_expires_at"))
     if count := found["count"]:
         what = ngettext(
-            "{count:,} approved refund is still unsent, and its approval lapses within {hours} hours",
-            "{count:,} approved refunds are still unsent, and their approvals lapse within {hours} hours",
+            "{count:,} approved refund is still unsent, and its approval will soon lapse",
+            "{count:,} approved refunds are still unsent, and their approvals will soon lapse",
             count,
-        ).format(count=count, hours=LAPSE_WARNING // timedelta(hours=1))
+        ).format(count=count)
         yield Overdue(f"lapsing:{found['first'].astimezone(shop.zone):%Y%m%d}", what, "/refunds/")
 
 

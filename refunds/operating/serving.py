@@ -10,7 +10,6 @@ from typing import Any
 
 from celery import current_app, signals
 from django.conf import settings
-from django.db import connection
 from django.utils.module_loading import autodiscover_modules
 
 from ledger.accounts import bulkhead
@@ -19,7 +18,6 @@ from refunds.operating import forking, heartbeat, telemetry
 
 # The 12 are for all other work. Of what waits on the network, model drafts take at most 4, and notices 6.
 WORKER_THREADS = bulkhead.THREADS_FOR_PROCESSORS + 12
-FEWEST_WEB_CONNECTIONS = 10
 
 
 def web(*, host: str, port: int, processes: int) -> None:
@@ -45,8 +43,6 @@ def web(*, host: str, port: int, processes: int) -> None:
     # This stops the program if the port is taken, which the sockets below would not.
     with config.bind_socket() as trial:
         family = trial.family
-    if pool := connection.settings_dict["OPTIONS"].get("pool"):
-        pool["max_size"] = max(pool["max_size"] // processes, FEWEST_WEB_CONNECTIONS)
 
     def serve() -> None:
         # uvicorn raises the signal again once it has stopped, which would end the process before it flushed its traces.

@@ -107,7 +107,6 @@ def test_backlogs_that_compete_for_threads_end_up_with_as_many_each(monkeypatch)
 def test_refunds_that_a_cap_holds_cost_no_request_and_supervisors_hear_before_their_approvals_lapse(world, later):
     controls.set_caps(member=world.admin, account=world.stripe, count_per_day=0, per_refund_minor={}, per_day_minor={})
     _, proposals = approve_some(world, 2)
-    lapses_in = proposals[0].approval_expires_at - timezone.now()
     world.sandbox.set_limits(None)
 
     def alerts_after(period):
@@ -115,10 +114,10 @@ def test_refunds_that_a_cap_holds_cost_no_request_and_supervisors_hear_before_th
         notices.find_overdue()
         return list(world.shop.alerts.filter(subject_id__startswith="lapsing"))
 
-    assert not alerts_after(lapses_in - timedelta(hours=13))
+    assert not alerts_after(timedelta(hours=5))
     alerts = alerts_after(timedelta(hours=2))
     assert [line.text for line in lines_for(world.shop, alerts)] == [
-        "2 approved refunds are still unsent, and their approvals lapse within 12 hours"
+        "2 approved refunds are still unsent, and their approvals will soon lapse"
     ]
     assert len(alerts_after(timedelta(hours=12))) == 1
     assert {world.reload(each).status for each in proposals} == {Status.AWAITING_APPROVAL}
