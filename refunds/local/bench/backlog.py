@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from approvals.admin import controls
-from approvals.models import Proposal, Recall
+from approvals.models import Proposal, Recall, RecallOrder
 from approvals.recalls.progress import Standing, progress_of
 from ledger.accounts import switch
 from ledger.core.states import State
@@ -45,7 +45,12 @@ def beside_a_recall(desk: LocalDesk, trade: Trade, *, refunds: int, parts: tuple
     fresh = [trade.propose() for _ in range(CLICKS if "click" in parts else 0)]
     spare = _SPARE_REFUNDS if {"click", "switch"} & set(parts) else 0
     with _as_stripe(trade):
+        # Until all are approved proposals, so that what is timed is a backlog being paid.
+        controls.turn_off(member=trade.member, reason="Benchmark")
         recall, payments = trade.start_a_recall(refunds + spare)
+        sales.wait_for_zero(recall.orders.filter(state=RecallOrder.State.LISTED).count, "approvals")
+        trade.wait_until_paid([])
+        controls.turn_on(member=trade.member)
         paid = Operation.objects.filter(proposal__recall=recall, state=State.SUCCEEDED)
         sales.wait_for_zero(lambda: refunds - paid.count(), "refunds")
         if "backlog" in parts:

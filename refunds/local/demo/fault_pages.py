@@ -141,7 +141,8 @@ def _both_sides(proposal: Proposal) -> dict[str, Any]:
     exceptions = list(proposal.order.exceptions.filter(operation_id=proposal.operation_id, resolved_at=None))
     state = operation.state if operation else ""
     paid_statuses = [each.refund.status for each in ours if each.refund.is_paid]
-    seen = [proposal.status, proposal.explanation, len(steps), repr(requests), repr(books), len(exceptions)]
+    # The state too, since it was read before the steps and may be one behind them.
+    seen = [proposal.status, proposal.explanation, state, len(steps), repr(requests), repr(books), len(exceptions)]
     return {
         "operation": operation,
         "steps": steps,

@@ -15,6 +15,7 @@ from django.db.utils import load_backend
 from django.utils import timezone
 from kombu.exceptions import KombuError
 
+from approvals import backlog
 from approvals.decisions.approving import EXECUTE_TASK
 from approvals.models import Proposal
 from ledger.db import due_work
@@ -206,20 +207,20 @@ def test_the_web_servers_pool_serves_its_first_request_after_postgres_restarts(d
 def test_the_sweep_adds_nothing_to_a_queue_that_is_backed_up_and_forgets_nothing(world, desk):
     proposal = world.approved(world.order())
     Proposal.objects.update(due_at=timezone.now() - timedelta(minutes=1))
-    for _ in range(due_work.SWEEP_BATCH - 1):
-        celery.app.send_task(EXECUTE_TASK, [str(proposal.id)])
+    for _ in range(due_work.SWEEP_BATCH):
+        celery.app.send_task(backlog.TASK, [proposal.payment.account_id])
 
     tasks.sweep()
-    assert queue_lengths()["refunds"] == due_work.SWEEP_BATCH
+    assert queue_lengths()["backlog"] == due_work.SWEEP_BATCH
 
     with redis.Redis.from_url(desk.redis_url) as broker:
-        broker.delete(f"{PREFIX}refunds")
+        broker.delete(f"{PREFIX}backlog")
     tasks.sweep()
-    assert queue_lengths()["refunds"] == 1
+    assert queue_lengths()["backlog"] == 1
 
 
 def test_every_source_of_due_work_has_a_queue_whose_backlog_holds_it_back():
-    assert set(tasks.SOURCES) == set(celery.QUEUES) - {"sweep", "imports"}  # Imports have their own catch-up.
+    assert set(tasks.SOURCES) == set(celery.QUEUES) - {"sweep", "refunds"}  # A lost click joins the backlog.
 
 
 def test_the_sweep_runs_ahead_of_a_backlog_in_another_queue(world, desk):
