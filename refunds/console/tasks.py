@@ -3,12 +3,15 @@
 from celery import shared_task
 
 from approvals.admin import reassessing
+from ledger.db import locks
 from refunds.console.reports import summaries
 
 
 @shared_task(name="desk.summarise")
 def summarise() -> None:
-    summaries.bring_up_to_date()
+    with locks.semaphore("summarising") as has_place:
+        if has_place:
+            summaries.bring_up_to_date()
 
 
 @shared_task(name=reassessing.TASK)

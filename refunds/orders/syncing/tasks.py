@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from celery import shared_task
 
+from ledger.db import locks
 from ledger.db.due_work import enqueue, take_due
 from ledger.models import Shop
 from refunds.orders.syncing import running, twins
@@ -24,5 +25,7 @@ def sync(feed_id: int) -> None:
 @shared_task(name="syncing.merge_twins")
 def merge_twins() -> None:
     """For pairs that had a refund under way, and merges that were cut off."""
-    for shop in Shop.objects.all():
-        twins.merge_twins(shop)
+    with locks.semaphore("twins") as has_place:
+        if has_place:
+            for shop in Shop.objects.all():
+                twins.merge_twins(shop)
