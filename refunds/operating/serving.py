@@ -49,6 +49,8 @@ def web(*, host: str, port: int, processes: int) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         # With one each, Linux deals the connections out. From a shared one, the same process would take them all.
         listener = socket.create_server((host, port), family=family, reuse_port=processes > 1)
+        # asyncio sets this only on sockets that it made. Without it, a body waits for its headers to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         with telemetry.reporting("web"):
             uvicorn.Server(config).run(sockets=[listener])
 
