@@ -27,8 +27,7 @@ def hold(snapshot: LockedSnapshot, proposal: Proposal) -> str:
     operation = proposal.operation_or_none
     if not proposal.is_batched or (operation and operation.state != State.RESERVED):
         return ""
-    recall = _recall_of(proposal).get()
-    believe(recall)
+    recall = _believed_recall_of(proposal)
     if recall.state in _LETS_THROUGH:
         return ""
     if recall.state in STOPPED_RECALL:
@@ -46,9 +45,14 @@ def why_not_for_the_robot(proposal: Proposal) -> str:
     """It is claimed, but no money has left until the robot takes it. Call it inside the send gate."""
     if not proposal.is_batched:
         return ""
+    recall = _believed_recall_of(proposal)
+    return "" if recall.state in _LETS_THROUGH else recall.explanation or _("Its recall is paused.")
+
+
+def _believed_recall_of(proposal: Proposal) -> Recall:
     recall = _recall_of(proposal).get()
     believe(recall)
-    return "" if recall.state in _LETS_THROUGH else recall.explanation or _("Its recall is paused.")
+    return recall
 
 
 def _recall_of(proposal: Proposal) -> QuerySet[Recall]:
