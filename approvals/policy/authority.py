@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from approvals.models import Member, Policy, Role
 from ledger.core.actors import Actor, ActorKind
 from ledger.db.revisions import AllOf, believe
+from ledger.db.unique import one_or_none
 from ledger.errors import Forbidden
 
 FRESH_SIGN_IN = timedelta(minutes=5)
@@ -15,7 +16,7 @@ FRESH_SIGN_IN = timedelta(minutes=5)
 
 def require(member: Member, *roles: Role) -> Member:
     """Returns the member as they are now: the caller's copy may date from before they lost the role."""
-    return _with_role(Member.objects.filter(pk=member.pk).select_related("user", "shop").first(), roles)
+    return _with_role(one_or_none(Member.objects.filter(pk=member.pk).select_related("user", "shop")), roles)
 
 
 def require_of_person(actor: Actor, shop_id: int, *roles: Role) -> Member | None:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from approvals.models import Proposal
 from approvals.snapshots import no_such_proposal
 from ledger.books.outbox import announce
+from ledger.db.unique import one_or_none
 from ledger.errors import Conflict, NotFound
 from ledger.models import Customer, Shop
 from refunds.cases import replies
@@ -21,7 +22,7 @@ QUIET_SPELL = timedelta(days=7)
 
 
 def find_case(shop: Shop, case_id: UUID) -> Case:
-    case = shop.cases.filter(pk=case_id).first()
+    case = one_or_none(shop.cases.filter(pk=case_id))
     if case is None:
         raise no_such_case()
     return case
@@ -59,7 +60,7 @@ def latest_message(case: Case) -> Message:
 
 def customers_proposal(case: Case, proposal_id: UUID) -> Proposal:
     """Any of this customer's, since they may write in a new case about an earlier refund."""
-    proposal = Proposal.objects.filter(pk=proposal_id, order__customer_id=case.customer_id).first()
+    proposal = one_or_none(Proposal.objects.filter(pk=proposal_id, order__customer_id=case.customer_id))
     if proposal is None:
         raise no_such_proposal()
     return proposal

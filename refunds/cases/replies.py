@@ -27,9 +27,9 @@ def hand_over_sentence() -> str:
 def present_versions(groups: Sequence[UUID]) -> list[list[Proposal]]:
     """For each group, in the order given, the linked proposals that stand after any edits and reissues."""
     legs: dict[UUID, list[Proposal]] = {group: [] for group in groups}
-    standing = Proposal.objects.filter(group__in=legs).exclude(status=Status.SUPERSEDED).order_by("leg")
-    for proposal in standing.select_related(
-        "order__shop", "order__customer", "payment", "operation__shop", "operation__account"
-    ):
+    standing = Proposal.objects.filter(group__in=legs).exclude(status=Status.SUPERSEDED)
+    related = ("order__shop", "order__customer", "payment", "operation__shop", "operation__account")
+    # Django takes longer to build an ORDER BY over this many columns than Python takes to sort the few rows.
+    for proposal in sorted(standing.select_related(*related), key=lambda each: each.leg):
         legs[proposal.group].append(proposal)
     return list(legs.values())

@@ -16,6 +16,7 @@ from ledger.core.actors import WORKER
 from ledger.core.states import State
 from ledger.db import history
 from ledger.db.due_work import drain, retry_at
+from ledger.db.unique import one_or_none
 from ledger.models import Operation
 from refunds.notices import mail
 from refunds.notices.models import Problem, Receipt, ReceiptState
@@ -133,4 +134,4 @@ def _close(receipt: Receipt, state: ReceiptState, reason: str, **values: Any) ->
 
 
 def _lock_if_still_ours(receipt: Receipt) -> Receipt | None:
-    return Receipt.objects.select_for_update().filter(pk=receipt.pk, lease=receipt.lease).first()
+    return one_or_none(Receipt.objects.select_for_update().filter(pk=receipt.pk, lease=receipt.lease))

@@ -11,6 +11,8 @@ from multiprocessing.connection import wait
 
 # A worker's threads divide no further. A machine with more cores can run more workers and web servers.
 MOST_PROCESSES = 4
+# At Python's 700, what one request builds is looked over dozens of times before the request lets go of it.
+_OBJECTS_PER_COLLECTION = 10_000
 
 
 def fitting_the_cores() -> int:
@@ -23,10 +25,11 @@ def run_in(processes: int, program: Callable[[], None]) -> None:
 
     The processes live and die together, so whatever restarts one process restarts them all.
     """
+    gc.freeze()  # Or each full collection would stall the process, and copy every shared page by writing to it.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if processes == 1:
         program()
         return
-    gc.freeze()  # Or the collector would write to every shared page, and so copy it.
     context = multiprocessing.get_context("fork")
     children = [context.Process(target=_as_child, args=[program]) for _ in range(processes)]
     for child in children:

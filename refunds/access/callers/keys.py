@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from ledger.core.actors import Actor
 from ledger.db import history, revisions
+from ledger.db.unique import one_or_none
 from ledger.errors import Conflict, Invalid
 from refunds.access.callers.models import Caller, Key, Kind
 from refunds.access.callers.scopes import OF_KIND
@@ -68,7 +69,7 @@ def prefix_of(kind: str) -> str:
 
 def find_key(secret: str) -> Key | None:
     """None unless the secret is one that was issued through the desk, and is neither revoked nor expired."""
-    key = Key.objects.select_related("caller__shop").filter(secret_hash=_hash(secret)).first()
+    key = one_or_none(Key.objects.select_related("caller__shop").filter(secret_hash=_hash(secret)))
     return key if key and revisions.is_believed(key, key.caller) and not (key.revoked_at or key.has_expired) else None
 
 

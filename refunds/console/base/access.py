@@ -131,7 +131,7 @@ def _turn_away(request: HttpRequest, url: str) -> HttpResponse:
 
 
 def _memberships(user: User) -> list[Member]:
-    return list(_all_members(is_production=settings.PRODUCTION).filter(user=user))
+    return sorted(_all_members(is_production=settings.PRODUCTION).filter(user=user), key=lambda each: each.id)
 
 
 @cache
@@ -139,7 +139,7 @@ def _all_members(*, is_production: bool) -> QuerySet[Member]:
     """Built once, since every request starts from it. It is never run as it is."""
     lacks = ExpressionWrapper(lacks_a_second_factor(is_production=is_production), BooleanField())
     members = Member.objects.exclude(roles=[]).annotate(lacks_a_second_factor=lacks)
-    return members.select_related("user", "shop__policy").order_by("id")
+    return members.select_related("user", "shop__policy")
 
 
 def _current(request: ConsoleRequest) -> Member:

@@ -76,7 +76,7 @@ def open_dossier(request: ConsoleRequest, proposal_id: UUID) -> "Dossier":
 
 def open_dossiers(request: ConsoleRequest, proposal_ids: list[UUID]) -> list["Dossier"]:
     """Oldest first, leaving out any that are not this shop's."""
-    found = _with_context(proposal_ids, request.member)
+    found = sorted(_with_context(proposal_ids, request.member), key=lambda each: (each.requested_at, each.leg))
     orders = {each.order_id: each.order for each in found}
     payments = Prefetch("payments", Payment.objects.select_related("account__caps"))
     prefetch_related_objects(list(orders.values()), "lines", "returns", payments)
@@ -251,7 +251,7 @@ def _standing(summary: dict[str, Any]) -> Operation | Proposal:
 
 
 def _with_context(ids: list[UUID], member: Member) -> QuerySet[Any]:
-    asked = Proposal.objects.filter(pk__in=ids, shop=member.shop_id).order_by("requested_at", "leg")
+    asked = Proposal.objects.filter(pk__in=ids, shop=member.shop_id)
     return asked.select_related(
         "order__customer", "order__freshness", "justification", "deduction_note", "note"
     ).annotate(

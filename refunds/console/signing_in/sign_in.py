@@ -80,6 +80,9 @@ class AccountAdapter(DefaultAccountAdapter):
 class ExplainUnverified(MiddlewareMixin):
     """allauth's views know nothing of refusals."""
 
+    # It is the innermost, so all the others then run in the request's thread, and none hops there and back.
+    async_capable = False
+
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, revisions.Unverified):
             return error_page(request, 403, _("That can’t be done"), exception.message, way_back=False)
