@@ -1,8 +1,8 @@
 """Names for the actors in the records, which hold only ids. One query serves a page, however many it shows."""
 
-from functools import cached_property
 from typing import Any
 
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from ledger.core.actors import Actor, ActorKind

@@ -264,7 +264,7 @@ class LocalDesk:
         self.start_services()
         self.start(*self.web_servers, wait=False)
         # Before the workers, so that no sweep meets a half-made shop.
-        seeded = {} if self._seed is None else json.loads(self.manage("seed_demo", *self._seed, "--json").stdout)
+        seeded = {} if self._seed is None else json.loads(self.manage("seed_demo", *self._seed).stdout)
         self._report("Starting the worker and the scheduler.")
         self.start(*self.children)
         self.details = {

@@ -3,11 +3,11 @@
 import os
 import shutil
 import signal
-from functools import cached_property
 from pathlib import Path
 
 import psutil
 import psycopg
+from django.utils.functional import cached_property
 
 from refunds.common.environment.private_files import write_private
 from refunds.common.errors import SetupError, last_words

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from ledger.books.counting import lists
 from ledger.books.counting.refunds import Basis, Maker, Refund, Report, Rulings, key_of

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from ledger.core.terms import Terms

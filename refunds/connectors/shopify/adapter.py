@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any, TypeVar
 
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from ledger.core.states import DisputeStatus, Verdict

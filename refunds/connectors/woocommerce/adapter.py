@@ -6,10 +6,10 @@ import html
 import re
 from collections.abc import Mapping
 from datetime import timedelta
-from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from django.utils.functional import cached_property
 from django.utils.translation import gettext as _
 
 from ledger.errors import Invalid

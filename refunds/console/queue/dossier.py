@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -10,6 +9,7 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.contrib.postgres.fields import ArrayField
 from django.db.models import BigIntegerField, JSONField, OuterRef, Prefetch, QuerySet, prefetch_related_objects
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from approvals.customer_record import CustomerRecord, Tally, orders_of
 from approvals.decisions import approving

@@ -1,10 +1,10 @@
 """The queue as one person has filtered and sorted it."""
 
-from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
 
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from approvals.models import APPROVERS

@@ -59,7 +59,7 @@ def _lines(figures: dict[str, Any]) -> Iterator[Line]:
     if switch_ms := figures.get("switch_off_ms"):
         yield Line("Switch off", "slowest try, during a recall and an import", switch_ms, "ms", "under", 500)
     if recall := figures.get("recall"):
-        detail = "{paid_once:,} paid once, {before_a_person:,} before a person, {switch_trips} trips of the switch"
+        detail = "{paid_once:,} paid once, {before_a_person:,} before a person, switch trips: {switch_trips}"
         yield Line(f"Troubled recall of {recall['refunds']:,}", detail.format(**recall), recall["seconds"], "s")
     if soak := figures.get("memory"):
         least, most = soak["least_mib"], soak["most_mib"]

@@ -19,7 +19,6 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--empty", action="store_true", help="Add no orders, limits or caps.")
         parser.add_argument("--stripe-url", help="Another server in place of the sandbox.")
-        parser.add_argument("--json", action="store_true", help="Accepted for uniformity: the output is always JSON.")
 
     def handle(self, *, empty: bool, stripe_url: str | None, **options: Any) -> None:
         if not settings.SANDBOX_URL:
