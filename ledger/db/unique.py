@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Model, QuerySet
 
 Row = TypeVar("Row", bound=Model)
@@ -11,5 +12,5 @@ def one_or_none(rows: QuerySet[Row]) -> Row | None:
     """`first()` adds an ORDER BY, which over a wide row doubles the time that Django takes to build the query."""
     try:
         return rows.get()
-    except rows.model.DoesNotExist:
+    except ObjectDoesNotExist:
         return None
