@@ -22,7 +22,7 @@ def main() -> None:
         "--key-retention",
         type=float,
         metavar="SECONDS",
-        help="how long idempotency keys are kept (default: 24 hours, and 7 days for Adyen)",
+        help="how long idempotency keys are kept (default: as long as each processor keeps them)",
     )
     options = parser.parse_args()
     api_key = os.environ.get("SANDBOX_API_KEY", "")
