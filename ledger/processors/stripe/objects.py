@@ -33,6 +33,7 @@ _DISPUTE_STATUSES = {
     "charge_refunded": DisputeStatus.WON,  # Settled by a refund, which is booked as one.
     "lost": DisputeStatus.LOST,
 }
+_INQUIRIES = ("warning_needs_response", "warning_under_review")
 _TRANSFER_FIELDS = ("transfer", "source_transfer", "transfer_data", "transfer_group")
 
 
@@ -103,12 +104,11 @@ def is_transferred(payment: Any) -> bool:
     return any(value_at(payment, name) for name in _TRANSFER_FIELDS)
 
 
-def read_dispute(data: Any) -> DisputeReport | None:
-    """None for an inquiry that can still be answered with a refund: no money has been taken."""
+def read_dispute(data: Any) -> DisputeReport:
     dispute = _AboutAPayment.model_validate(data)
-    if dispute.status in ("warning_needs_response", "warning_under_review") and data.get("is_charge_refundable"):
-        return None
-    status = _DISPUTE_STATUSES.get(dispute.status or "", DisputeStatus.OPEN)
+    # One that can still be answered with a refund has taken no money.
+    is_inquiry = dispute.status in _INQUIRIES and bool(data.get("is_charge_refundable"))
+    status = DisputeStatus.WON if is_inquiry else _DISPUTE_STATUSES.get(dispute.status or "", DisputeStatus.OPEN)
     if dispute.status == "prevented":
         status = DisputeStatus.LOST if _was_paid_off(data) else DisputeStatus.WON
     return DisputeReport(
@@ -117,6 +117,7 @@ def read_dispute(data: Any) -> DisputeReport | None:
         amount_minor=UNITS.from_wire(dispute.amount, dispute.currency.upper()),
         currency=dispute.currency.upper(),
         status=status,
+        is_inquiry=is_inquiry,
     )
 
 

@@ -124,7 +124,11 @@ def test_a_prevented_dispute_that_paid_the_customer_is_lost(database, sandbox, s
 
 @pytest.mark.parametrize(
     ("processor", "stage", "booked", "status"),
-    [("stripe", "resolved", "won", "lost"), ("razorpay", "inquiry", "open", "won")],
+    [
+        ("stripe", "resolved", "won", "lost"),
+        ("stripe", "inquiry", "open", "won"),
+        ("razorpay", "inquiry", "open", "won"),
+    ],
 )
 def test_a_dispute_that_was_booked_wrongly_is_put_right_by_the_next_pass(
     database, sandbox, processor, stage, booked, status
@@ -137,16 +141,19 @@ def test_a_dispute_that_was_booked_wrongly_is_put_right_by_the_next_pass(
     assert standing(world, order) == [(status, 10000)]
 
 
-@pytest.mark.parametrize("stage", ["fraud_alert", "inquiry"])
-def test_a_question_from_the_bank_holds_nothing_until_it_becomes_a_chargeback(razorpay, stage):
-    order, proposal, _ = disputed(razorpay, stage)
-    razorpay.deliver(*razorpay.events(order))
-    razorpay.execute(proposal)
-    assert (razorpay.paid(order), standing(razorpay, order), kinds(razorpay)) == ([10000], [], [])
+@pytest.mark.parametrize(
+    ("processor", "stage"), [("razorpay", "fraud_alert"), ("razorpay", "inquiry"), ("stripe", "inquiry")]
+)
+def test_a_question_from_the_bank_holds_nothing_until_it_becomes_a_chargeback(database, sandbox, processor, stage):
+    world = ProcessorWorld(sandbox, processor)
+    order, proposal, _ = disputed(world, stage)
+    world.deliver(*world.events(order))
+    world.execute(proposal)
+    assert (world.paid(order), standing(world, order), kinds(world)) == ([10000], [], [])
 
-    order, proposal, _ = disputed(razorpay, stage, "open")
-    razorpay.execute(proposal)
-    assert (razorpay.paid(order), standing(razorpay, order)) == ([], [("open", 10000)])
+    order, proposal, _ = disputed(world, stage, "open")
+    world.execute(proposal)
+    assert (world.paid(order), standing(world, order)) == ([], [("open", 10000)])
 
 
 @pytest.mark.parametrize("is_acknowledged", [False, True])

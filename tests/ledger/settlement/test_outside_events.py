@@ -260,6 +260,6 @@ def test_one_processor_account_connected_twice_raises_no_alarm(world):
 def test_an_inquiry_is_not_a_dispute_and_no_status_is_not_a_success():
     about = {"id": "x", "amount": 1, "currency": "usd", "charge": "ch_1", "created": 1}
     inquiry = {**about, "status": "warning_needs_response"}
-    assert objects.read_dispute({**inquiry, "is_charge_refundable": True}) is None
+    assert objects.read_dispute({**inquiry, "is_charge_refundable": True}).is_inquiry
     assert objects.read_dispute({**inquiry, "is_charge_refundable": False}).status == "open"
     assert objects.read_refund({**about, "status": None}, mode="test").status == "pending"
