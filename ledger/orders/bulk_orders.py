@@ -133,7 +133,7 @@ def _customers_for(shop: Shop, orders: list[OrderData], actor: Actor) -> list[Cu
             by_id[given.id] = customer
         customers.append(customer)
     rows: list[bulk.Values] = [
-        {"shop_id": shop.id, "external_id": each.external_id, "email": each.email, "name": each.name} for each in new
+        {name: getattr(each, name) for name in ("shop_id", "external_id", "email", "name", "locale")} for each in new
     ]
     bulk.create(Customer, rows, actor=actor, reason=REASON)
     for customer, row in zip(new, rows, strict=True):
