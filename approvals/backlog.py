@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from approvals import execution
 from ledger.accounts import budget, bulkhead
+from ledger.accounts.switch import IS_OFF_FOR_THE_ROW
 from ledger.core.states import State
 from ledger.core.timings import pace
 from ledger.db import locks, sql
@@ -25,12 +26,7 @@ _FEWEST_THREADS = 2
 # The subquery and the `+ 0` keep PostgreSQL to the indexes of due rows, and off those of an account's whole history.
 _ITS_ACCOUNT = "(SELECT account_id FROM ledger_payment WHERE ledger_payment.id = approvals_proposal.payment_id)"
 # While the switch is off, the guard would only tell each of a recall's thousands so, again and again.
-_IS_DUE = """
-    due_at <= %(now)s AND (recall_id IS NULL OR approval_expires_at <= %(now)s OR NOT (
-        shop_id IN (SELECT shop_id FROM ledger_switch WHERE NOT is_on AND shop_id IS NOT NULL)
-        OR EXISTS (SELECT FROM ledger_switch WHERE NOT is_on AND shop_id IS NULL)
-    ))
-"""
+_IS_DUE = f"due_at <= %(now)s AND (recall_id IS NULL OR approval_expires_at <= %(now)s OR NOT {IS_OFF_FOR_THE_ROW})"
 _TAKE_OPERATION = """
     UPDATE ledger_operation SET due_at = %(lost_at)s WHERE id = (
         SELECT id FROM ledger_operation WHERE due_at <= %(now)s AND account_id + 0 = %(account)s AND {which}

@@ -116,7 +116,7 @@ def hold(order: LockedOrder, proposal: Proposal, delay: Delay) -> None:
     due_at = min(delay.until, now + pace().longest_wait) if delay.until else now + pace().wait_at_age(age)
     if proposal.approval_expires_at and proposal.approval_expires_at > now:
         due_at = min(due_at, proposal.approval_expires_at)
-    _schedule(proposal, operation, due_at)
+    schedule(proposal, operation, due_at)
 
 
 def pause_between_attempts(snapshot: LockedSnapshot, proposal: Proposal) -> str:
@@ -125,7 +125,7 @@ def pause_between_attempts(snapshot: LockedSnapshot, proposal: Proposal) -> str:
     if operation and operation.last_attempt_at:
         pause_ends_at = operation.state_at + pace().wait_after_attempts(operation.attempt_count)
         if timezone.now() < pause_ends_at:
-            _schedule(proposal, operation, pause_ends_at)
+            schedule(proposal, operation, pause_ends_at)
             return _("The last attempt was a moment ago.")
     return ""
 
@@ -150,7 +150,7 @@ def after_an_error(seen: Proposal) -> None:
 
 def wait_for_claim(snapshot: LockedSnapshot, proposal: Proposal, operation: Operation) -> str:
     clear_hold(snapshot, proposal, operation)
-    _schedule(proposal, operation, proposal.approval_expires_at or timezone.now())
+    schedule(proposal, operation, proposal.approval_expires_at or timezone.now())
     return _("It is waiting for someone to claim it.")
 
 
@@ -159,7 +159,7 @@ def clear_hold(snapshot: LockedSnapshot, proposal: Proposal, operation: Operatio
     if proposal.explanation:
         history.change(proposal, actor=WORKER, reason="No longer held", explanation="", due_at=None)
     elif proposal.due_at:
-        _schedule(proposal, None, None)
+        schedule(proposal, None, None)
     if operation.state == State.RESERVED and operation.attempt_count >= _REFUSED_ATTEMPTS_ALERT:
         _report(
             snapshot.order, ExceptionKind.CANNOT_SEND, proposal, code=operation.attempts.latest("number").reply.code
@@ -190,7 +190,8 @@ def send_back(snapshot: LockedSnapshot, proposal: Proposal, sentence: str) -> st
     return sentence
 
 
-def _schedule(proposal: Proposal, operation: Operation | None, due_at: datetime | None) -> None:
+def schedule(proposal: Proposal, operation: Operation | None, due_at: datetime | None) -> None:
+    """`due_at` is working state, so this writes no history."""
     row = operation or proposal
     type(row).objects.filter(pk=row.pk).update(due_at=due_at)
 

@@ -3,11 +3,9 @@
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from approvals.guard import deferrals
 from approvals.models import STOPPED_RECALL, Proposal, Recall, RecallState
-from approvals.proposals import lifecycle
-from approvals.proposals.review import refresh_flags
 from approvals.snapshots import LockedSnapshot
-from ledger.core.actors import WORKER
 from ledger.core.states import State
 from ledger.db.revisions import believe
 
@@ -31,13 +29,10 @@ def hold(snapshot: LockedSnapshot, proposal: Proposal) -> str:
     if recall.state in _LETS_THROUGH:
         return ""
     if recall.state in STOPPED_RECALL:
-        lifecycle.send_back(snapshot, proposal, explanation=recall.explanation, actor=WORKER)
-        refresh_flags(snapshot)
-        return recall.explanation
+        return deferrals.send_back(snapshot, proposal, recall.explanation)
     if not (operation and operation.is_hand_off):
-        # With no history, and no time: the recall's worker makes it due on resuming, or withdraws it.
-        row = operation or proposal
-        type(row).objects.filter(pk=row.pk).update(due_at=None)
+        # With no time: the recall's worker makes it due on resuming, or withdraws it.
+        deferrals.schedule(proposal, operation, None)
     return _("Its recall is paused.")
 
 

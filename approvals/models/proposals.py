@@ -1,5 +1,6 @@
 """The authority side of a refund: what was proposed, and who said yes to it."""
 
+from typing import Any
 from uuid import uuid4
 
 import pgtrigger
@@ -109,6 +110,9 @@ class Proposal(models.Model):
 
     history = History(excluded_fields=["flags", "risk", "due_at"])
 
+    # True on the copy that drafted it, which so knows without a query that there is no operation yet.
+    is_just_drafted = False
+
     class Meta:
         indexes = [
             models.Index(fields=["decided_at", "due_at"], condition=Q(due_at__isnull=False), name="proposal_backlog"),
@@ -136,11 +140,15 @@ class Proposal(models.Model):
             triggers.recorded("approvals_proposal", "status"),
         ]
 
+    def refresh_from_db(self, using: Any = None, fields: Any = None, from_queryset: Any = None) -> None:
+        self.is_just_drafted = False
+        super().refresh_from_db(using, fields, from_queryset)
+
     @property
     def operation_or_none(self) -> Operation | None:
         """The operation, once the guard has created it."""
         try:
-            return self.operation
+            return None if self.is_just_drafted else self.operation
         except Operation.DoesNotExist:
             return None
 

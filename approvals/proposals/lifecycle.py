@@ -132,9 +132,8 @@ def send_back(snapshot: LockedSnapshot, proposal: Proposal, *, explanation: str,
 def reissue(snapshot: LockedSnapshot, proposal: Proposal, *, explanation: str, actor: Actor, **values: Any) -> Proposal:
     """An operation id is used once, so a new try is a new proposal with the same terms and a new id."""
     successor = copy(proposal)
-    successor._state.adding = True
+    successor._state.adding = successor.is_just_drafted = True
     successor.id, successor.operation_id, successor.supersedes = uuid4(), new_operation_id(), proposal
-    Proposal.operation.field.set_cached_value(successor, None)
     successor.created_at, successor.explanation = timezone.now(), explanation
     successor.customer_reason = None
     if not proposal.is_escalated or proposal.status in (Status.REJECTED, Status.WITHDRAWN):

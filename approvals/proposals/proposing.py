@@ -248,8 +248,7 @@ def draft(
         for leg, (payment, amount_minor) in enumerate(shares)
     ]
     for leg in legs:
-        Proposal.operation.field.set_cached_value(leg, None)  # There is none yet, so spare the query.
-        leg.status = Status.AWAITING_APPROVAL
+        leg.status, leg.is_just_drafted = Status.AWAITING_APPROVAL, True
     in_shop.bind(order, legs, restock=request.restock)
     return legs
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import reduce
+from operator import or_
 from uuid import UUID
 
 from django.db import transaction
@@ -118,7 +120,7 @@ def each_once(numbers: Iterable[str]) -> list[str]:
 
 def numbers_with_the_items(recall: Recall) -> list[str]:
     """Oldest first. One more than a recall may have, if there are that many."""
-    is_chosen = Q(*(Q(sku__iexact=item) | Q(name__iexact=item) for item in recall.items), _connector=Q.OR)
+    is_chosen = reduce(or_, (Q(sku__iexact=item) | Q(name__iexact=item) for item in recall.items), Q())
     orders = recall.shop.orders.filter(Exists(Line.objects.filter(is_chosen, order=OuterRef("pk"))), merged_into=None)
     if recall.placed_from:
         orders = orders.filter(placed_at__gte=datetime.combine(recall.placed_from, time(), recall.shop.zone))

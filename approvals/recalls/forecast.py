@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals.models import Recall, RecallOrder
 from approvals.recalls.records import UNSENT, batched
 from ledger.accounts import budget
-from ledger.accounts.caps import needs_hand_off
+from ledger.accounts.caps import USES_THE_CAPS, needs_hand_off
 from ledger.core.states import State
 from ledger.models import Account, Caps, Operation
 
@@ -125,7 +125,7 @@ def _unsent(recall: Recall) -> Iterator[tuple[int, str, int, int]]:
 def _used_today(recall: Recall, now: datetime) -> defaultdict[int, _Load]:
     capped = Caps.objects.filter(account__shop=recall.shop).values("account")
     today = Operation.objects.filter(account__in=capped, admitted_at__gte=recall.shop.day_around(now)[0])
-    counted = today.filter(is_hand_off=False).exclude(state__in=[State.FAILED, State.CANCELLED])
+    counted = today.filter(USES_THE_CAPS)
     used: defaultdict[int, _Load] = defaultdict(_Load)
     for account_id, currency, count, total in counted.values_list("account", "currency").annotate(
         Count("id"), Sum("amount_minor")

@@ -20,6 +20,8 @@ from ledger.processors.registry import guarantees_of
 
 PILOT_PER_REFUND_MINOR = 2500  # 25.00, or ¥2,500.
 PILOT_COUNT_PER_DAY = 10
+# The operations that use up the caps of the day on which they were admitted.
+USES_THE_CAPS = Q(is_hand_off=False) & ~Q(state__in=[State.FAILED, State.CANCELLED])
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,7 @@ def daily_cap_reached(account: Account, caps: Caps | None, terms: Terms) -> CapR
         return None
     start, end = account.shop.day_around(timezone.now())
     used = (
-        Operation.objects.filter(account=account, is_hand_off=False, admitted_at__gte=start, admitted_at__lt=end)
-        .exclude(state__in=[State.FAILED, State.CANCELLED])
+        Operation.objects.filter(USES_THE_CAPS, account=account, admitted_at__gte=start, admitted_at__lt=end)
         .exclude(id=terms.operation_id)
         .aggregate(count=Count("id"), amount_minor=Sum("amount_minor", filter=Q(currency=currency), default=0))
     )

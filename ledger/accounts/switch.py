@@ -21,6 +21,13 @@ from ledger.processors.contract import UNEXPLAINED_REFUSAL
 # The end of a hold that began when a restore was noticed. Only `after_restore` can start the quiet period.
 UNTIL_AFTER_RESTORE = datetime(9999, 1, 1, tzinfo=UTC)
 
+# `switches_off` as SQL, for the paths that every refund takes. The second is about any table's `shop_id`.
+_OF_A_SHOP = "FROM ledger_switch WHERE (shop_id = %s OR shop_id IS NULL)"
+IS_OFF_FOR_THE_ROW = """(
+    shop_id IN (SELECT shop_id FROM ledger_switch WHERE NOT is_on AND shop_id IS NOT NULL)
+    OR EXISTS (SELECT FROM ledger_switch WHERE NOT is_on AND shop_id IS NULL)
+)"""
+
 
 def switches_off(shop_id: int | None) -> QuerySet[Switch]:
     """The switches that stop this shop: its own, the installation's, both or none."""
@@ -28,7 +35,7 @@ def switches_off(shop_id: int | None) -> QuerySet[Switch]:
 
 
 def is_on(shop_id: int | None) -> bool:
-    return not sql.run("SELECT id FROM ledger_switch WHERE (shop_id = %s OR shop_id IS NULL) AND NOT is_on", [shop_id])
+    return not sql.run(f"SELECT id {_OF_A_SHOP} AND NOT is_on", [shop_id])
 
 
 def stays_on(shop_id: int, *also: AllOf) -> bool:
@@ -37,7 +44,7 @@ def stays_on(shop_id: int, *also: AllOf) -> bool:
     Raises `Unverified` unless the switches are believed. `also` is checked in the same query.
     """
     locks.pass_send_gate()
-    rows = list(Switch.objects.raw("SELECT * FROM ledger_switch WHERE shop_id = %s OR shop_id IS NULL", [shop_id]))
+    rows = list(Switch.objects.raw(f"SELECT * {_OF_A_SHOP}", [shop_id]))
     own, shared = (AllOf(Switch, owner, [row for row in rows if row.shop_id == owner]) for owner in (shop_id, None))
     believe(own, shared, *also)
     return bool(own.rows) and all(row.is_on for row in rows)

@@ -59,7 +59,7 @@ def book(
     refund.is_live, refund.made_at, refund.news_tick = is_live, min(refund.made_at, report.made_at), next_observation()
     history.save(refund, actor=actor, reason=f"Reported as {report.status}")
     if known and is_live:
-        rulings.reinstate(order, refund, actor=actor)
+        rulings.reinstate(order, key_of(refund), actor=actor)
     rebook(order, payment, actor=actor, source=source, about=refund)
     _mark_operation(order, refund, actor)
     if not is_live:
@@ -114,7 +114,7 @@ def book_other_means(
         made_at=timezone.now(),
     )
     history.change(refund, actor=actor, reason="Paid by other means", is_live=True)
-    rulings.reinstate(order, refund, actor=actor)
+    rulings.reinstate(order, key_of(refund), actor=actor)
     if known:
         rulings.record(order, Ruling.Verdict.SAME, known.key, key_of(refund), actor=actor)
     _mark_operation(order, refund, actor)

@@ -92,6 +92,7 @@ PACES["drill-month"] = replace(PACES["drill"], speed_up=30 * 1440)
 UNKNOWN_ALERT_AGE = timedelta(hours=1)
 UNSENT_ALERT_AGE = timedelta(hours=1)
 PENDING_ALERT_AGE = timedelta(days=3)
+CLAIM_ALERT_AGE = timedelta(hours=24)
 UNKNOWN_BURST_WINDOW = timedelta(minutes=10)
 
 

@@ -176,7 +176,7 @@ class EntryKind(models.TextChoices):
     CORRECTION = "correction", _("Corrected")
     OPENING = "opening", _("Opening balance")
     OUTSIDE = "outside", _("Outside the desk")
-    # A refund made elsewhere that the opening balance already covered. It changes no total.
+    # Only in older rows: a refund made elsewhere that the opening balance covered, and so changed no total.
     ABSORBED = "absorbed", _("Part of the opening balance")
     DISPUTE = "dispute", _("Dispute")
     RECOVERY = "recovery", _("Recovered from the customer")

@@ -128,7 +128,7 @@ class Payment(models.Model):
     # The shop's word, and the processor's once it has given one. See `ceiling_minor`.
     captured_minor = models.PositiveBigIntegerField()
     processor_captured_minor = models.PositiveBigIntegerField(null=True)
-    # What the shop says it refunded without the desk. The processor's own records absorb it.
+    # The part of `elsewhere_minor` that only the shop has reported.
     opening_minor = models.PositiveBigIntegerField(default=0)
     processor_check = models.CharField(max_length=16, choices=PaymentCheck.choices, blank=True)
     has_open_dispute = models.BooleanField(default=False)

@@ -10,12 +10,11 @@ from ledger.books.locking import LockedOrder
 from ledger.books.transitions import move, next_look_up
 from ledger.core.actors import WORKER
 from ledger.core.states import State
-from ledger.core.timings import PENDING_ALERT_AGE, UNKNOWN_ALERT_AGE, pace, scaled
+from ledger.core.timings import CLAIM_ALERT_AGE, PENDING_ALERT_AGE, UNKNOWN_ALERT_AGE, pace, scaled
 from ledger.models import ExceptionKind, Operation, Source
 from ledger.processors.contract import UNEXPLAINED_REFUSAL
 from ledger.processors.registry import guarantees_of, resend_window
 
-CLAIM_ALERT_AGE = timedelta(hours=24)
 # A refund can take a moment to reach its processor's lists.
 _LIST_LAG = timedelta(seconds=10)
 

@@ -107,7 +107,7 @@ def _check(webhook: Webhook) -> Webhook.Result:
     results: set[Settled | None] = set()
     if reference:
         results.add(lookups.read_refund(account, reference, source=Source.WEBHOOK, actor=actor))
-    # One refund made elsewhere can be set against the opening balance only beside all the others.
+    # Several refunds made elsewhere may add up to one rise in the shop's total, so they are read together.
     if not reference or not Operation.objects.filter(account=account, reference=reference).exists():
         payment = account.payments.filter(reference__in=webhook.payment_references).first()
         if payment is None and Settled.APPLIED not in results:

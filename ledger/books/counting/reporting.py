@@ -6,12 +6,13 @@ from typing import Any
 
 from django.utils import timezone
 
+from ledger.books.counting import rulings
 from ledger.books.counting.lists import latest_of
-from ledger.books.counting.refunds import Rulings, key_of
+from ledger.books.counting.refunds import key_of
 from ledger.books.locking import LockedOrder
 from ledger.core.actors import Actor
 from ledger.core.inputs import LineData, PaymentData
-from ledger.models import Feed, Ruling, ShopReport
+from ledger.models import Feed, ShopReport
 
 Said = dict[str, Any]
 
@@ -51,16 +52,11 @@ def record(order: LockedOrder, said: Iterable[Said], *, feed: Feed, actor: Actor
         about = values["kind"], values["payment_id"], values["ref"]
         previous = last.get(about)
         if about in known and values["amount"] > known[about].amount:
-            _count_again(order, key_of(known[about]), actor)
+            # Whoever struck it out saw its old amount.
+            rulings.reinstate(order, key_of(known[about]), actor=actor)
             keys.append(key_of(known[about]))
         if any(getattr(previous, name) != value for name, value in values.items()) if previous else values["amount"]:
             report = ShopReport(order=order, feed=feed, created_at=now, **values, **actor.columns())
             report.save()
             keys.append(key_of(report))
     return keys
-
-
-def _count_again(order: LockedOrder, key: str, actor: Actor) -> None:
-    """Whoever struck out a listed refund saw its old amount."""
-    if Rulings(order.rulings.filter(refund=key)).strike_out(key):
-        Ruling(order=order, verdict=Ruling.Verdict.REINSTATED, refund=key, **actor.columns()).save()

@@ -4,12 +4,12 @@ from django.utils.translation import gettext as _
 
 from ledger.books.counting.matching import Count, count
 from ledger.books.counting.questions import could_be_the_same
-from ledger.books.counting.refunds import Basis, Maker, Refund, Report, Rulings, key_of, key_of_debt
+from ledger.books.counting.refunds import Basis, Maker, Refund, Report, Rulings, key_of_debt
 from ledger.books.locking import LockedOrder
 from ledger.core.actors import Actor
 from ledger.core.money import format_money
 from ledger.errors import Conflict
-from ledger.models import Note, Operation, OutsideRefund, Ruling
+from ledger.models import Note, Operation, Ruling
 
 
 def record(
@@ -19,9 +19,8 @@ def record(
     Ruling(order=order, verdict=verdict, refund=key, other=other, note=note, **actor.columns()).save()
 
 
-def reinstate(order: LockedOrder, row: OutsideRefund, *, actor: Actor) -> None:
+def reinstate(order: LockedOrder, key: str, *, actor: Actor) -> None:
     """A report that the money has left outweighs any earlier ruling that it had not."""
-    key = key_of(row)
     if Rulings(order.rulings.filter(refund=key)).strike_out(key):
         record(order, Ruling.Verdict.REINSTATED, key, actor=actor)
 

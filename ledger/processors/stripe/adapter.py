@@ -262,7 +262,7 @@ class _OneRequest(stripe.HTTPClient):
 
 
 # The SDK's own errors, and those of a reply whose shape is not the documented one.
-_UNANSWERED = (http.NoReply, stripe.StripeError, ValueError, LookupError, TypeError, AttributeError)
+_UNANSWERED = (http.NoReply, stripe.StripeError, *contract.UNREADABLE)
 
 
 def _payment_field(reference: str) -> str:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ledger.core.card_numbers import without_card_numbers
 from ledger.core.inputs import MAX_LINES, CustomerData, LineData
+from ledger.processors.contract import UNREADABLE
 from ledger.processors.parsing import Reference, value_at
 from ledger.processors.sales import Sale
 from ledger.processors.stripe.objects import UNITS, is_transferred
@@ -89,7 +90,7 @@ def with_session(sale: Sale, session: Any, items: list[Any]) -> Sale:
         shipping = session.get("shipping_cost") or {}
         shipping_minor = _minor(shipping.get("amount_total", 0), sale.currency)
         shipping_tax_minor = _minor(shipping.get("amount_tax", 0), sale.currency)
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except UNREADABLE:
         return sale
     # After a partial capture, nothing says which items were paid for.
     if sum(line.total_minor for line in lines) + shipping_minor != sale.captured_minor:
