@@ -217,12 +217,13 @@ if not env.str("DATABASE_URL", default=""):
     # No server listens there. Left empty, the host would mean the machine's own PostgreSQL, which is not ours.
     DATABASES["default"]["HOST"] = str(DATA_DIR)
 DATABASES["default"].setdefault("OPTIONS", {})["connect_timeout"] = 5
+CONNECTIONS_PER_WEB_PROCESS = 20
 if env.bool("REFUND_DESK_POOL_CONNECTIONS", default=False):
     # Set by `serve web`. The web server runs each request on a new thread, so only a pool reuses connections.
     DATABASES["default"]["ENGINE"] = "refunds.config.pooled_postgres"
     DATABASES["default"]["OPTIONS"]["pool"] = {
         "min_size": 1,
-        "max_size": 20,
+        "max_size": CONNECTIONS_PER_WEB_PROCESS,
         "timeout": 2,  # The backend waits on, unless the server is down.
         # Left alone, its tries to reconnect fall minutes apart in a long outage. This starts them over every 2 s.
         "reconnect_timeout": 2,

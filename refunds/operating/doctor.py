@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import OperationalError, connection
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -18,7 +18,7 @@ from refunds.common.connections import check_given_redis
 from refunds.common.errors import SetupError, last_words
 from refunds.compliance.audit import watching
 from refunds.compliance.audit.snapshot import one_snapshot
-from refunds.operating import doctor_outside, heartbeat, safety
+from refunds.operating import capacity, doctor_outside, heartbeat, safety
 from refunds.operating.findings import Finding, fail, ok, warn
 from refunds.operating.models import Heartbeat
 
@@ -33,6 +33,7 @@ def examine() -> Iterator[tuple[str, Finding]]:
         return
     yield from _run(
         database=_database,
+        capacity=_capacity,
         workers=lambda: _heard(Heartbeat.Role.WORKER),
         scheduler=lambda: _heard(Heartbeat.Role.SCHEDULER),
         clock=_clock,
@@ -92,8 +93,30 @@ def _database_log() -> Iterator[Finding]:
         yield warn("PostgreSQL’s own log would show a refused row, with the customer’s details in it.", mend)
 
 
+def _capacity() -> Iterator[Finding]:
+    workers = _recent_beats().filter(role=Heartbeat.Role.WORKER).count() or 1
+    allowed, processes = capacity.connections_allowed(), capacity.web_processes()
+    needed = capacity.connections_needed(processes, workers=workers)
+    sentence = (
+        f"PostgreSQL allows the desk {allowed} connections. "
+        f"It may open {needed}, with {workers} worker(s) and one web server of {processes} process(es)."
+    )
+    wanted = capacity.connections_needed(most := capacity.processes_for_the_cpu(), workers=workers)
+    mend = f"Raise max_connections, or the role’s or database’s own limit, by {wanted - allowed} or more."
+    if needed > allowed:
+        yield warn(sentence, mend)
+    elif processes < most:
+        yield ok(f"{sentence} With {wanted - allowed} more, a web server would run {most}.")
+    else:
+        yield ok(sentence)
+
+
+def _recent_beats() -> QuerySet[Heartbeat]:
+    return Heartbeat.objects.filter(seen_at__gt=Now() - heartbeat.SILENCE)
+
+
 def _heard(role: Heartbeat.Role) -> Iterator[Finding]:
-    recent = Heartbeat.objects.filter(role=role, seen_at__gt=Now() - heartbeat.SILENCE)
+    recent = _recent_beats().filter(role=role)
     if beats := recent.annotate(age=Now() - F("seen_at")).order_by("host").values_list("host", "age"):
         # One that stopped within the minute still counts, so the age is shown.
         yield ok(f"Heard from {', '.join(f'{host} {age.total_seconds():.0f} s ago' for host, age in beats)}.")
@@ -106,7 +129,7 @@ def _clock() -> Iterator[Finding]:
     before = timezone.now()
     theirs, after = sql.value("SELECT clock_timestamp()"), timezone.now()
     drifts = {"this machine": max(before - theirs, theirs - after)}
-    for beat in Heartbeat.objects.filter(seen_at__gt=Now() - heartbeat.SILENCE):
+    for beat in _recent_beats():
         drifts[beat.host] = abs(beat.host_clock - beat.seen_at)
     mend = "Keep every machine’s time by NTP, as with `timedatectl set-ntp true`."
     findings = [

@@ -48,13 +48,18 @@ def web(*, host: str, port: int, processes: int) -> None:
         # uvicorn raises the signal again once it has stopped, which would end the process before it flushed its traces.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         # With one each, Linux deals the connections out. From a shared one, the same process would take them all.
-        listener = socket.create_server((host, port), family=family, reuse_port=processes > 1)
-        # asyncio sets this only on sockets that it made. Without it, a body waits for its headers to be acknowledged.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        listener = listen(host, port, family=family, shares_port=processes > 1)
         with telemetry.reporting("web"):
             uvicorn.Server(config).run(sockets=[listener])
 
     forking.run_in(processes, serve)
+
+
+def listen(host: str, port: int, *, family: socket.AddressFamily, shares_port: bool) -> socket.socket:
+    listener = socket.create_server((host, port), family=family, reuse_port=shares_port)
+    # asyncio sets this only on sockets that it made. Without it, a body waits for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def worker(*, on_ready: Callable[[], None], processes: int) -> None:
@@ -65,14 +70,24 @@ def worker(*, on_ready: Callable[[], None], processes: int) -> None:
         on_ready()
 
     def work() -> None:
-        pool = ["--pool", "threads", "--concurrency", str(bulkhead.own_share(WORKER_THREADS))]
-        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         with telemetry.reporting("worker"):
-            _celery("worker", "--hostname", f"worker-{os.getpid()}@%h", *pool, *alone)
+            app.Worker(
+                hostname=f"worker-{os.getpid()}@{socket.gethostname()}",
+                pool_cls="threads",
+                concurrency=bulkhead.own_share(WORKER_THREADS),
+                without_gossip=True,
+                without_mingle=True,
+                without_heartbeat=True,
+                quiet=True,
+            ).start()
 
+    app = _celery()
     signals.worker_ready.connect(ready, weak=False)
     bulkhead.divide_among(processes)
+    # Before the fork, so that the processes share them.
     autodiscover_modules("tasks")
+    for name in ("celery.apps.worker", "celery.worker.consumer", "kombu.transport.redis"):
+        import_module(name)
     forking.run_in(processes, work)
 
 
@@ -81,10 +96,11 @@ def scheduler(*, on_ready: Callable[[], None]) -> None:
     heartbeat.start_in_scheduler()
     signals.beat_init.connect(lambda **_: on_ready(), weak=False)
     with telemetry.reporting("scheduler"):
-        _celery("beat", "--scheduler", "celery.beat:Scheduler")
+        _celery().Beat(scheduler="celery.beat:Scheduler", quiet=True).run()
 
 
-def _celery(*arguments: str) -> None:
+def _celery() -> Any:
+    """Its classes are used directly, since its command line would load a whole interactive shell into each process."""
     # Celery leaves logging alone if anything listens for this.
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    current_app.start(["--quiet", *arguments])
+    return current_app

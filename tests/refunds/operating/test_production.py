@@ -214,7 +214,7 @@ def test_doctor_passes_what_works_and_names_what_is_missing(production, refund):
     assert {name for name, each in checks.items() if each["level"] == "fail"} == {"address"}
     assert (done.returncode, "Start the proxy" in checks["address"]["mend"]) == (1, True)
     passed = {name for name, each in checks.items() if each["level"] == "ok"}
-    assert passed >= {"settings", "database", "redis", "workers", "scheduler", "mail", "keys"}
+    assert passed >= {"settings", "database", "capacity", "redis", "workers", "scheduler", "mail", "keys"}
 
 
 def test_the_log_follows_a_refund_by_its_operation_id(production, refund):
@@ -294,8 +294,9 @@ def test_errors_reach_sentry_and_nothing_private_leaves(production, world, api, 
     assert [each for each in private if each in everything] == []
 
 
-def test_all_three_fit_in_600_mib_and_stop_cleanly(production, refund):
-    assert sum(psutil.Process(each.pid).memory_info().rss for each in production.processes.values()) < 600 * 2**20
+def test_each_process_fits_in_250_mib_and_all_stop_cleanly(production, refund):
+    parents = [psutil.Process(each.pid) for each in production.processes.values()]
+    assert max(each.memory_info().rss for parent in parents for each in (parent, *parent.children())) < 250 * 2**20
     for process in production.processes.values():
         process.send_signal(signal.SIGTERM)
     assert [process.wait(60) for process in production.processes.values()] == [0, 0, 0]
