@@ -27,7 +27,7 @@ TESTS = (
     "tests/refunds/agent/drafters/test_by_model.py",
     "tests/refunds/agent/reading/test_requests.py",
     "tests/released",
-    "tests/tables",
+    "tests/refunds/common/tables",
 )
 
 

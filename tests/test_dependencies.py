@@ -10,6 +10,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from scripts import try_lowest
+
 ROOT = Path(__file__).parents[1]
 OURS = ("refunds", "approvals", "ledger")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -35,6 +37,10 @@ def test_every_floor_is_a_version_that_was_tested():
     untested = set(floors.items()) - pins("constraints-lowest.txt") - pins("constraints.txt")
 
     assert not untested, "Give each the version in constraints.txt as its floor, or run `make lowest`."
+
+
+def test_the_tests_that_try_the_floors_exist():
+    assert [each for each in try_lowest.TESTS if not (ROOT / each).exists()] == []
 
 
 def test_every_library_that_is_imported_is_listed():
