@@ -10,7 +10,7 @@ from pydantic import BaseModel, field_validator
 
 from ledger.core.inputs import OrderData
 from ledger.core.terms import ShopTerms
-from ledger.processors.contract import DisputeReport, ReadFailed, RefundReport
+from ledger.processors.contract import Adapter, DisputeReport, ReadFailed, RefundReport
 from ledger.processors.sales import Sale, Sales
 from ledger.processors.shop_books import Books, Gateway
 
@@ -105,6 +105,12 @@ class ShopOrders(Sales):
 
     def with_lines(self, sales: list[Sale]) -> list[Sale]:
         return sales
+
+
+def orders_of(adapter: Adapter) -> ShopOrders:
+    """For a read that someone is waiting for, so it does not wait for an idle turn as a sync does."""
+    assert adapter.sales_reader is not None and issubclass(adapter.sales_reader, ShopOrders)
+    return adapter.sales_reader(adapter, lambda: None)
 
 
 def quote_key(terms: ShopTerms) -> str:

@@ -31,7 +31,7 @@ from ledger.processors.contract import (
     Status,
 )
 from ledger.processors.registry import adapter_for, guarantees_for, guarantees_of
-from ledger.processors.shops import ShopOrders
+from ledger.processors.shops import orders_of
 from ledger.settlement import signed_events
 from ledger.settlement.disputes import book_dispute
 from ledger.settlement.settling import Settled, settle, would_change
@@ -116,8 +116,7 @@ def take_spare_turn(account: Account) -> None:
 def fetch_quote(order: Order, terms: ShopTerms) -> int:
     assert order.source is not None
     with _asking(order.source, Endpoint.ORDERS) as adapter:
-        assert adapter.sales_reader is not None and issubclass(adapter.sales_reader, ShopOrders)
-        return adapter.sales_reader(adapter, lambda: None).quote(order.source_reference, terms, order.currency)
+        return orders_of(adapter).quote(order.source_reference, terms, order.currency)
 
 
 def fetch_payment(payment: Payment) -> PaymentReport | None:

@@ -16,6 +16,6 @@ def one_snapshot() -> Iterator[None]:
         # Cursors are read to their end here, and no timeout meant for a refund applies.
         sql.run(
             "SET LOCAL idle_in_transaction_session_timeout = '10min'; SET LOCAL statement_timeout = 0;"
-            " SET LOCAL cursor_tuple_fraction = 1; SET LOCAL jit = off"
+            " SET LOCAL cursor_tuple_fraction = 1"
         )
         yield

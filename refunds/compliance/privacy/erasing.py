@@ -147,7 +147,7 @@ def _finish(erasure: Erasure) -> None:
 
 
 def _erase_words(customer: Customer) -> None:
-    """None of these columns is in history. `columns.ERASED` lists them."""
+    """None of these columns is in history."""
     Note.objects.filter(customer=customer).exclude(text=ERASED).update(text=ERASED)
     customer.cases.update(external_id="", ticket_url="")
     Message.objects.filter(case__customer=customer).update(external_id="")

@@ -7,13 +7,14 @@ from datetime import date
 from ledger.models import Shop
 from refunds.finance.closing.periods import DAY, Period
 from refunds.finance.closing.posting import first_open_day
+from refunds.finance.statements.layouts.stripe import PAYMENTS
 from refunds.finance.statements.models import Statement
 
 # A first and a last day.
 Span = tuple[date, date]
 
 # It has each payment's running total, and no single refund.
-_TOTALS_ONLY = "stripe_payments"
+_TOTALS_ONLY = PAYMENTS.layout.name
 
 
 def covered_days(shop: Shop, period: Period) -> dict[int, list[Span]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.utils.translation import gettext as _
 
 from ledger.errors import Conflict
-from ledger.models import Account, Operation, Payment
+from ledger.models import MANUAL, Account, Operation, Payment
 from ledger.processors.registry import guarantees_of
 from refunds.finance.statements.layouts.movement import Format, Movement
 from refunds.finance.statements.locating import spellings
@@ -42,7 +42,7 @@ def _owners(account: Account, movements: Sequence[Movement]) -> list[int]:
     named = {name for each in movements for name in (*each.payment_references, each.order_reference)}
     # A manual payment that a row names is waiting to be linked, whichever account it is on.
     found = payments.filter(reference__in=named - {""}).values_list("account_id", "account__processor")
-    owners = [account.id if processor == "manual" else owner for owner, processor in found]
+    owners = [account.id if processor == MANUAL else owner for owner, processor in found]
     borne = {each.borne_id for each in movements} - {None}
     owners += Operation.objects.filter(shop=account.shop_id, pk__in=borne).values_list("account_id", flat=True)
     numbers = {form for each in movements if not each.payment_references for form in spellings(each.order_reference)}

@@ -6,6 +6,8 @@ from ledger.errors import NotFound, Refusal
 from ledger.models import Account, Shop
 from ledger.orders.customers import find_customer
 from ledger.processors.contract import ReadFailed
+from ledger.processors.registry import adapter_for
+from ledger.processors.shops import orders_of
 from ledger.settlement import lookups
 from refunds.orders.syncing import shop_orders
 from refunds.orders.syncing.fates import Fate
@@ -33,7 +35,7 @@ def read_orders_of(shop: Shop, *, customer_id: str | None, email: str | None) ->
 
 def _read(account: Account, customer_id: str, email: str) -> None:
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
-    reader = shop_orders.reader_for(account)
+    reader = orders_of(adapter_for(account))
     reader.adapter.timeout_seconds = min(reader.adapter.timeout_seconds, _PATIENCE_SECONDS / 2)
     lookups.take_spare_turn(account)
     latest = reader.of_customer(customer_id=customer_id, email=email)[:MOST_ORDERS]

@@ -26,7 +26,7 @@ from ledger.orders.storing import lock_number, recount_and_void
 from ledger.processors.contract import ReadFailed, RowUnreadable
 from ledger.processors.registry import adapter_for
 from ledger.processors.sales import Sale
-from ledger.processors.shops import BY_HAND, OrderFacts, ShopOrder, ShopOrders
+from ledger.processors.shops import BY_HAND, OrderFacts, ShopOrder, ShopOrders, orders_of
 from ledger.settlement.disputes import book_dispute
 from ledger.settlement.settling import settle
 from refunds.orders.syncing import routing, taking_over
@@ -68,18 +68,11 @@ def refresh(account: Account, reference: str, *, is_wanted: bool = False) -> Non
     is_known = _kept(account).filter(source_reference=reference).exists()
     if not (is_known or is_wanted or Feed.objects.filter(account=account, keeps_up=True).exists()):
         return
-    reading = read(account, reader_for(account), reference)
+    reading = read(account, orders_of(adapter_for(account)), reference)
     if reading.order:
         store(account, reading, actor=Actor.processor(account.id))
     elif is_known:
         raise ReadFailed(reading.problem or "unreadable_row")
-
-
-def reader_for(account: Account) -> ShopOrders:
-    """For a read that someone is waiting for."""
-    adapter = adapter_for(account)
-    assert adapter.sales_reader is not None and issubclass(adapter.sales_reader, ShopOrders)
-    return adapter.sales_reader(adapter, lambda: None)
 
 
 def fates_of(account: Account, sales: list[Sale]) -> list[Fate]:

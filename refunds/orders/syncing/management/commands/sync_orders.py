@@ -86,6 +86,6 @@ class Command(OperatorCommand):
         self.answer(
             facts | {"linked": linked, "set_aside": set_aside, "total_minor": dict(total_minor), "dry_run": dry_run},
             f"{'Orders that would be made' if dry_run else 'New orders'}: {new}" + (f", for {totals}." if new else "."),
-            *([f"Linked to orders from Shopify: {linked}."] if linked else []),
+            *([f"Linked to orders from files: {linked}."] if linked else []),
             f"Already on an order: {known}. Failed or not captured: {not_captured}. Set aside: {set_aside}.",
         )
