@@ -31,7 +31,7 @@ from ledger.settlement import escalation, lookups
 
 # In each of these, an attempt may have been made that the backup knows nothing of.
 _IN_DOUBT = (State.RESERVED, State.SENDING, State.UNKNOWN)
-_REASON = "Restored from a backup"
+REASON = "Restored from a backup"
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def distrust(*, actor: Actor) -> Distrusted:
     reason = _("The database was restored from a backup. Refunds stay off until it is reconciled, after {until}.")
     # First, since it begins the era that the new operation ids must name.
     switch.hold_off(until=until, actor=actor, reason=reason.format(until=f"{until:%Y-%m-%d %H:%M %Z}"))
-    recalls.withdraw_after_a_restore(actor=actor, reason=_REASON)
+    recalls.withdraw_after_a_restore(actor=actor, reason=REASON)
     unknown = reissued = 0
     for order_id in _orders_of(_open_proposals()):
         snapshot = lock_snapshot(order_id)
@@ -121,11 +121,11 @@ def name_of(account: Account) -> str:
 
 
 def _doubt(order: LockedOrder, proposal: Proposal, operation: Operation, actor: Actor) -> None:
-    signatures.void(signatures.standing_approvals(proposal), actor=actor, reason=_REASON)
+    signatures.void(signatures.standing_approvals(proposal), actor=actor, reason=REASON)
     now = timezone.now()
     if operation.state == State.UNKNOWN:
         # As after any attempt, the quiet period starts again and earlier findings no longer count.
-        history.change(operation, actor=actor, reason=_REASON, may_resend=False, state_at=now, due_at=now)
+        history.change(operation, actor=actor, reason=REASON, may_resend=False, state_at=now, due_at=now)
     else:
         move(
             order,
@@ -133,11 +133,11 @@ def _doubt(order: LockedOrder, proposal: Proposal, operation: Operation, actor: 
             State.UNKNOWN,
             actor=actor,
             source=Source.DESK,
-            reason=_REASON,
+            reason=REASON,
             may_resend=False,
             due_at=now,
         )
-    history.change(proposal, actor=actor, reason=_REASON, explanation="", due_at=None)
+    history.change(proposal, actor=actor, reason=REASON, explanation="", due_at=None)
     escalation.report_unknown(order, operation, why="restored")
 
 

@@ -7,12 +7,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import passkeys
+from approvals.admin import restoring
 from approvals.models import Approval, Recall
 from ledger.accounts import caps
 from ledger.models import Note
 from refunds.compliance.privacy.erasing import erase_customer
 from refunds.recalls.models import ListUpload
-from tests.approvals.recalls.scene import approve, lamp_order, preview, released, work
+from tests.approvals.recalls.scene import approve, approve_twice, lamp_order, preview, released, work
 from tests.refunds.access.devices import code_of, give_app, give_passkey
 from tests.refunds.compliance.audit.scenes import command, problems
 from tests.support.console import check_page, text_of
@@ -77,6 +78,20 @@ def test_one_signature_of_the_list_verifies_for_each_of_its_refunds_and_no_other
         mixed = deepcopy(one.assertion)
         mixed["in_list"][part] = other.assertion["in_list"][part]
         assert not passkeys.verifies(mixed, one.digest)
+
+
+def test_a_preview_warns_of_orders_whose_recall_a_restore_ended(world, client_for):
+    client, warning = client_for(world.supervisor), "1 of these orders may have been paid already"
+    lamp_order(world, payments=[gift_card(3500)])
+    ended = approve_twice(world, preview(world))
+    restoring.stop_sending(actor=SET_UP)
+    restoring.distrust(actor=SET_UP)
+    client.post(f"/recalls/{work(ended).id}/rest/")
+    rest, newer = work(Recall.objects.exclude(pk=ended.pk).get()), lamp_order(world)
+
+    for recall in (rest, preview(world)):
+        assert warning in text_of(client.get(f"/recalls/{recall.id}/"))
+    assert "paid already" not in text_of(client.get(f"/recalls/{preview(world, numbers=[newer.number]).id}/"))
 
 
 def test_the_progress_of_more_orders_takes_no_more_queries(world, client_for):
