@@ -42,10 +42,12 @@ for (const type of ["htmx:sendError", "htmx:timeout"]) {
 document.addEventListener("htmx:beforeOnLoad", (event) => {
   const { xhr, elt } = event.detail;
   const isPlainText = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  // A proxy's errors can be plain text too, but only the desk's say when to try again.
+  const isExplained = isPlainText && (xhr.status < 500 || (xhr.getResponseHeader("Retry-After") && !isPoll(elt)));
   // A poll must not carry someone off to the sign-in page while they type.
   if (xhr.status === 401 && isPoll(elt)) showNotice(elt, "signedOut");
+  else if (xhr.status >= 400 && isExplained) showNotice(elt, "broken", xhr.responseText);
   else if (xhr.status >= 500) showNotice(elt, "broken");
-  else if (xhr.status >= 400 && isPlainText) showNotice(elt, "broken", xhr.responseText);
   else {
     const notice = one("#notice");
     if (notice && (notice.fromPoll || !isPoll(elt))) notice.hidden = true;

@@ -74,11 +74,11 @@ def _unavailable(request: HttpRequest, error: BaseException | None) -> HttpRespo
     if "HX-Request" in request.headers:
         response = HttpResponse(sentence, status=503, content_type="text/plain; charset=utf-8")
     else:
-        response = _without_the_database(503, title, sentence)
+        response = _without_the_database(503, title, sentence, can_retry=request.method == "GET")
     response["Retry-After"] = "5"
     return response
 
 
-def _without_the_database(status: int, title: str, sentence: str) -> HttpResponse:
-    page = render_to_string("error.html", {"title": title, "sentence": sentence, "way_back": True})
-    return HttpResponse(page, status=status)
+def _without_the_database(status: int, title: str, sentence: str, *, can_retry: bool = False) -> HttpResponse:
+    context = {"title": title, "sentence": sentence, "way_back": True, "can_retry": can_retry}
+    return HttpResponse(render_to_string("error.html", context), status=status)

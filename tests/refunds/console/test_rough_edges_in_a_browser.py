@@ -49,6 +49,17 @@ def test_a_dropped_connection_covers_no_button_and_a_refused_reason_is_sent_by_t
     expect(page.get_by_text("Rejected $100.00").first).to_be_visible()
 
 
+def test_the_notice_repeats_the_desks_own_word_on_an_outage_and_not_a_proxys(world, page_for):
+    page = page_for(world.staff, review_path(world.propose(world.order())))
+    answer = {"status": 503, "content_type": "text/plain", "body": "no healthy upstream"}
+    page.route("**/approve/", lambda route: route.fulfill(**answer))
+    page.locator("#approve button").click()
+    expect(page.locator("#notice")).to_contain_text("The desk could not answer")
+    answer.update(body="The desk stopped after 15 seconds.", headers={"Retry-After": "5"})
+    page.locator("#approve button").click()
+    expect(page.locator("#notice")).to_contain_text("The desk stopped after 15 seconds.")
+
+
 def test_the_total_follows_what_the_back_button_restores(world, page_for):
     order = world.order(lines=[line("a", 10000, 4)])
     page = page_for(world.staff, f"/orders/{order.id}/refund/")

@@ -20,6 +20,7 @@ def test_a_page_and_the_api_say_that_it_took_too_long(world, client_for):
         problem = api.put_order("1001")
     assert (page.status_code, poll.status_code, problem.status_code) == (503, 503, 503)
     assert "That took too long" in text_of(page)
+    assert text_of(page).endswith("Try again Go to the queue")
     assert poll.content.decode().startswith("The desk stopped after 15 seconds")
     assert (problem.json()["code"], problem.headers["Retry-After"]) == ("took_too_long", "5")
     assert api.put_order("1001").status_code == 201
