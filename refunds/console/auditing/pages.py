@@ -22,6 +22,7 @@ from refunds.console.base.access import ConsoleRequest, console_view, go
 from refunds.console.base.attachments import attachment
 from refunds.console.base.books_tabs import KEEPERS
 from refunds.console.base.error_pages import status_of
+from refunds.console.base.fields import DayField
 from refunds.console.base.refusals import add_refusal, refuse
 from refunds.console.reports.period import Period
 
@@ -31,8 +32,8 @@ LISTED = 10
 
 
 class PeriodForm(forms.Form):
-    first = forms.DateField(label=_("From"), widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
-    last = forms.DateField(label=_("To"), widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
+    first = DayField(label=_("From"))
+    last = DayField(label=_("To"))
 
 
 @console_view(*KEEPERS)

@@ -14,6 +14,7 @@ from ledger.models import Operation, OutsideRefund
 from ledger.processors.registry import guarantees_for
 from ledger.settlement import manual
 from refunds.console.base.access import ConsoleRequest
+from refunds.console.base.fields import amount_input
 
 # The refusals that are about the reference, and so are shown beside it.
 REFERENCE_CODES = {
@@ -47,7 +48,7 @@ class ConfirmationForm(forms.Form):
         label=_("Amount paid"),
         help_text=_("Read it from the confirmation, not from this page."),
         max_length=40,
-        widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off", "class": "amount"}),
+        widget=amount_input(),
     )
     currency = forms.CharField(
         label=_("Currency"),

@@ -14,9 +14,7 @@ class AmountField(forms.Field):
 
     def __init__(self, *, currency: str = "", allow_zero: bool = False, **options: Any) -> None:
         self.currency, self.allow_zero = currency, allow_zero
-        # A number input would let the browser reinterpret separators before we see them.
-        attributes = {"inputmode": "decimal", "autocomplete": "off", "maxlength": 40, "class": "amount"}
-        options.setdefault("widget", forms.TextInput(attributes))
+        options.setdefault("widget", amount_input())
         super().__init__(**options)
 
     def prepare_value(self, value: Any) -> Any:
@@ -32,3 +30,20 @@ class AmountField(forms.Field):
         if not amount_minor and not self.allow_zero:
             raise forms.ValidationError(_("Enter an amount above zero."), code="invalid_amount")
         return amount_minor
+
+
+class DayField(forms.DateField):
+    """A browser's date picker, which reads and writes ISO dates whatever the person's locale."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), **options)
+
+
+def amount_input() -> forms.TextInput:
+    # A number input would let the browser reinterpret separators before we see them.
+    return forms.TextInput({"inputmode": "decimal", "autocomplete": "off", "maxlength": 40, "class": "amount"})
+
+
+def id_in(text: str) -> int:
+    """The row's id that a link or a button sent, or 0, which no row has."""
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 19 else 0

@@ -20,6 +20,7 @@ from ledger.models import Account
 from ledger.processors.registry import guarantees_of
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.books_tabs import KEEPERS
+from refunds.console.base.fields import DayField
 from refunds.console.base.refusals import form_status, refusals_shown_on
 from refunds.orders.syncing import running
 from refunds.orders.syncing.adopting import fetch_payment
@@ -35,11 +36,9 @@ SHOWN_SET_ASIDE = 50
 
 
 class SyncForm(forms.Form):
-    since = forms.DateField(
+    since = DayField(
         label=gettext_lazy("Payments since"),
         help_text=gettext_lazy("Go back at least as far as customers can still ask for a refund."),
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput({"type": "date", "class": "amount"}, "%Y-%m-%d"),
     )
     keep_up = forms.BooleanField(label=gettext_lazy("Keep up to date afterwards"), required=False, initial=True)
 

@@ -12,6 +12,7 @@ from ledger.core.money import format_money, parse_typed_amount
 from ledger.errors import Invalid
 from ledger.models import ExceptionKind, Resolution
 from refunds.console.base.confirmation import ConfirmationForm, note_field, reference_field
+from refunds.console.base.fields import amount_input
 from refunds.console.exceptions.explaining.situation import Situation
 from refunds.console.orders.counted import name_of
 
@@ -43,7 +44,7 @@ class RemedyForm(forms.Form):
         label=_("Amount recovered"),
         required=False,
         max_length=40,
-        widget=forms.TextInput({"inputmode": "decimal", "autocomplete": "off", "class": "amount"}),
+        widget=amount_input(),
     )
     note = note_field(_("How, and by whom"), required=True)
 

@@ -16,6 +16,7 @@ from ledger.core.actors import ActorKind
 from ledger.models import Shop
 from refunds.common.time_limit import ran_out_of_time
 from refunds.console.base.access import ConsoleRequest, console_view
+from refunds.console.base.fields import DayField
 from refunds.console.history import kinds_refunds, kinds_settings
 from refunds.console.history.changes import describe
 from refunds.console.history.finding import Position, Search, find
@@ -23,16 +24,7 @@ from refunds.console.history.finding import Position, Search, find
 KINDS = [*kinds_settings.KINDS, *kinds_refunds.KINDS]
 GROUPS = {"": KINDS, "settings": kinds_settings.KINDS, "work": kinds_refunds.KINDS}
 MAX_WORDS = 8
-
-
-def _day(label: Any) -> forms.DateField:
-    return forms.DateField(
-        label=label,
-        required=False,
-        input_formats=["%Y-%m-%d"],
-        widget=forms.DateInput({"type": "date"}),
-        validators=[MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(2200, 1, 1))],
-    )
+_LIKELY_DAYS = [MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(2200, 1, 1))]
 
 
 class FilterForm(forms.Form):
@@ -55,8 +47,8 @@ class FilterForm(forms.Form):
             (_("Daily work"), [("work", _("All daily work")), *((each.key, each.label) for each in GROUPS["work"])]),
         ],
     )
-    first_day = _day(_("From"))
-    last_day = _day(_("To"))
+    first_day = DayField(label=_("From"), required=False, validators=_LIKELY_DAYS)
+    last_day = DayField(label=_("To"), required=False, validators=_LIKELY_DAYS)
 
     def __init__(self, request: ConsoleRequest) -> None:
         super().__init__(request.GET)

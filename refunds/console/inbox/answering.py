@@ -18,6 +18,7 @@ from refunds.cases import inbox
 from refunds.channels import replying
 from refunds.channels.telling import framed
 from refunds.console.base.access import ConsoleRequest, console_view
+from refunds.console.base.fields import id_in
 from refunds.console.base.refusals import refusals_shown_on, refuse
 from refunds.console.inbox.pages import ReplyForm, find_case, seen_in, show_case
 from refunds.notices.customer_wording import frame_of
@@ -51,9 +52,8 @@ def reply(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
 def insert_saved_reply(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
     """Draws the form again with the words added, and sends nothing."""
     case, posted = find_case(request, case_id), request.POST
-    text, chosen = posted.get("text", "").replace("\r\n", "\n"), posted.get("saved", "")
-    is_an_id = chosen.isascii() and chosen.isdecimal() and len(chosen) < 19
-    if saved := saved_replies.replies_of(request.shop).filter(pk=int(chosen) if is_an_id else 0).first():
+    text = posted.get("text", "").replace("\r\n", "\n")
+    if saved := saved_replies.replies_of(request.shop).filter(pk=id_in(posted.get("saved", ""))).first():
         with speaking_to(case.customer, request.shop):
             text = saved_replies.inserted(saved.text, into=text, closing=frame_of(request.shop).closing)
     else:
@@ -66,12 +66,12 @@ def insert_saved_reply(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
 @console_view(*APPROVERS)
 @require_POST
 def attach(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
-    page, chosen = reverse("console:case", args=[find_case(request, case_id).id]), request.POST.get("customer", "")
-    if not (chosen.isascii() and chosen.isdecimal() and len(chosen) < 19):
+    page = reverse("console:case", args=[find_case(request, case_id).id])
+    if not (customer_id := id_in(request.POST.get("customer", ""))):
         return refuse(request, Conflict("no_customer", _("Choose a customer.")), page)
     try:
         with transaction.atomic():
-            replying.draft_again(inbox.attach(case_id=case_id, member=request.member, customer_id=int(chosen)))
+            replying.draft_again(inbox.attach(case_id=case_id, member=request.member, customer_id=customer_id))
     except Refusal as refusal:
         return refuse(request, refusal, page)
     messages.info(request, _("The case is attached. Details of orders go only to this customer’s own address."))

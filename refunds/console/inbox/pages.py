@@ -25,6 +25,7 @@ from refunds.channels.connecting import connections
 from refunds.channels.contract import storable
 from refunds.channels.telling import framed
 from refunds.console.base.access import ConsoleRequest, console_view
+from refunds.console.base.fields import id_in
 from refunds.console.base.paging import page_of
 from refunds.console.base.refusals import form_status
 from refunds.console.inbox.conversation import turns_of
@@ -154,8 +155,7 @@ def mark_dealt_with(request: ConsoleRequest, case_id: UUID) -> HttpResponse:
 
 def seen_in(values: QueryDict) -> int:
     """The id of the last message that the case's page showed, or 0."""
-    text = values.get("seen", "")
-    return int(text) if text.isdecimal() and len(text) < 20 else 0
+    return id_in(values.get("seen", ""))
 
 
 def case_in_address(request: ConsoleRequest, customer_id: int) -> Case | None:

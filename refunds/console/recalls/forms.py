@@ -10,6 +10,7 @@ from approvals.recalls import drafting
 from approvals.recalls.drafting import Choice
 from refunds.common.tables.forms import ReadingOptionsForm
 from refunds.common.tables.limits import MEGABYTE
+from refunds.console.base.fields import DayField
 from refunds.recalls import uploads
 
 # The field beside which each of the draft's refusals is shown.
@@ -19,10 +20,6 @@ FIELD_BY_CODE = {
     **dict.fromkeys(("nothing_chosen", "no_items", "invalid_items"), "items"),
     **dict.fromkeys(("empty_list", "too_many_orders"), "numbers"),
 }
-
-
-def _day(label: Any) -> forms.DateField:
-    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
 
 
 class RecallForm(ReadingOptionsForm):
@@ -40,8 +37,8 @@ class RecallForm(ReadingOptionsForm):
         required=False,
         widget=forms.Textarea({"rows": 2, "spellcheck": "false"}),
     )
-    placed_from = _day(_("Placed from"))
-    placed_until = _day(_("Placed until"))
+    placed_from = DayField(label=_("Placed from"), required=False)
+    placed_until = DayField(label=_("Placed until"), required=False)
     numbers = forms.CharField(
         label=_("Paste order numbers"),
         help_text=_("One to a line, or with commas between them."),

@@ -16,6 +16,7 @@ from ledger.models import Shop
 from ledger.processors.registry import guarantees_of, paying_accounts
 from refunds.console.base import formats
 from refunds.console.base.access import ConsoleRequest, console_view
+from refunds.console.base.fields import DayField
 from refunds.console.reports.charts import column_chart
 from refunds.console.reports.decisions import decisions
 from refunds.console.reports.period import MAX_DAYS, Period
@@ -30,15 +31,9 @@ DEFAULT_DAYS = 30
 EARLIEST, LATEST = date(2000, 1, 1), date(2999, 12, 31)
 
 
-def _day_field(label: Any) -> forms.DateField:
-    return forms.DateField(
-        label=label, input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
-    )
-
-
 class PeriodForm(forms.Form):
-    first = _day_field(gettext_lazy("From"))
-    last = _day_field(gettext_lazy("To"))
+    first = DayField(label=gettext_lazy("From"))
+    last = DayField(label=gettext_lazy("To"))
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
