@@ -51,25 +51,28 @@ class Mailbox(Helpdesk):
     def start(self) -> str:
         with self._imap() as client:
             folder = self._open(client)
-        return f"{folder[b'UIDVALIDITY']}:{folder[b'UIDNEXT'] - 1}"
+            return f"{folder[b'UIDVALIDITY']}:{_newest(client, folder)}"
 
     def sweep(self, cursor: str) -> Iterator[Swept]:
         """People mark mail as read, so only its number says what is new."""
         known_validity, last, *is_starting_over = cursor.split(":")
         with self._imap() as client:
-            validity = self._open(client)[b"UIDVALIDITY"]
+            folder = self._open(client)
+            validity = folder[b"UIDVALIDITY"]
             if str(validity) != known_validity:
                 last, is_starting_over = "0", ["again"]
             wanted: list[Any] = ["UID", f"{int(last) + 1}:*"]
             # The server has numbered everything afresh. What was taken before is known by its content.
             if is_starting_over:
                 wanted += ["SINCE", (self.connection.created_at - timedelta(days=1)).date()]
+                # Before the search, so that a mail which arrives after that is not passed over.
+                newest = _newest(client, folder)
             # The range always includes the last mail, however old.
             for uid in sorted(each for each in client.search(wanted) if each > int(last)):
                 yield self._fetch(client, uid, ":".join([str(validity), str(uid), *is_starting_over]))
                 last = str(uid)
             if is_starting_over:
-                yield Swept(f"{validity}:{last if last != '0' else self._open(client)[b'UIDNEXT'] - 1}")
+                yield Swept(f"{validity}:{max(int(last), newest)}")
 
     def readers(self, ticket: Ticket) -> list[str]:
         """The order's own address, where there is one, whoever wrote and whatever they asked for."""
@@ -125,11 +128,18 @@ class Mailbox(Helpdesk):
     def _open(self, client: Any) -> Any:
         name = self.option("folder") or "INBOX"
         try:
-            return client.select_folder(name, readonly=True)
+            folder = client.select_folder(name, readonly=True)
         except IMAPClientAbortError:
             raise
         except IMAPClientError:
             raise Down(_("The mailbox has no folder named “{name}”.").format(name=name)) from None
+        if b"UIDVALIDITY" not in folder:
+            raise Down(
+                _("The server gives no UIDVALIDITY for “{name}”, so the desk cannot tell which mail is new.").format(
+                    name=name
+                )
+            )
+        return folder
 
     def _send(self, to: str, subject: str, text: str, headers: dict[str, str], marker: str) -> None:
         sender = formataddr((mail.header_text(self.connection.shop.name), self.option("address")))
@@ -154,3 +164,10 @@ class Mailbox(Helpdesk):
     def _smtp(self) -> Any:
         name = self.option("smtp")
         return servers.Smtp(servers.Server.named(name, 587), self.secrets) if name else get_connection()
+
+
+def _newest(client: Any, folder: Any) -> int:
+    """No mail that is there has a higher number, and all that comes will. Some servers do not say what comes next."""
+    if b"UIDNEXT" in folder:
+        return int(folder[b"UIDNEXT"]) - 1
+    return int(max(client.search(["ALL"]), default=0))

@@ -144,6 +144,50 @@ def test_a_mailbox_that_is_numbered_afresh_repeats_nothing_and_a_borrowed_id_hid
     assert [each.messages.count() for each in Case.objects.all()] == [1, 1, 1]
 
 
+def test_mail_that_arrives_while_a_renumbered_folder_is_searched_is_read(desk, post_office, monkeypatch):
+    post_office.renumber()
+    search = IMAPClient.search
+
+    def search_and_then_get_mail(*asked):
+        found = search(*asked)
+        monkeypatch.setattr(IMAPClient, "search", search)
+        post_office.deliver(mail("Hello?"))
+        return found
+
+    monkeypatch.setattr(IMAPClient, "search", search_and_then_get_mail)
+    desk.later(minutes=1)
+    desk.later(minutes=1)
+    assert Case.objects.count() == 1
+
+
+def leave_out(monkeypatch, name):
+    select = IMAPClient.select_folder
+
+    def select_without(*asked, **options):
+        return {key: each for key, each in select(*asked, **options).items() if key != name}
+
+    monkeypatch.setattr(IMAPClient, "select_folder", select_without)
+
+
+@pytest.mark.parametrize("earlier_count", [0, 1])
+def test_a_server_that_gives_no_next_number_is_read_from_now_on(
+    channels, connect_mailbox, post_office, monkeypatch, earlier_count
+):
+    leave_out(monkeypatch, b"UIDNEXT")
+    for _each in range(earlier_count):
+        post_office.deliver(mail("From before the desk came."))
+    connect_mailbox()
+    post_office.deliver(mail("Hello?"))
+    channels.later(minutes=1)
+    assert Case.objects.get().messages.get().text.endswith("Hello?")
+
+
+def test_a_server_whose_numbers_may_not_last_is_refused(world, connect_mailbox, monkeypatch):
+    leave_out(monkeypatch, b"UIDVALIDITY")
+    with pytest.raises(Refusal, match="cannot tell which mail is new"):
+        connect_mailbox()
+
+
 def test_a_huge_or_malformed_mail_goes_to_staff_with_its_cause_and_holds_up_no_other(
     desk, order, post_office, monkeypatch
 ):
