@@ -133,6 +133,8 @@ class Swept:
     changed: Mapping[str, bool] = field(default_factory=dict)
     mail: Thread | None = None
     passed_over: str = ""
+    # The id of a mail that came back undelivered.
+    bounced: str = ""
 
 
 def storable(text: object) -> str:

@@ -15,7 +15,7 @@ from refunds.cases.models import Case
 from refunds.channels import taking_in
 from refunds.channels.connecting import log
 from refunds.channels.contract import Declined, Down, Helpdesk, Outdated, Replies, Thread, Unanswered
-from refunds.channels.models import Post, Ticket
+from refunds.channels.models import Connection, Post, Ticket
 from refunds.channels.telling import News, Telling, framed, is_said
 
 # A robot that answers every reply, and does not say that it is one, is then left to staff.
@@ -58,6 +58,17 @@ def follow(helpdesk: Helpdesk, ticket: Ticket) -> timedelta | None:
     else:
         _close(ticket, post, Post.State.SENT)
     return timedelta(0)
+
+
+@transaction.atomic
+def note_bounce(connection: Connection, mail_id: str) -> None:
+    """The ticket stays told, since the same reply would only bounce again. A person finds another way."""
+    posts = Post.objects.filter(ticket__connection=connection, ticket__mail_ids__contains=[mail_id])
+    for post in posts.filter(state__in=[Post.State.SENT, Post.State.UNKNOWN]).select_related("ticket__case"):
+        if post.marker in mail_id:
+            assert post.ticket.case is not None
+            inbox.put_in(lock_case(post.ticket.case), actor=WORKER, reason="A reply bounced")
+            _set(post, state=Post.State.FAILED, problem=_("It bounced. The notice in the mailbox says why."))
 
 
 def _hold_back_replies_of_staff(ticket: Ticket, thread: Thread) -> None:

@@ -72,6 +72,8 @@ def _sweep(connection: Connection, _row: Connection) -> None:
                 waking.wake_tickets(connection, references)
             if swept.mail:
                 taking_in.take_mail(helpdesk, swept.mail)
+            if swept.bounced:
+                tickets.note_bounce(connection, swept.bounced)
             if swept.passed_over:
                 log(connection, swept.passed_over)
             # Only now, so that a crash reads the same again and loses nothing.

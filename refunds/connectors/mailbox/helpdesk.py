@@ -120,7 +120,7 @@ class Mailbox(Helpdesk):
             sentence = _(
                 "Mail {number} was passed over: it is a bounce, an automatic reply, a list’s or the shop’s own."
             )
-            return Swept(cursor, passed_over=sentence.format(number=uid))
+            return Swept(cursor, passed_over=sentence.format(number=uid), bounced=reading.bounced_in(raw))
         return Swept(
             cursor, mail=reading.thread_of(raw, size=size, own_address=own, authserv_id=self.option("authserv_id"))
         )

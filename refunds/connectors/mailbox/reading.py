@@ -32,6 +32,8 @@ _REGISTRY = HeaderRegistry()
 # Decoding a header takes time that grows faster than its length.
 _POLICY = policy.default.clone(header_factory=lambda name, value: _REGISTRY(name, value[:1000]))
 _MAIL_ID = re.compile(r"<[!-;=?-~]{1,250}>")
+_FAILED = re.compile(rb"(?im)^Action:[ \t]{0,9}failed\b")
+_REPLYS_ID = re.compile(rb"(?im)^Message-ID:\s{0,9}(<RD-[0-9a-f]{12}@[!-;=?-~]{1,250}>)")
 _BREAKS = ("br", "p", "div", "li", "tr", "h1", "h2", "h3", "h4")
 _FROM_LINE = re.compile(r"\W{0,3}(From|Von|De)\W{0,2}:")
 
@@ -77,6 +79,13 @@ def thread_of(raw: bytes, *, size: int, own_address: str, authserv_id: str) -> T
     )
 
 
+def bounced_in(raw: bytes) -> str:
+    """The id of the desk's reply that this reports as failed (RFC 3464), or "". A delay is no failure."""
+    is_a_report = headers_of(raw).get_content_type() == "multipart/report"
+    found = _REPLYS_ID.search(raw) if is_a_report and _FAILED.search(raw) else None
+    return found[1].decode() if found else ""
+
+
 def _too_much(raw: bytes, size: int) -> str:
     if size > MAX_BYTES:
         return _("This mail is over {limit} MB.").format(limit=MAX_BYTES // 1024**2)
@@ -109,7 +118,7 @@ def _written(mail: Any, own_address: str) -> tuple[Written, bytes]:
         names.append({"url": "", "name": storable(name)[:300]})
         if part.get_content_type() in photos.CONTENT_TYPES and len(pictures) < photos.MAX_PHOTOS:
             pictures.append(photos.from_bytes(names[-1]["name"], content))
-    text = without_quotation(text, own_address) if own_address else text
+    text = _without_quotation(text, own_address) if own_address else text
     return Written(text, names[:MAX_ATTACHMENTS], pictures), digest.digest()
 
 
@@ -129,7 +138,7 @@ def _text_of(part: EmailMessage) -> str:
     return "\n".join(filter(None, (line.strip() for line in "".join(pieces).split("\n"))))
 
 
-def without_quotation(text: str, own_address: str) -> str:
+def _without_quotation(text: str, own_address: str) -> str:
     """A drafter would read our own question as theirs. Answers between quoted lines are kept, with those lines."""
     lines = text.rstrip().split("\n")
     ours = (at for at, line in enumerate(lines) if _FROM_LINE.match(line) and own_address.lower() in line.lower())

@@ -82,6 +82,11 @@ data:
   accept add_header = :at_start:Authentication-Results: {authserv_id}; \
     dmarc=${{if def:authenticated_id{{pass}}{{fail}}}} header.from=${{domain:$h_from:}}
 begin routers
+gone:
+  driver = redirect
+  local_parts = gone
+  allow_fail
+  data = :fail: No such mailbox
 here:
   driver = accept
   transport = maildir
@@ -103,7 +108,7 @@ plain:
 
 
 class MailServers:
-    """The shop's mailbox is refunds@, and any other address goes to one for all customers."""
+    """The shop's mailbox is refunds@, and any other address goes to one for all customers. Mail to gone@ bounces."""
 
     def __init__(self, folder, imap_port, smtp_port):
         self.folder, self.imap_port, self.smtp_port = folder, imap_port, smtp_port
@@ -117,7 +122,10 @@ class MailServers:
             if is_genuine:
                 client.login("sender", PASSWORD)
             client.sendmail(envelope, ["refunds@shop.example"], message.as_bytes(policy=policy.SMTP))
-        wait_for(lambda: len(self._files("refunds")) > before)
+        self.wait_until_the_shop_has(before + 1)
+
+    def wait_until_the_shop_has(self, count):
+        wait_for(lambda: len(self._files("refunds")) >= count)
 
     def append(self, raw):
         """What no mail server would pass on as it is."""
