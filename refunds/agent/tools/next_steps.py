@@ -10,6 +10,7 @@ _QUOTE_IT = "Give the customer the customer_message."
 _FIX_IT = "Correct what `detail` names and call again, or call hand_over."
 _CHECK_ORDERS = "Call list_orders to see what can still be refunded. If the request cannot be met, call hand_over."
 _TRY_LATER = "Wait retry_after_seconds, then send the same call again."
+_BY_STATUS = {422: _FIX_IT, 429: _TRY_LATER, 503: _TRY_LATER}
 
 AFTER_ORDERS = (
     "If one of `proposals` or `refunds` covers the request, give the customer its customer_message. "
@@ -35,6 +36,7 @@ _BY_CODE = {
     "stale_proposal": "Call again with the id in proposal.superseded_by.",
     "other_destination": "If the customer wants this changed, call again with proposal_id as supersedes.",
     "not_refunded": f"There is no receipt until the refund is paid. {_QUOTE_IT}",
+    "amount_in_question": f"The receipt goes once staff have settled the amount. {_QUOTE_IT}",
     "no_address": f"No receipt can be emailed. {_QUOTE_IT} It holds the same details.",
     "too_many_receipts": f"Do not send it again. {_QUOTE_IT} It holds the same details.",
     "order_not_found": "Call list_orders for this customer's order numbers. If none fits, ask the customer.",
@@ -46,8 +48,6 @@ _BY_CODE = {
     "customer_erased": "Stop. Nothing more can be done in this case.",
     "case_closed": "Stop. The case opens again when the shop adds the customer's next message.",
     "paused": "Stop. Staff will answer this customer.",
-    "rate_limited": _TRY_LATER,
-    "database_unavailable": _TRY_LATER,
     "internal_error": "Call hand_over.",
 }
 
@@ -83,7 +83,7 @@ def after_quote(quote: outputs.Quote) -> str:
 def after_refusal(code: str, status: int) -> str:
     if code == "already_refunded":
         return f"{_advice(State.SUCCEEDED)} {_BY_CODE[code]}"
-    return _BY_CODE.get(code) or (_FIX_IT if status == 422 else _CHECK_ORDERS)
+    return _BY_CODE.get(code) or _BY_STATUS.get(status, _CHECK_ORDERS)
 
 
 def _advice(state: str) -> str:

@@ -3,14 +3,17 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
-from django.db import IntegrityError, connection
+from django.db import IntegrityError, OperationalError, connection
+from psycopg.errors import QueryCanceled
 
 from approvals.models import Proposal
 from approvals.proposals import proposing
+from ledger.db import locks
 from ledger.models import Note
 from refunds.access.callers import managing
-from refunds.agent import runs
+from refunds.agent import results, runs
 from refunds.agent.harness import call_tool
+from refunds.agent.presenters.problems import database_failed
 from refunds.agent.tools import TOOLS
 from refunds.cases.lookup import latest_message
 from refunds.cases.models import Case, Message, Run, ToolCall, ToolResult
@@ -149,3 +152,11 @@ def test_a_drafters_time_and_tokens_are_kept_with_its_run(drafter, call):
     )
 
     assert Run.objects.values(*usage, "duration_ms").get() == {**usage, "duration_ms": 2000}
+
+
+@pytest.mark.parametrize(
+    "passing", [locks.Busy(), database_failed(QueryCanceled()), database_failed(OperationalError())]
+)
+def test_an_agent_is_told_to_wait_out_a_refusal_that_will_pass(passing):
+    body = results.refused(passing).body
+    assert (body["next_step"][:24], body["retry_after_seconds"]) == ("Wait retry_after_seconds", 5)
