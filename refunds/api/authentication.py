@@ -8,8 +8,8 @@ from refunds.access.callers.models import Caller, Kind
 
 
 def authenticate(header: str, *kinds: Kind) -> Caller:
-    scheme, _space, secret = header.strip().partition(" ")
-    key = keys.find_key(secret.strip()) if scheme.lower() == "bearer" else None
+    secret = bearer_in(header)
+    key = keys.find_key(secret) if secret else None
     if key is None:
         raise Forbidden(
             "unauthenticated", _("Send a key that is not revoked or expired, as “Authorization: Bearer …”.")
@@ -20,3 +20,8 @@ def authenticate(header: str, *kinds: Kind) -> Caller:
     keys.note_use(key)
     key.caller.scopes = key.scopes
     return key.caller
+
+
+def bearer_in(header: str) -> str:
+    scheme, _space, secret = header.strip().partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""

@@ -19,6 +19,7 @@ from ledger.errors import Forbidden, NotFound, Refusal
 from ledger.processors import http
 from refunds.access.callers.models import Caller, Kind
 from refunds.access.callers.scopes import OF_KIND
+from refunds.api.authentication import bearer_in
 from refunds.common.environment.issuers import is_protected
 
 log = logging.getLogger(__name__)
@@ -68,8 +69,8 @@ def challenge(refusal: Refusal, *, sent_credentials: bool) -> dict[str, str]:
 
 def token_in(header: str) -> str:
     """The access token, or "" if the header holds a key or nothing."""
-    scheme, _space, token = header.strip().partition(" ")
-    return token.strip() if settings.MCP_ISSUER and scheme.lower() == "bearer" and token.count(".") == 2 else ""
+    token = bearer_in(header)
+    return token if settings.MCP_ISSUER and token.count(".") == 2 else ""
 
 
 def agent_for(token: str) -> Caller:

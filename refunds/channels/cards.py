@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from datetime import timedelta
 
-from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -21,7 +20,7 @@ from refunds.cases.models import Doubt, Message
 from refunds.channels import summary
 from refunds.channels.contract import Chat, Down, Drawing, Offer, Unanswered
 from refunds.channels.models import Card
-from refunds.common.addresses import review_url
+from refunds.common.addresses import exception_url, review_url
 from refunds.notices.mail import one_line
 
 
@@ -61,9 +60,7 @@ def _of_exception(card: Card) -> tuple[Drawing, bool]:
     stands = (
         _("This exception is open.") if is_open else _("Closed: {how}.").format(how=exception.get_resolution_display())
     )
-    return Drawing(
-        headline, [stands], f"{settings.PUBLIC_URL}/exceptions/{exception.id}/", _("Open the exception")
-    ), is_open
+    return Drawing(headline, [stands], exception_url(exception), _("Open the exception")), is_open
 
 
 def _of_refund(card: Card, place: Place) -> tuple[Drawing, bool]:

@@ -46,8 +46,13 @@ class Click:
 
 def approve(chat: Chat, click: Click) -> None:
     def decide(member: Member) -> str:
-        shown = {"shown_digest": click.digest, "seen_entry_id": click.seen_entry_id}
-        approved = approving.approve(proposal_id=click.proposal_id, member=member, place=chat.place(), **shown)  # type: ignore[arg-type]
+        approved = approving.approve(
+            proposal_id=click.proposal_id,
+            member=member,
+            place=chat.place(),
+            shown_digest=click.digest,
+            seen_entry_id=click.seen_entry_id,
+        )
         if approved.shortfall:
             return _("Your approval is recorded. {lacking}").format(lacking=approved.shortfall)
         if approved.shipment_to_stop:

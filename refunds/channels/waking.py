@@ -55,13 +55,13 @@ def follow_events(events: Sequence[Event]) -> None:
 
 
 def _wake_cards(chat: Connection, proposals: list[Proposal], exceptions: list[RefundException]) -> None:
-    about = [(each, each.group, False) for each in proposals if each.status in WAITING]
-    about += [(each, each.id, True) for each in exceptions if not each.resolved_at]  # type: ignore[misc]
+    about = [(each.shop_id, each.order_id, each.group, False) for each in proposals if each.status in WAITING]
+    about += [(each.shop_id, each.order_id, each.id, True) for each in exceptions if not each.resolved_at]
     Card.objects.bulk_create(
         [
-            Card(connection=chat, order_id=row.order_id, subject_id=subject_id, is_exception=is_exception)
-            for row, subject_id, is_exception in about
-            if row.shop_id == chat.shop_id
+            Card(connection=chat, order_id=order_id, subject_id=subject_id, is_exception=is_exception)
+            for shop_id, order_id, subject_id, is_exception in about
+            if shop_id == chat.shop_id
         ],
         ignore_conflicts=True,
     )

@@ -18,13 +18,12 @@ from refunds.channels import cards, taking_in, tickets, waking
 from refunds.channels.connecting import connections, connector_for, log
 from refunds.channels.contract import CONNECTORS, Chat, Down, Helpdesk
 from refunds.channels.models import Card, Connection, Ticket, Whisper
+from refunds.notices.trying import end_of_rest
 
 logger = logging.getLogger(__name__)
 
 # So that helpdesks which hang hold few of the threads that also send refunds.
 WORKERS = 3
-# Keeps a rest near five minutes at most, so that a recovery is soon noticed.
-_MOST_FAILURES_COUNTED = 6
 _LONGEST_WAIT_ASKED = 3600
 
 
@@ -52,15 +51,18 @@ def _next_step(connection_id: int) -> Callable[[], None] | None:
             waiting += model.objects.filter(connection=connection, due_at__lte=now).order_by("due_at")[:1]
     # Someone is waiting for a whisper, so it goes before any backlog.
     row = min(waiting, key=lambda each: (not isinstance(each, Whisper), each.due_at), default=None)
-    return row and partial(_in_its_shop, connection, partial(_sweep if row is connection else _post, connection, row))
+    return None if row is None else partial(_step, connection, row)
 
 
-def _in_its_shop(connection: Connection, step: Callable[[], None]) -> None:
+def _step(connection: Connection, row: Connection | Ticket | Card | Whisper) -> None:
     with formats_of(connection.shop.locale):
-        step()
+        if isinstance(row, Connection):
+            _sweep(connection)
+        else:
+            _post(connection, row)
 
 
-def _sweep(connection: Connection, _row: Connection) -> None:
+def _sweep(connection: Connection) -> None:
     row, began = Connection.objects.filter(pk=connection.pk), timezone.now()
     kind: Any = CONNECTORS[connection.kind]
     row.update(due_at=began + timedelta(seconds=kind.sweep_seconds))
@@ -100,7 +102,7 @@ def _post(connection: Connection, item: Ticket | Card | Whisper) -> None:
     except Down as refusal:
         failures = connection.failures_in_a_row + 1
         asked = timezone.now() + timedelta(seconds=min(refusal.wait_seconds, _LONGEST_WAIT_ASKED))
-        rests_until = asked if refusal.wait_seconds else retry_at(min(failures, _MOST_FAILURES_COUNTED))
+        rests_until = asked if refusal.wait_seconds else end_of_rest(failures)
         health.update(problem=refusal.message, failures_in_a_row=failures, rests_until=rests_until)
         return
     except Exception as error:

@@ -3,7 +3,7 @@
 from django.conf import settings
 
 from approvals.models import Proposal
-from ledger.models import Account, Mode
+from ledger.models import Account, Mode, RefundException
 
 
 def webhook_url(account: Account) -> str:
@@ -13,6 +13,10 @@ def webhook_url(account: Account) -> str:
 
 def review_url(proposal: Proposal) -> str:
     return f"{settings.PUBLIC_URL}/proposals/{proposal.id}/"
+
+
+def exception_url(exception: RefundException) -> str:
+    return f"{settings.PUBLIC_URL}/exceptions/{exception.id}/"
 
 
 def sandbox_url_of(processor: str) -> str:

@@ -13,7 +13,7 @@ from django.utils.translation import ngettext
 from approvals.models import WAITING, Flag, Proposal, Status
 from ledger.core.money import format_money
 from ledger.models import RefundException, Shop, Switch
-from refunds.common.addresses import review_url
+from refunds.common.addresses import exception_url, review_url
 from refunds.notices.mail import Letter, one_line, write
 from refunds.notices.models import Alert, AlertTopic, Receipt, ReceiptState
 from refunds.notices.overdue import Overdue, overdue_in
@@ -76,7 +76,7 @@ def _switch_line(switch: Switch) -> Line:
 def _exception_line(exception: RefundException, shop: Shop) -> Line:
     amount = format_money(exception.amount_minor, exception.currency, shop.locale)
     text = _about(exception.get_kind_display(), amount, exception.order.number)
-    return Line(AlertTopic.EXCEPTION, str(exception.id), text, _url(f"/exceptions/{exception.id}/"))
+    return Line(AlertTopic.EXCEPTION, str(exception.id), text, exception_url(exception))
 
 
 def _proposal_line(proposal: Proposal, shop: Shop) -> Line:

@@ -27,13 +27,11 @@ from refunds.notices.endpoints import PING, turn_off
 from refunds.notices.models import Delivery, DeliveryAttempt, DeliveryState, Endpoint, Problem
 from refunds.notices.payloads import payload_of
 from refunds.notices.posting import post_json
-from refunds.notices.trying import SendResult
+from refunds.notices.trying import SendResult, end_of_rest
 
 SENDERS = 3
 # A proposal can commit a moment before its link to a case. One with no case waits this long for it.
 CASE_LINK_GRACE = timedelta(seconds=5)
-# Keeps an endpoint's rest near five minutes at most, so that its recovery is soon noticed.
-_MOST_FAILURES_COUNTED = 6
 _OVERLOADED = {429, 502, 503, 504}
 
 
@@ -181,6 +179,6 @@ def _note_health(endpoint: Endpoint, outcome: SendResult) -> None:
     # Any other refusal may be about that one event, and must not hold up the rest.
     is_down = not outcome.is_accepted and (outcome.problem != Problem.REFUSED or outcome.status in _OVERLOADED)
     failures = 0 if outcome.is_accepted else endpoint.failures_in_a_row + 1
-    rests_until = retry_at(min(failures, _MOST_FAILURES_COUNTED)) if is_down else None
+    rests_until = end_of_rest(failures) if is_down else None
     if (failures, rests_until) != (endpoint.failures_in_a_row, endpoint.rests_until):
         Endpoint.objects.filter(pk=endpoint.pk).update(failures_in_a_row=failures, rests_until=rests_until)

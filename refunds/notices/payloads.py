@@ -3,8 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from django.conf import settings
-
 from approvals.models import WAITING, Proposal
 from approvals.proposals import wording
 from approvals.snapshots import load_snapshot
@@ -12,7 +10,7 @@ from ledger.models import Operation, Order, RefundException
 from refunds.cases.lookup import case_url, cases_of, reply_for_the_sender
 from refunds.cases.models import Case
 from refunds.cases.standing import standing_of
-from refunds.common.addresses import review_url
+from refunds.common.addresses import exception_url, review_url
 from refunds.notices.models import Delivery, Topic
 
 
@@ -138,5 +136,5 @@ def _exception(exception: RefundException) -> dict[str, Any]:
         "amount_minor": exception.amount_minor,
         "currency": exception.currency,
         "resolution": exception.resolution or None,
-        "url": f"{settings.PUBLIC_URL}/exceptions/{exception.id}/",
+        "url": exception_url(exception),
     }

@@ -1,1 +1,1 @@
-"""Records as the tools, the API and webhooks show them."""
+"""Records as the tools and the API show them."""

@@ -49,7 +49,7 @@ def mark_references(words: list[str], catalogue: Catalogue) -> list[str]:
     return _UNKNOWN.sub("STRANGER", _PREAMBLE.sub("", " ".join(marked))).split()
 
 
-def reference_key(reference: str) -> str:
+def _reference_key(reference: str) -> str:
     return "".join(word for word in tokenise(reference[:100]) if word[0].isalnum()).lstrip("0")
 
 
@@ -57,15 +57,15 @@ def _spellings(catalogue: Catalogue) -> dict[str, set[str]]:
     """Every way to write a reference. Where two collide, a full order number wins."""
     orders, digits, returns = defaultdict(set), defaultdict(set), defaultdict(set)
     for index, order in enumerate(catalogue.orders):
-        key = reference_key(order.number)
+        key = _reference_key(order.number)
         orders[key].add(f"ORDER{index}")
         if parts := re.fullmatch(r"([a-z]+)0*(\d+)", key):
             digits[parts[2]].add(f"ORDER{index}")
             digits[parts[1] + parts[2]].add(f"ORDER{index}")
     for index, (_, parcel) in enumerate(catalogue.returns()):
-        returns[reference_key(parcel.ref)].add(f"RETURN{index}")
+        returns[_reference_key(parcel.ref)].add(f"RETURN{index}")
     skus = {
-        reference_key(purchase.line.sku or ""): {f"SKU{index}"} for index, purchase in enumerate(catalogue.purchases)
+        _reference_key(purchase.line.sku or ""): {f"SKU{index}"} for index, purchase in enumerate(catalogue.purchases)
     }
     # A SKU with no digit is only a name, and a short one could be a quantity.
     skus = {key: marker for key, marker in skus.items() if len(key) > 3 and not key.isalpha()}

@@ -1,1 +1,1 @@
-"""Requests to an address that an admin typed: a webhook, Slack or a connector's service."""
+"""Requests to an address that the operator did not choose: a webhook's, a Slack alert's, a shop's or a photo's."""

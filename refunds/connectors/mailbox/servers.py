@@ -80,9 +80,9 @@ def imap(server: Server, secrets: Mapping[str, str]) -> Iterator[Any]:
             client.login(secrets["username"], secrets["password"])
             yield client
     except LoginError:
-        raise Down(refused_password(server)) from None
+        raise Down(_refused_password(server)) from None
     except (OSError, imaplib.IMAP4.error) as error:
-        raise Down(why_not_reached(server, error)) from None
+        raise Down(_why_not_reached(server, error)) from None
 
 
 class Smtp(BaseEmailBackend):
@@ -103,12 +103,12 @@ class Smtp(BaseEmailBackend):
                 self._client.starttls(context=context)
             self._client.login(self._secrets["username"], self._secrets["password"])
         except smtplib.SMTPAuthenticationError:
-            raise Down(refused_password(self._server)) from None
+            raise Down(_refused_password(self._server)) from None
         except smtplib.SMTPNotSupportedError:
             sentence = _("{host} offers no STARTTLS or no sign-in on port {port}.")
             raise Down(sentence.format(host=self._server.host, port=port)) from None
         except OSError as error:
-            raise Down(why_not_reached(self._server, error)) from None
+            raise Down(_why_not_reached(self._server, error)) from None
         return True
 
     def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
@@ -121,12 +121,12 @@ class Smtp(BaseEmailBackend):
             self._stack.close()
 
 
-def refused_password(server: Server) -> str:
+def _refused_password(server: Server) -> str:
     sentence = _("{host} does not accept the user name and password. An app password may have been revoked.")
     return sentence.format(host=server.host)
 
 
-def why_not_reached(server: Server, error: Exception) -> str:
+def _why_not_reached(server: Server, error: Exception) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         sentence = _("This server does not trust the certificate of {host}.")
     elif isinstance(error, ssl.SSLError):
