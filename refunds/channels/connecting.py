@@ -128,6 +128,8 @@ def disconnect(connection: Connection, *, actor: Actor) -> None:
     for post in unsent.filter(is_public=True).select_related("ticket__case").order_by("ticket__case_id"):
         assert post.ticket.case is not None
         inbox.put_in(lock_case(post.ticket.case), actor=actor, reason="A reply may not have arrived")
+        # Each post has its own copy of the ticket, and a ticket may have several.
+        post.ticket.refresh_from_db(fields=["told"])
         post.ticket.told |= post.tells
         post.ticket.save(update_fields=["told"])
     for before, after in ((Post.State.WAITING, Post.State.FAILED), (Post.State.TRIED, Post.State.UNKNOWN)):

@@ -323,6 +323,20 @@ def test_disconnecting_hands_a_waiting_reply_to_staff_and_connecting_again_repea
     assert (Case.objects.get().messages.count(), len(desk.replies(number))) == (1, 1)
 
 
+def test_the_desks_own_reply_stays_with_staff_after_a_disconnection_though_theirs_waited_too(desk, world, order):
+    number = desk.ticket()
+    desk.zendesk.arm(None, "rate_limited")
+    pay(desk, order)
+    write_reply(desk, number, "Sorry about the lamp.")
+    desk.settle()
+    connecting.disconnect(desk.connection("zendesk"), actor=world.admin.actor)
+    assert Post.objects.filter(state="failed").count() == 2
+    desk.connect("zendesk")
+    desk.zendesk.change_ticket(number, status="pending")
+    desk.later(minutes=2)
+    assert desk.replies(number) == []
+
+
 def test_a_credential_that_has_ended_is_reported_with_its_cause_and_a_revoked_token_is_not(desk, world, client_for):
     desk.zendesk.revoke_tokens()
     assert len(desk.notes(desk.ticket())) == 1
