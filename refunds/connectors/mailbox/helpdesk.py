@@ -134,11 +134,7 @@ class Mailbox(Helpdesk):
         except IMAPClientError:
             raise Down(_("The mailbox has no folder named “{name}”.").format(name=name)) from None
         if b"UIDVALIDITY" not in folder:
-            raise Down(
-                _("The server gives no UIDVALIDITY for “{name}”, so the desk cannot tell which mail is new.").format(
-                    name=name
-                )
-            )
+            raise Down(_("The server gives no UIDVALIDITY, so the desk cannot tell which mail is new."))
         return folder
 
     def _send(self, to: str, subject: str, text: str, headers: dict[str, str], marker: str) -> None:

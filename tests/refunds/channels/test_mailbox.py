@@ -251,16 +251,6 @@ def test_a_reply_that_bounces_is_not_shown_as_sent_and_its_case_comes_to_the_inb
     assert "Not sent It bounced." in text_of(client_for(world.staff).get(f"/cases/{case.id}/"))
 
 
-@pytest.mark.parametrize(
-    ("kind", "action", "is_a_bounce"),
-    [("multipart/report", "failed", True), ("multipart/report", "delayed", False), ("text/plain", "failed", False)],
-)
-def test_only_a_report_of_failure_is_a_bounce(kind, action, is_a_bounce):
-    ours = "<RD-3f9a01c2b7d4@shop.example>"
-    raw = f"Content-Type: {kind}\r\n\r\nAction: {action}\r\n\r\nMessage-Id:\r\n {ours}\r\n".encode()
-    assert reading.bounced_in(raw) == (ours if is_a_bounce else "")
-
-
 def test_a_server_that_is_down_delays_a_reply_and_nothing_else(desk, order, post_office, dns):
     desk.receive(mail())
     addresses = dns.pop(mail_servers.HOST)

@@ -81,6 +81,16 @@ def test_only_our_own_servers_topmost_word_confirms_a_sender(headers, is_confirm
     assert senders.is_confirmed(reading.headers_of(raw), "mx.test") == is_confirmed
 
 
+@pytest.mark.parametrize(
+    ("kind", "action", "is_a_bounce"),
+    [("multipart/report", "failed", True), ("multipart/report", "delayed", False), ("text/plain", "failed", False)],
+)
+def test_only_a_report_of_failure_is_a_bounce(kind, action, is_a_bounce):
+    ours = "<RD-3f9a01c2b7d4@shop.example>"
+    raw = f"Content-Type: {kind}\r\n\r\nAction: {action}\r\n\r\nMessage-Id:\r\n {ours}\r\n".encode()
+    assert reading.bounced_in(raw) == (ours if is_a_bounce else "")
+
+
 def test_a_name_that_looks_like_an_address_is_not_the_sender():
     assert read(b'From: "tara@example.com" <max@example.org>\r\n\r\nHi').sender == "max@example.org"
 
