@@ -56,13 +56,8 @@ def keep(message: Message, photos: Sequence[Photo]) -> None:
         enqueue("cases.fetch_photos")
 
 
-def listed() -> QuerySet[Photo]:
-    """For a page, which needs all but the picture itself."""
-    return Photo.objects.defer("jpeg")
-
-
 def due_photos() -> QuerySet[Photo]:
-    return listed().filter(due_at__lte=timezone.now())
+    return Photo.objects.defer("jpeg").filter(due_at__lte=timezone.now())
 
 
 def fetch_due_photos() -> None:

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy
 
 from approvals.models import Role
 
+# They also read Reports and History.
 READERS = (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)
 KEEPERS = (Role.FINANCE, Role.ADMIN)
 

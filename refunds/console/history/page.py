@@ -11,11 +11,11 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from approvals.models import Role
 from ledger.core.actors import ActorKind
 from ledger.models import Shop
 from refunds.common.time_limit import ran_out_of_time
 from refunds.console.base.access import ConsoleRequest, console_view
+from refunds.console.base.books_tabs import READERS
 from refunds.console.base.fields import DayField
 from refunds.console.history import kinds_refunds, kinds_settings
 from refunds.console.history.changes import describe
@@ -80,7 +80,7 @@ class FilterForm(forms.Form):
         )
 
 
-@console_view(Role.ADMIN, Role.SUPERVISOR, Role.FINANCE)
+@console_view(*READERS)
 def history(request: ConsoleRequest) -> HttpResponse:
     form, after = FilterForm(request), _read_position(request.GET.get("after", ""))
     context: dict[str, Any] = {"form": form, "is_filtered": form.has_changed()}

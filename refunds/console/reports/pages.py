@@ -11,11 +11,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_safe
 
-from approvals.models import Role
 from ledger.models import Shop
 from ledger.processors.registry import guarantees_of, paying_accounts
 from refunds.console.base import formats
 from refunds.console.base.access import ConsoleRequest, console_view
+from refunds.console.base.books_tabs import READERS
 from refunds.console.base.fields import DayField
 from refunds.console.reports.charts import column_chart
 from refunds.console.reports.decisions import decisions
@@ -25,7 +25,6 @@ from refunds.console.reports.scorecards import scorecards
 from refunds.console.reports.unresolved import unresolved
 from refunds.console.reports.volume import volume
 
-READERS = (Role.SUPERVISOR, Role.FINANCE, Role.ADMIN)
 PRESET_DAYS = (7, 30, 90, 365)
 DEFAULT_DAYS = 30
 EARLIEST, LATEST = date(2000, 1, 1), date(2999, 12, 31)
