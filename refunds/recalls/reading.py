@@ -7,6 +7,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from ledger.errors import Invalid
 from refunds.common.tables.cells import Row
 from refunds.common.tables.layouts import Column, Layout, fold
 from refunds.common.tables.opening import Table, open_table, peek
@@ -45,9 +46,15 @@ def numbers_in_file(
 
 
 def numbers_in_text(text: str) -> list[str]:
-    """Spaces part numbers only if nothing else does, since a number may have one."""
-    parts = re.split(r"[\r\n\t,;]+", text.strip())
-    return parts if len(parts) > 1 else text.split()
+    """One to a line, or all on one. Spaces part numbers only if nothing else does, since a number may have one."""
+    lines = [line for each in text.splitlines() if (line := each.strip(" \t,;"))]
+    separators = "\t,;" if len(lines) > 1 else "\t"
+    # A customer's id or a total in the next column could be another order's number.
+    if any(each in line for line in lines for each in separators):
+        sentence = _("This has several columns. Paste only the order numbers, one to a line, or upload the file.")
+        raise Invalid("several_columns", sentence)
+    parts = re.split("[\n,;]", "\n".join(lines))
+    return parts if len(parts) > 1 else parts[0].split()
 
 
 def _one_column(path: Path, options: Options) -> Table:

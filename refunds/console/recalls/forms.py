@@ -18,7 +18,7 @@ FIELD_BY_CODE = {
     "invalid_title": "title",
     "invalid_dates": "placed_from",
     **dict.fromkeys(("nothing_chosen", "no_items", "invalid_items"), "items"),
-    **dict.fromkeys(("empty_list", "too_many_orders"), "numbers"),
+    **dict.fromkeys(("empty_list", "several_columns", "too_many_orders"), "numbers"),
 }
 
 
@@ -41,7 +41,7 @@ class RecallForm(ReadingOptionsForm):
     placed_until = DayField(label=_("Placed until"), required=False)
     numbers = forms.CharField(
         label=_("Paste order numbers"),
-        help_text=_("One to a line, or with commas between them."),
+        help_text=_("One to a line, or all on one line with commas between them."),
         required=False,
         max_length=2_000_000,
         widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),

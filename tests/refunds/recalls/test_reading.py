@@ -45,3 +45,10 @@ def test_a_file_that_leaves_doubt_is_refused(tmp_path, content, code):
 def test_pasted_numbers_are_parted_by_spaces_only_if_nothing_else_parts_them():
     assert numbers_in_text(" 1001 1002\n") == numbers_in_text("1001,1002") == ["1001", "1002"]
     assert numbers_in_text("EU 1\r\nEU 2") == ["EU 1", "EU 2"]
+    assert numbers_in_text("1001,\n\t1002\t\n") == ["1001", "1002"]
+
+
+@pytest.mark.parametrize("text", ["Order\tCustomer\n1126\t1133", "1126\t1133", "1126,1133\n1127,1134", "1126;7\n1127;"])
+def test_pasted_columns_are_refused_since_any_of_them_could_name_an_order(text):
+    with refused("several_columns"):
+        numbers_in_text(text)
