@@ -3,7 +3,8 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, Value
+from django.db.models.functions import Replace
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -11,7 +12,7 @@ from django.views.decorators.http import require_safe
 from approvals.admin import restoring
 from approvals.models import Limit, Recall, RecallOrder, RecallState
 from approvals.policy import authority
-from approvals.recalls import approving, forecast, progress
+from approvals.recalls import approving, drafting, forecast, progress
 from approvals.recalls.progress import Progress, Standing
 from refunds.console.base.access import ConsoleRequest, console_view, go, signed_in_at
 from refunds.console.queue import second_factor
@@ -84,6 +85,7 @@ def _approval(request: ConsoleRequest, recall: Recall) -> dict[str, Any]:
         "prompt": second_factor.prompt_of(request, offer) if offer else None,
         "forecast": expected,
         "in_doubt": _cut_off_by_a_restore(recall),
+        "unknown_items": drafting.items_on_no_order(recall),
     }
 
 
@@ -93,6 +95,7 @@ def _cut_off_by_a_restore(recall: Recall) -> int:
     if not (ended_ids := list(ended.values_list("id", flat=True))):
         return 0
     earlier = RecallOrder.objects.filter(recall__in=ended_ids)
-    # One that had not been checked by the time of the backup has only its number.
-    was_on_one = Q(order__in=earlier.values("order")) | Q(number__in=earlier.filter(order=None).values("number"))
-    return recall.orders.filter(was_on_one, state=RecallOrder.State.LISTED).count()
+    # One that had not been checked by the time of the backup has only its number, as it was typed.
+    bare = Replace("number", Value("#"))
+    was_on_one = Q(order__in=earlier.values("order")) | Q(bare__in=earlier.filter(order=None).values_list(bare))
+    return recall.orders.alias(bare=bare).filter(was_on_one, state=RecallOrder.State.LISTED).count()

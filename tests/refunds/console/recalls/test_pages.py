@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from approvals import passkeys
 from approvals.admin import restoring
 from approvals.models import Approval, Recall
+from approvals.recalls import drafting
 from ledger.accounts import caps
 from ledger.models import Note
 from refunds.compliance.privacy.erasing import erase_customer
@@ -92,6 +93,21 @@ def test_a_preview_warns_of_orders_whose_recall_a_restore_ended(world, client_fo
     for recall in (rest, preview(world)):
         assert warning in text_of(client.get(f"/recalls/{recall.id}/"))
     assert "paid already" not in text_of(client.get(f"/recalls/{preview(world, numbers=[newer.number]).id}/"))
+
+
+def test_that_warning_finds_a_number_that_was_typed_with_a_hash_and_never_checked(world, client_for):
+    number = lamp_order(world).number
+    drafting.draft(member=world.supervisor, choice=drafting.Choice("Lamps", ["LMP-1"]), numbers=[f"#{number}"])
+    restoring.stop_sending(actor=SET_UP)
+    restoring.distrust(actor=SET_UP)
+    assert "may have been paid already" in text_of(client_for(world.staff).get(f"/recalls/{preview(world).id}/"))
+
+
+def test_a_preview_names_the_items_that_none_of_its_orders_has(world, client_for):
+    client, _order = client_for(world.staff), lamp_order(world)
+    page = client.get(f"/recalls/{preview(world, items=['lmp-1', 'Desk lmap']).id}/")
+    assert "None of these orders has: Desk lmap If that" in text_of(page)
+    assert "None of these orders" not in text_of(client.get(f"/recalls/{preview(world).id}/"))
 
 
 def test_the_progress_of_more_orders_takes_no_more_queries(world, client_for):
