@@ -84,7 +84,9 @@ def _what_is_left(recall: Recall, snapshot: OrderSnapshot) -> Wanted:
     is_all_back = any(each.ceiling_minor for each in payments) and not any(each.refundable_minor for each in payments)
     if is_all_back or not (quantities or shipping):
         is_unpaid = any(each.is_live and not each.is_paid for each in related)
-        raise LeftOut(Cause.ALREADY_REFUNDED, _("Its refund was approved, and still unpaid at the time.") if is_unpaid else "")
+        raise LeftOut(
+            Cause.ALREADY_REFUNDED, _("Its refund was approved, and still unpaid at the time.") if is_unpaid else ""
+        )
     if doubt := _doubt(order, related):
         raise LeftOut(Cause.NEEDS_A_LOOK, doubt)
     return Wanted(quantities, shipping, "", None, 0)

@@ -29,7 +29,7 @@ from ledger.processors.sales import Sale
 from ledger.processors.shops import BY_HAND, OrderFacts, ShopOrder, ShopOrders, orders_of
 from ledger.settlement.disputes import book_dispute
 from ledger.settlement.settling import settle
-from refunds.orders.syncing import routing, taking_over
+from refunds.orders.syncing import routing, taking_over, unlisted
 from refunds.orders.syncing.fates import Fate, forget_set_aside, set_aside
 from refunds.orders.syncing.models import Feed, SetAside, ShopPaymentId
 
@@ -172,6 +172,8 @@ def _update(account: Account, seen: Order, theirs: ShopOrder, observation: int, 
         return
     # First, so that the shop's list of refunds finds ours booked, and whatever fails below loses no money.
     _book(account, theirs, observation, actor)
+    if theirs.gateway is None:
+        unlisted.refuse_if_they_may_be_ours(order, before, theirs)
     data = _as_ours(account, order, theirs, refs, actor)
     try:
         with transaction.atomic():

@@ -57,6 +57,24 @@ def test_after_the_keys_life_a_lost_reply_is_found_by_its_note_and_never_sent_ag
 
 
 @pytest.mark.parametrize(
+    ("lag_seconds", "status", "paid"), [(2, Status.APPROVED, [2000, 2000]), (3600, Status.WITHDRAWN, [2000])]
+)
+def test_a_second_claim_waits_while_units_that_no_listed_refund_explains_may_be_ours(
+    shop, later, lag_seconds, status, paid
+):
+    shop.switch(list_lag_seconds=lag_seconds)
+    first, second = shop.approved(order := shop.order()), shop.approved(order, another=True)
+    shop.arm(order, "reset_after_commit")
+    shop.execute(first)
+    shop.execute(second)
+    assert (shop.reload(second).status, shop.paid(order)) == (Status.APPROVED, [2000])
+
+    time.sleep(2)  # The store keeps real time.
+    later(minutes=5)
+    assert (shop.reload(second).status, shop.paid(order)) == (status, paid)
+
+
+@pytest.mark.parametrize(
     ("status", "state"), [("pending", State.PENDING), ("failed", State.FAILED), ("canceled", State.IN_REPAIR)]
 )
 def test_only_the_transaction_says_that_money_moved(shop, later, status, state):
