@@ -4,17 +4,16 @@ import ast
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
-from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from scripts import try_lowest
+from tests.support.paths import CHECKOUT
 
-ROOT = Path(__file__).parents[1]
 OURS = ("refunds", "approvals", "ledger")
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 EXTRAS = [
     each for name, listed in PROJECT["optional-dependencies"].items() if name not in ("test", "lint") for each in listed
 ]
@@ -24,7 +23,7 @@ NOT_OURS_TO_LIST = {"pytest", "django_stubs_ext", "anthropic", "openai"}
 
 
 def pins(file):
-    pairs = [line.split("==") for line in (ROOT / file).read_text().splitlines() if not line.startswith("#")]
+    pairs = [line.split("==") for line in (CHECKOUT / file).read_text().splitlines() if not line.startswith("#")]
     return {(canonicalize_name(name), Version(version)) for name, version in pairs}
 
 
@@ -40,12 +39,12 @@ def test_every_floor_is_a_version_that_was_tested():
 
 
 def test_the_tests_that_try_the_floors_exist():
-    assert [each for each in try_lowest.TESTS if not (ROOT / each).exists()] == []
+    assert [each for each in try_lowest.TESTS if not (CHECKOUT / each).exists()] == []
 
 
 def test_every_library_that_is_imported_is_listed():
     imported = set()
-    for file in (file for package in OURS for file in (ROOT / package).rglob("*.py")):
+    for file in (file for package in OURS for file in (CHECKOUT / package).rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import):
                 imported |= {each.name.partition(".")[0] for each in node.names}

@@ -73,6 +73,8 @@ def test_whoever_changes_the_destination_may_not_approve_it(world, order):
     first = world.propose(order, 3000)
     edited = world.propose(order, 2000, store_credit=True, supersedes=first.id, by=world.staff)
     assert (edited.is_store_credit, edited.writers) == (True, [world.staff.user_id])
+    with refused("own_proposal"):
+        world.approve(edited)
 
 
 @pytest.mark.parametrize("is_credit", [True, False])

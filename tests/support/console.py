@@ -31,6 +31,11 @@ def client_for(database):
 
 
 @pytest.fixture
+def visitor(database):
+    return Client(SERVER_NAME="localhost")
+
+
+@pytest.fixture
 def web(database, services):
     """The address of a real web server on the test database."""
     services.start("web")

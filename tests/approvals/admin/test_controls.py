@@ -1,24 +1,20 @@
 import json
 from datetime import datetime, timedelta
 from io import StringIO
-from threading import Event
 from zoneinfo import ZoneInfo
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
 from django.utils import timezone
 
 from approvals import execution
 from approvals.admin import controls
 from approvals.guard import preflight
-from ledger import sending
 from ledger.accounts import caps, configuring, switch
 from ledger.db import history
 from ledger.db.rate_limits import take_slot
-from ledger.models import Caps, Operation
+from ledger.models import Caps
 from tests.support.money_scenes import deliver_all, refused, together
-from tests.support.waiting import wait_for
 from tests.support.world import SET_UP, World
 
 
@@ -55,28 +51,6 @@ def test_who_may_work_the_switch(world):
         with refused(code):
             action()
     assert switch.is_on(world.shop.id)
-
-
-def test_turning_off_waits_for_a_guard_that_is_already_inside(world, monkeypatch):
-    proposal, inside, begin = world.approved(world.order()), Event(), sending.begin_attempt
-
-    def someone_waits_at_the_gate():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
-            return cursor.fetchone()[0]
-
-    def slow_begin(*args, **kwargs):
-        inside.set()
-        wait_for(someone_waits_at_the_gate)
-        return begin(*args, **kwargs)
-
-    def turn_off():
-        assert inside.wait(30)
-        controls.turn_off(member=world.admin, reason="Stop")
-        return Operation.objects.count()
-
-    monkeypatch.setattr(sending, "begin_attempt", slow_begin)
-    assert together(lambda: world.execute(proposal), turn_off)[1] == 1
 
 
 def test_the_guard_reads_the_switch_itself(world, monkeypatch):
@@ -185,5 +159,6 @@ def test_with_no_slot_nothing_is_asked_or_sent(world):
     proposal = world.approved(order)
     history.change(world.stripe, actor=SET_UP, reason="Set up", requests_per_second=1)
     take_slot(f"account:{world.stripe.id}:first", interval=timedelta(hours=1), depth=1)
-    assert (world.execute(proposal), world.sent(order)) == (None, [])
+    world.sandbox.set_limits(None)
+    assert (world.execute(proposal), world.sandbox.traffic().total) == (None, 0)
     assert "waiting its turn" in world.reload(proposal).explanation

@@ -87,7 +87,8 @@ def test_guards_that_queue_on_the_caps_admit_nothing_after_a_trip(world, patient
     assert all("switched off" in world.reload(each).explanation for each in proposals)
 
 
-def test_a_trip_commits_only_after_a_guard_that_has_read_the_switch(world, monkeypatch):
+@pytest.mark.parametrize("stop", [trip, turn_off])
+def test_a_stop_commits_only_after_a_guard_that_has_read_the_switch(world, monkeypatch, stop):
     proposal, inside, begin = world.approved(world.order()), Event(), sending.begin_attempt
 
     def slow_begin(*args, **kwargs):
@@ -95,13 +96,13 @@ def test_a_trip_commits_only_after_a_guard_that_has_read_the_switch(world, monke
         wait_for(waiting_for_locks, seconds=20)
         return begin(*args, **kwargs)
 
-    def admitted_before_the_trip():
+    def admitted_before_the_stop():
         assert inside.wait(30)
-        trip(world)
+        stop(world)
         return Operation.objects.count()
 
     monkeypatch.setattr(sending, "begin_attempt", slow_begin)
-    assert together(lambda: world.execute(proposal), admitted_before_the_trip)[1] == 1
+    assert together(lambda: world.execute(proposal), admitted_before_the_stop)[1] == 1
 
 
 def test_a_trip_does_not_give_up_on_a_guard_that_is_slow_inside_the_gate(world, hasty_guards):

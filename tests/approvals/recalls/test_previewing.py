@@ -115,5 +115,6 @@ def test_more_orders_cost_no_more_statements_and_no_request(world):
         return len(queries)
 
     numbers = [lamp_order(world).number for _ in range(12)]
+    world.sandbox.set_limits(None)
     assert statements(numbers[:2]) >= statements(numbers[2:])
-    assert world.sandbox.requests() == []
+    assert world.sandbox.traffic().total == 0

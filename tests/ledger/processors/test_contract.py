@@ -4,7 +4,7 @@ from ledger.processors.suite import ContractSuite
 from tests.ledger.processors.rig import PROCESSORS, SandboxRig
 
 
-class TestEveryAdapter(ContractSuite):
+class TestCardProcessors(ContractSuite):
     @pytest.fixture(params=PROCESSORS)
     def rig(self, request, sandbox):
         return SandboxRig(sandbox, request.param)

@@ -1,12 +1,6 @@
 import pytest
-from django.test import Client
 
 from tests.refunds.access.identity_provider import CLIENT, IdentityProvider
-
-
-@pytest.fixture
-def visitor(database):
-    return Client(SERVER_NAME="localhost")
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from refunds.access.callers import keys, managing
 from refunds.compliance.audit import notifying, tasks
 from tests.refunds.access.mcp_calls import call_tool, code_in
 from tests.refunds.console.filling import shown_once, submit
+from tests.refunds.console.mishaps import later
 from tests.support.api import refusal
 from tests.support.console import text_of
 from tests.support.money_scenes import refused
@@ -19,10 +20,6 @@ from tests.support.world import SET_UP
 
 def bearer(secret):
     return {"Authorization": f"Bearer {secret}"}
-
-
-def later(**span):
-    return time_machine.travel(timezone.now() + timedelta(**span))
 
 
 def test_a_narrowed_key_does_only_what_its_scopes_name(world, api):

@@ -2,32 +2,26 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 from threading import Barrier
 
 import pytest
-import time_machine
 from allauth.mfa.models import Authenticator
 from django.core import mail
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client
-from django.utils import timezone
 
 from approvals.admin import membership
 from approvals.models import Credential
 from refunds.access.identity.second_factors import passkey_site
 from tests.refunds.access.devices import Passkey, code_of, give_app, give_passkey, is_signed_in, type_password
 from tests.refunds.console.filling import new_shop, stored_sessions
+from tests.refunds.console.mishaps import later
 from tests.support.console import text_of
 from tests.support.money_scenes import tamper
 from tests.support.world import PASSWORD, SET_UP
 
 SECOND_STEP, SECURITY = "/accounts/login/second-factor/", "/accounts/security/"
-
-
-def later(**span):
-    return time_machine.travel(timezone.now() + timedelta(**span))
 
 
 def test_a_live_account_makes_members_enrol_and_then_the_password_is_not_enough(world, visitor, client_for):

@@ -59,7 +59,7 @@ def set_scene(world):
         "saved_reply_id": save_reply(member=world.staff, title="Photo", text="Could you send a photo?").id,
         "exception_id": mishaps.made_elsewhere(world).exceptions.get().id,
         "operation_id": mishaps.hand_off(world).id,
-        "hand_off_id": mishaps.claimed(world, order=_manual_order(world), for_robot=True).id,
+        "hand_off_id": mishaps.claimed(world, for_robot=True).id,
         "member_id": world.staff2.id,
         "invitation_id": invitation.id,
         "token": token,
@@ -128,10 +128,6 @@ def _files(world):
 
 def _lamps():
     return [{"id": "a", "name": "Desk lamp", "quantity": 2, "total_minor": 10000}]
-
-
-def _manual_order(world):
-    return world.order(payments=[{"account": "manual", "reference": "GW-2", "captured_minor": 10000}])
 
 
 def _signed_in(member):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from ledger.models import Order
 from refunds.agent.harness import call_tool
 from refunds.agent.presenters.orders import show_briefs
+from refunds.cases.inbox import inbox
 from tests.support.adjustments import send_back
 
 GOODS = ["Stoneware Mug (blue)", "Linen Table Runner", "Cast Iron Skillet 26 cm"]
@@ -78,6 +79,7 @@ def test_a_recorded_question_takes_the_case_out_of_the_inbox_and_sends_nothing(a
     case = api.open_case()
     recorded = call(api, case, "record_reply", outcome="asked", summary="We will pay you $500.")
     assert (recorded["outcome"], api.case(case)["outcome"], api.case(case)["reply"]) == ("asked", "asked", None)
+    assert not inbox(world.shop).exists()
 
 
 def test_a_second_claim_of_three_calls_is_short_too(api, world):

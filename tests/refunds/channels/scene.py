@@ -147,3 +147,9 @@ def link_to_slack(world):
     connection = Channels(world, clock=None).connect("slack")
     code = linking.issue_code(connection, world.staff, signed_in_at=timezone.now())
     return linking.link(connection, code, workspace="T0SANDBOX", user_reference="USTAFF").chat_links.get()
+
+
+def pay(desk, order):
+    desk.world.approve(proposal := order.proposals.get())
+    desk.world.execute(proposal)
+    desk.settle()

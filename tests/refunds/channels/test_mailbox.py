@@ -13,7 +13,7 @@ from refunds.channels import connecting
 from refunds.channels.models import Post
 from refunds.connectors.mailbox import reading
 from tests.refunds.channels import mail_servers
-from tests.refunds.channels.scene import BROKEN, mail, picture
+from tests.refunds.channels.scene import BROKEN, mail, pay, picture
 from tests.support.console import text_of
 from tests.support.world import SET_UP
 
@@ -34,12 +34,6 @@ def desk(channels, order, connect_mailbox, post_office):
 
     channels.receive = receive
     return channels
-
-
-def pay(desk, order):
-    desk.world.approve(proposal := order.proposals.get())
-    desk.world.execute(proposal)
-    desk.settle()
 
 
 def test_a_mail_is_drafted_and_answered_in_its_thread_and_the_mailbox_is_left_as_it_was(

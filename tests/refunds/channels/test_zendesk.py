@@ -12,7 +12,7 @@ from refunds.cases.models import Case
 from refunds.channels import connecting, replying
 from refunds.channels.models import Post, Ticket
 from refunds.operating import doctor_outside
-from tests.refunds.channels.scene import BROKEN, COLLEAGUE, TARA
+from tests.refunds.channels.scene import BROKEN, COLLEAGUE, TARA, pay
 from tests.support.console import text_of
 from tests.support.money_scenes import refused
 from tests.support.world import SET_UP
@@ -27,13 +27,6 @@ def order(world):
 def desk(channels, order):
     channels.connect("zendesk")
     return channels
-
-
-def pay(desk, order):
-    proposal = order.proposals.get()
-    desk.world.approve(proposal)
-    desk.world.execute(proposal)
-    desk.settle()
 
 
 def change(desk, **options):

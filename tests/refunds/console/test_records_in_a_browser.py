@@ -72,7 +72,7 @@ def test_polls_leave_the_edit_form_alone(world, page_for):
     page.get_by_role("button", name="Save changes").click()
     expect(page.get_by_text("saved as a new version")).to_be_visible()
     edited = Proposal.objects.get(supersedes=proposal)
-    assert (edited.amount_minor, edited.justification.text) == (1250, note) and len(note) == 40
+    assert (edited.amount_minor, edited.justification.text) == (1250, note)
     assert world.reload(newcomer).status == "awaiting_approval"
 
 

@@ -188,7 +188,7 @@ def test_it_has_no_demo_route_and_serves_pages_only_over_https(production, world
     page = production.ask("GET", "/", cookies=cookies)
     assert (page.status_code, "/demo/" in page.text) == (200, False)
     assert "max-age=31536000" in page.headers["Strict-Transport-Security"]
-    for path in ("/demo/", "/demo/customer/", "/demo/faults/"):
+    for path in ("/demo/", "/demo/customer/", "/demo/dashboard/"):
         assert production.ask("GET", path, cookies=cookies).status_code == 404
     assert production.ask_directly("GET", "/accounts/login/").status_code == 301
     assert production.ask_directly("GET", "/health/live", headers={"Host": "10.1.2.3"}).json() == {"live": True}

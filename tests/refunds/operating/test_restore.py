@@ -136,6 +136,7 @@ def test_a_refund_that_never_left_stays_reserved_and_is_never_sent(world, client
 
     assert world.operation(proposal).state_at > unknown_at  # Its quiet period starts again.
     client = client_for(world.supervisor)
+    assert world.exceptions()
     for exception in world.exceptions():
         assert "restored from a backup" in text_of(client.get(f"/exceptions/{exception.id}/"))
     assert client.get(f"/proposals/{hand_off.id}/", follow=True).status_code == 200

@@ -1,15 +1,13 @@
 """A copy of the database is really put back, and nobody runs `after_restore`. The sandbox's books are the judge."""
 
-import json
 from datetime import timedelta
-from io import StringIO
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 import redis
 import time_machine
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.db import connection
 from django.utils import timezone
 
@@ -21,6 +19,7 @@ from ledger.db import history
 from ledger.settlement import lookups
 from refunds.compliance.audit import watching
 from refunds.operating import doctor, first_start, home, tasks
+from tests.refunds.operating.test_restore import run
 from tests.support.console import text_of
 from tests.support.money_scenes import gift_card, line, refused, together
 from tests.support.world import SET_UP, SHOP_SYSTEM, World
@@ -71,12 +70,6 @@ def lose(services):
     return lose
 
 
-def run(*arguments):
-    out = StringIO()
-    call_command(*arguments, "--json", stdout=out, stderr=StringIO())
-    return json.loads(out.getvalue())
-
-
 def recover(world):
     """Returns a later time, at which the switch is on again."""
     by_hand = [f"--checked={name}" for name in run("after_restore")["check_by_hand"]]
@@ -124,7 +117,7 @@ def test_a_forgotten_refund_of_an_order_that_is_forgotten_too_is_noticed(world, 
     assert switch.awaits_after_restore()
 
 
-def test_a_refund_by_another_desk_on_the_same_account_is_only_a_refund_made_elsewhere(world, database, lose):
+def test_a_refund_by_another_desk_on_the_same_account_is_only_a_refund_made_elsewhere(world, database):
     """The other desk has even the same keys, Redis and folder."""
     theirs = world.order(lines=TWO_LAMPS)
     world.refunded(theirs)

@@ -109,7 +109,7 @@ def test_endless_polling_is_stopped(model, helpdesk):
         (Turn(status=500), {}, "status 500"),
         (Turn([proposal()], tokens=(4000, 1001)), {"REFUND_DESK_MODEL_TOKENS": "5000"}, "its 5,000 tokens"),
         (Turn([proposal()], is_cut_short=True), {}, "cut short"),
-        (Turn(raw=b"<html>"), {}, ""),
+        (Turn(raw=b"<html>"), {}, "no usable answer"),
     ],
     ids=["timeout", "error", "tokens", "cut short", "nonsense"],
 )

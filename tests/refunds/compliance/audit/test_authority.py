@@ -4,7 +4,6 @@ import pytest
 from django.contrib.auth.hashers import make_password
 from django.core import mail
 from django.db import connection
-from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
@@ -37,11 +36,6 @@ def thief(settings):
     settings.PRIVATE_DESTINATIONS = [LOOPBACK]
     with Receiver().running() as server:
         yield server
-
-
-@pytest.fixture
-def visitor(database):
-    return Client(SERVER_NAME="localhost")
 
 
 def alarm_is_raised():

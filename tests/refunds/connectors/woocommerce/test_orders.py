@@ -144,6 +144,8 @@ def test_a_part_of_a_price_that_went_back_needs_a_supervisor_for_the_rest(shop):
     order = shop.order()
     shop.site.refund_in_admin(1001, "4.00", {"id": 2, "refund_total": "4.00"})
     assert shop.read_again(order).doubt == "part_refunded"
+    with refused("supervisor_needed"):
+        shop.approved(order, lines={"2": 1})
 
 
 @pytest.mark.parametrize(

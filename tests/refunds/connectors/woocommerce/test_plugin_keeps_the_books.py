@@ -15,7 +15,7 @@ def is_in_step(shop, order, *amounts):
     assert shop.rows() == [f"{each / 100:.2f}" for each in amounts]
     assert (shop.paid(order), shop.counted(order), shop.kinds()) == (list(amounts), sum(amounts), [])
     assert shop.site.requests() == []
-    return set(WriteBack.objects.values_list("standing", flat=True)) <= {"recorded"}
+    return set(WriteBack.objects.values_list("standing", flat=True)) == {"recorded"}
 
 
 def test_its_row_is_linked_and_one_private_note_names_the_items(shop, later):

@@ -4,6 +4,7 @@ import pytest
 
 from approvals.manual import hand_offs
 from tests.refunds.console import mishaps
+from tests.refunds.console.hand_offs.test_hand_offs import state
 from tests.support.console import check_page, text_of
 
 SAID = {"reference": "GW-R-1001", "amount": "18.40", "currency": "USD"}
@@ -13,11 +14,6 @@ SAID = {"reference": "GW-R-1001", "amount": "18.40", "currency": "USD"}
 def second(world):
     mishaps.confirmed(world, 1840)
     return mishaps.claimed(world)
-
-
-def state(operation):
-    operation.refresh_from_db()
-    return operation.state
 
 
 def test_settling_an_abandoned_hand_off_asks_too(world, second, client_for):

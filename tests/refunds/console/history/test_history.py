@@ -8,14 +8,14 @@ from django.test.utils import CaptureQueriesContext
 
 from approvals.admin import controls, membership, policies
 from ledger.accounts import configuring, switch
-from ledger.models import Customer
+from refunds.compliance.privacy.erasing import erase_customer
 from refunds.console.history import finding
 from refunds.console.history.page import KINDS
 from tests.refunds.console.every_record import make_every_record
 from tests.refunds.console.filling import HOSTILE
 from tests.support.console import text_of
 from tests.support.costs import stuck_behind
-from tests.support.world import World
+from tests.support.world import SET_UP, World
 
 NO_AMOUNTS = {"per_refund_minor": {}, "per_day_minor": {}}
 
@@ -216,7 +216,7 @@ def test_the_installations_switch_shows_in_every_shop_without_naming_outsiders(w
 
 
 def test_an_erased_customer_is_gone_from_it(world, look):
-    world.order()
+    customer = world.order().customer
     assert [change.name for change in look(q="tara")] == ["Tara Singh"]
-    Customer.objects.update(name="", email="", external_id="")
-    assert (look(q="tara"), len(look(kind="customer"))) == ([], 1)
+    erase_customer(customer, actor=SET_UP)
+    assert (look(q="tara"), len(look(kind="customer"))) == ([], 2)

@@ -1,8 +1,5 @@
 """A case says how it stands, wherever it is shown, long after its message was answered."""
 
-import html
-import re
-
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -12,6 +9,7 @@ from approvals.models import Proposal
 from refunds.cases import inbox
 from refunds.cases.models import Case
 from refunds.cases.standing import Standing, standings_of
+from tests.refunds.console.inbox.test_case_pages import link
 from tests.support.console import check_page, text_of
 from tests.support.money_scenes import line
 
@@ -23,10 +21,6 @@ def stands(api, case):
 
 def withdraw(world, proposal):
     deciding.withdraw(shop=world.shop, proposal_id=proposal.id, actor=world.staff.actor)
-
-
-def link(response, pattern):
-    return html.unescape(re.search(f'href="({pattern}[^"]*)"', response.text)[1])
 
 
 def test_a_case_follows_its_refund_until_it_is_paid(world, api, client_for):

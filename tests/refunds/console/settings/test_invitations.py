@@ -23,11 +23,6 @@ CHOSEN = "plum lantern harbour"
 NEW_USER = {"name": "Noor", "password": CHOSEN, "again": CHOSEN}
 
 
-@pytest.fixture
-def stranger(database):
-    return Client(SERVER_NAME="localhost")
-
-
 def link_for(world, email="noor@example.com", roles=("staff",), by=None):
     return f"/invitations/{inviting.invite(by=by or world.admin, email=email, roles=roles)[1]}/"
 
@@ -36,7 +31,7 @@ def roles_of(world, email="noor@example.com"):
     return world.shop.members.filter(user__email=email).values_list("roles", flat=True).first()
 
 
-def test_the_emailed_link_makes_a_signed_in_member_once(world, client_for, stranger, mailoutbox):
+def test_the_emailed_link_makes_a_signed_in_member_once(world, client_for, visitor, mailoutbox):
     admin = client_for(world.admin)
     response = submit(admin, INVITE, "Send the invitation", email="Noor@Example.com", roles=["staff", "finance"])
     (message,) = mailoutbox
@@ -46,46 +41,46 @@ def test_the_emailed_link_makes_a_signed_in_member_once(world, client_for, stran
     token = link.split("/")[-2]
     assert token not in f"{Invitation.objects.values()} {Invitation.history.values()} {stored_sessions()}"
 
-    stranger.post(urlsplit(link).path, NEW_USER)
-    assert "Welcome to Shop" in text_of(stranger.get("/preferences/"))
+    visitor.post(urlsplit(link).path, NEW_USER)
+    assert "Welcome to Shop" in text_of(visitor.get("/preferences/"))
     member = Member.objects.get(user__email="noor@example.com")
     assert (member.roles, member.history.get().actor) == (["finance", "staff"], world.admin.actor)
     assert member.user.check_password(CHOSEN)
-    assert stranger.get(urlsplit(link).path).status_code == 404
+    assert visitor.get(urlsplit(link).path).status_code == 404
 
 
-def test_the_link_is_shown_when_mail_is_down(world, client_for, stranger):
+def test_the_link_is_shown_when_mail_is_down(world, client_for, visitor):
     with mock.patch("refunds.access.invitations.mail.send_mail", side_effect=SMTPServerDisconnected):
         response = submit(client_for(world.admin), INVITE, "Send the invitation", email="n@x.example", roles=["staff"])
     assert "could not be sent" in text_of(response)
-    assert stranger.get(urlsplit(shown_once(response)).path).status_code == 200
+    assert visitor.get(urlsplit(shown_once(response)).path).status_code == 200
 
 
 @pytest.mark.parametrize(
     ("typed", "field"),
     [({"password": "short", "again": "short"}, "password"), ({"again": "other"}, "again"), ({"name": " "}, "name")],
 )
-def test_a_refused_form_leaves_the_invitation_usable(world, stranger, typed, field):
-    response = submit(stranger, link_for(world), ACCEPT, **{**NEW_USER, **typed})
+def test_a_refused_form_leaves_the_invitation_usable(world, visitor, typed, field):
+    response = submit(visitor, link_for(world), ACCEPT, **{**NEW_USER, **typed})
     assert list(response.context["form"].errors) == [field]
     assert CHOSEN.encode() not in response.content
     assert (roles_of(world), inviting.usable().count()) == (None, 1)
 
 
-def test_an_existing_user_must_sign_in_and_keeps_their_password(world, stranger):
+def test_an_existing_user_must_sign_in_and_keeps_their_password(world, visitor):
     elsewhere = World(world.sandbox, "other").staff.user
     link = link_for(world, elsewhere.email.upper())
-    assert "already has a sign-in" in text_of(stranger.post(link, NEW_USER))
+    assert "already has a sign-in" in text_of(visitor.post(link, NEW_USER))
     with refused("sign_in_needed"):
         inviting.accept_as_new_user(token=link.split("/")[-2], name="Noor", password=CHOSEN)
     assert User.objects.get(pk=elsewhere.pk).check_password(PASSWORD)
     assert roles_of(world, elsewhere.email) is None
 
-    back = submit(stranger, f"/accounts/login/?next={link}", "Sign in", login=elsewhere.email, password=PASSWORD)
+    back = submit(visitor, f"/accounts/login/?next={link}", "Sign in", login=elsewhere.email, password=PASSWORD)
     assert roles_of(world, elsewhere.email) is None
-    stranger.post(back.request["PATH_INFO"])
+    visitor.post(back.request["PATH_INFO"])
     assert roles_of(world, elsewhere.email) == ["staff"]
-    assert stranger.get("/preferences/").wsgi_request.shop == world.shop
+    assert visitor.get("/preferences/").wsgi_request.shop == world.shop
 
 
 def test_an_admin_cannot_gain_a_role_through_an_invitation(world, client_for):
@@ -105,28 +100,28 @@ def test_only_an_admin_invites(world):
         link_for(world, by=world.supervisor)
 
 
-def test_a_link_expires(world, stranger):
-    left_open = open_page(stranger, link_for(world))
+def test_a_link_expires(world, visitor):
+    left_open = open_page(visitor, link_for(world))
     with time_machine.travel(timezone.now() + inviting.LIFETIME + timedelta(seconds=1)):
         assert left_open.press(ACCEPT, **NEW_USER).status_code == 404
     assert not User.objects.filter(email="noor@example.com").exists()
 
 
-def test_a_link_stops_working_when_revoked_or_replaced(world, client_for, stranger):
+def test_a_link_stops_working_when_revoked_or_replaced(world, client_for, visitor):
     first, second = link_for(world), link_for(world)
-    assert (stranger.get(first).status_code, stranger.get(second).status_code) == (404, 200)
+    assert (visitor.get(first).status_code, visitor.get(second).status_code) == (404, 200)
     submit(client_for(world.admin), "/settings/members/", "Revoke noor@example.com")
-    assert stranger.post(second, NEW_USER).status_code == 404
+    assert visitor.post(second, NEW_USER).status_code == 404
 
 
-def test_a_link_stays_void_once_its_sender_stopped_being_an_admin(world, client_for, stranger):
+def test_a_link_stays_void_once_its_sender_stopped_being_an_admin(world, client_for, visitor):
     sender = world.add_member("admin2", "admin")
     link = link_for(world, by=sender)
     membership.set_roles(by=world.admin, member_id=sender.id, roles=["admin", "finance"])
-    assert stranger.get(link).status_code == 200
+    assert visitor.get(link).status_code == 200
     for roles in (["finance"], ["admin"]):
         membership.set_roles(by=world.admin, member_id=sender.id, roles=roles)
-        assert stranger.post(link, NEW_USER).status_code == 404
+        assert visitor.post(link, NEW_USER).status_code == 404
     assert "Void" in text_of(client_for(world.admin).get("/settings/members/"))
 
 

@@ -15,11 +15,6 @@ from tests.support.console import text_of
 from tests.support.world import PASSWORD
 
 
-@pytest.fixture
-def visitor(database):
-    return Client(SERVER_NAME="localhost")
-
-
 def sign_in(client, member, password=PASSWORD, **fields):
     return client.post("/accounts/login/", {"login": member.user.email, "password": password, **fields})
 

@@ -2,7 +2,6 @@ import pytest
 
 from approvals.manual.linking import link_by_hand
 from approvals.models import Status
-from ledger.accounts import configuring
 from ledger.core.states import State
 from ledger.models import Entry, Payment
 from refunds.finance.statements.models import Row
@@ -10,12 +9,6 @@ from refunds.finance.statements.rematching import match_waiting_rows
 from tests.refunds.finance.statements import files
 from tests.refunds.finance.statements.files import paid_by, payments_of
 from tests.support.money_scenes import refused, together
-from tests.support.world import SET_UP
-
-
-@pytest.fixture
-def gateway(world):
-    return configuring.add_account(shop=world.shop, name="gateway", processor="manual", actor=SET_UP)
 
 
 def shopify_orders(world, refunded_minor=40000):

@@ -1,7 +1,6 @@
 import pytest
 from django.utils import timezone
 
-from ledger.accounts import configuring
 from ledger.models import Entry
 from ledger.settlement import lookups
 from refunds.finance.closing.figures import digest_of, sheets_of
@@ -18,12 +17,6 @@ from tests.refunds.finance.statements.files import debit, paid_by, plain
 from tests.refunds.finance.statements.test_importing import left, stripe_orders
 from tests.support.console import check_page
 from tests.support.money_scenes import refused
-from tests.support.world import SET_UP
-
-
-@pytest.fixture
-def gateway(world):
-    return configuring.add_account(shop=world.shop, name="gateway", processor="manual", actor=SET_UP)
 
 
 @pytest.mark.parametrize("dry_run", [True, False])
@@ -86,8 +79,8 @@ def test_a_reversal_takes_back_by_new_entries_what_only_that_import_had_booked(w
 def test_a_reversed_file_can_be_imported_again(world, gateway, bring):
     order = paid_by(world, "1", "manual", "TX-1", 5000, "USD")
     text = plain(row("R2", "15.00"), row("D1", "7.00", type="dispute"))
-    for account in (gateway, gateway):
-        reverse(world, bring(account, text))
+    for _ in range(2):
+        reverse(world, bring(gateway, text))
         assert left(world, [order]) == [5000]
     bring(world.manual, text)
 

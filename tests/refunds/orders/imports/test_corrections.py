@@ -1,18 +1,11 @@
 """What a later file may put right on an order, and what that does to its refunds."""
 
-import pytest
-
 from approvals.manual.linking import link
 from ledger.db import history
 from ledger.models import Customer, Order, Payment
 from tests.refunds.orders.imports.exports import as_csv, shopify_head, shopify_line, shopify_rows, woocommerce_head
-from tests.refunds.orders.imports.files import importer, plain
+from tests.refunds.orders.imports.files import plain
 from tests.support.world import SET_UP
-
-
-@pytest.fixture
-def load(world, tmp_path):
-    return importer(world, tmp_path)
 
 
 def test_a_corrected_address_is_applied_and_voids_unsent_approvals(world, load):

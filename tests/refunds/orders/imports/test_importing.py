@@ -12,15 +12,10 @@ from ledger.models import Customer, Entry, Line, Order, Payment
 from ledger.orders import erased
 from refunds.orders.imports import spooling
 from refunds.orders.imports.layouts.plain import TEMPLATE, Mapping
-from tests.refunds.orders.imports.files import SHOPIFY, WOOCOMMERCE, importer, plain
+from tests.refunds.orders.imports.files import SHOPIFY, WOOCOMMERCE, plain
 from tests.support.world import SET_UP
 
 MODELS = (Customer, Order, Line, Payment)
-
-
-@pytest.fixture
-def load(world, tmp_path):
-    return importer(world, tmp_path)
 
 
 def lines_of(number):

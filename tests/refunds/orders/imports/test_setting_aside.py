@@ -16,12 +16,7 @@ from ledger.models import Order
 from refunds.common.tables.problems import Unreadable
 from refunds.orders.imports import spooling
 from tests.refunds.orders.imports.exports import as_csv, shopify_head, shopify_line, shopify_rows
-from tests.refunds.orders.imports.files import SHOPIFY, WOOCOMMERCE, importer, plain
-
-
-@pytest.fixture
-def load(world, tmp_path):
-    return importer(world, tmp_path)
+from tests.refunds.orders.imports.files import SHOPIFY, WOOCOMMERCE, plain
 
 
 def results(proposal):
