@@ -25,6 +25,7 @@ def test_reports_read_each_row_of_history_once(world, client_for):
         "FROM approvals_historicalproposal, generate_series(1, 300) WHERE status = 'approved' AND id = %s",
         [proposal.id],
     )
+    sql.run("ANALYZE approvals_historicalproposal")  # Autovacuum may have last seen it empty.
 
     def view():
         assert {client.get(path).status_code for path in ("/reports/", "/reports/agents/")} == {200}
