@@ -294,8 +294,9 @@ def test_errors_reach_sentry_and_nothing_private_leaves(production, world, api, 
     assert [each for each in private if each in everything] == []
 
 
-def test_each_process_fits_in_250_mib_and_all_stop_cleanly(production, refund):
+def test_the_programs_fit_in_their_memory_and_stop_cleanly(production, refund):
     parents = [psutil.Process(each.pid) for each in production.processes.values()]
+    assert sum(each.memory_info().rss for each in parents) < 600 * 2**20
     assert max(each.memory_info().rss for parent in parents for each in (parent, *parent.children())) < 250 * 2**20
     for process in production.processes.values():
         process.send_signal(signal.SIGTERM)

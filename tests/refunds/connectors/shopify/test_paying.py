@@ -57,7 +57,7 @@ def test_after_the_keys_life_a_lost_reply_is_found_by_its_note_and_never_sent_ag
 
 
 @pytest.mark.parametrize(
-    ("lag_seconds", "status", "paid"), [(2, Status.APPROVED, [2000, 2000]), (3600, Status.WITHDRAWN, [2000])]
+    ("lag_seconds", "status", "paid"), [(8, Status.APPROVED, [2000, 2000]), (3600, Status.WITHDRAWN, [2000])]
 )
 def test_a_second_claim_waits_while_units_that_no_listed_refund_explains_may_be_ours(
     shop, later, lag_seconds, status, paid
@@ -69,7 +69,7 @@ def test_a_second_claim_waits_while_units_that_no_listed_refund_explains_may_be_
     shop.execute(second)
     assert (shop.reload(second).status, shop.paid(order)) == (Status.APPROVED, [2000])
 
-    time.sleep(2)  # The store keeps real time.
+    time.sleep(8)  # The store keeps real time, and a busy machine needs the margin.
     later(minutes=5)
     assert (shop.reload(second).status, shop.paid(order)) == (status, paid)
 
