@@ -132,7 +132,9 @@ def numbers_with_the_items(recall: Recall) -> list[str]:
 
 def items_on_no_order(recall: Recall) -> list[str]:
     """Among several items, one that was mistyped would not show in the count."""
-    lines = Line.objects.filter(order__in=recall.orders.values("order")) if recall.items else Line.objects.none()
+    if not recall.items:
+        return []
+    lines = Line.objects.filter(order__in=recall.orders.values("order"))
     found = {word.casefold() for pair in lines.order_by().values_list("sku", "name").distinct() for word in pair}
     return [item for item in recall.items if item.casefold() not in found]
 

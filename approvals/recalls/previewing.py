@@ -67,13 +67,13 @@ def _check(recall: Recall, rows: list[RecallOrder]) -> None:
     save_rows(rows)
 
 
-def _find_orders(recall: Recall, rows: list[RecallOrder]) -> None:
+def spellings(number: str) -> tuple[str, ...]:
     """People and spreadsheets add and drop the “#”. The exact number comes first."""
+    plain = unicodedata.normalize("NFKC", number)  # Full-width digits, as a Japanese keyboard types them.
+    return number, plain, plain[1:] if plain.startswith("#") else f"#{plain}"
 
-    def spellings(number: str) -> tuple[str, ...]:
-        plain = unicodedata.normalize("NFKC", number)  # Full-width digits, as a Japanese keyboard types them.
-        return number, plain, plain[1:] if plain.startswith("#") else f"#{plain}"
 
+def _find_orders(recall: Recall, rows: list[RecallOrder]) -> None:
     wanted = [each for row in rows for each in set(spellings(row.number))]
     ids = dict(recall.shop.orders.filter(number__in=wanted).values_list("number", "id"))
     taken = set(recall.orders.filter(order__in=ids.values()).values_list("order_id", flat=True))

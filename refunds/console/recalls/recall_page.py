@@ -3,8 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, Value
-from django.db.models.functions import Replace
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -12,7 +11,7 @@ from django.views.decorators.http import require_safe
 from approvals.admin import restoring
 from approvals.models import Limit, Recall, RecallOrder, RecallState
 from approvals.policy import authority
-from approvals.recalls import approving, drafting, forecast, progress
+from approvals.recalls import approving, drafting, forecast, previewing, progress
 from approvals.recalls.progress import Progress, Standing
 from refunds.console.base.access import ConsoleRequest, console_view, go, signed_in_at
 from refunds.console.queue import second_factor
@@ -96,6 +95,7 @@ def _cut_off_by_a_restore(recall: Recall) -> int:
         return 0
     earlier = RecallOrder.objects.filter(recall__in=ended_ids)
     # One that had not been checked by the time of the backup has only its number, as it was typed.
-    bare = Replace("number", Value("#"))
-    was_on_one = Q(order__in=earlier.values("order")) | Q(bare__in=earlier.filter(order=None).values_list(bare))
-    return recall.orders.alias(bare=bare).filter(was_on_one, state=RecallOrder.State.LISTED).count()
+    typed = earlier.filter(order=None).values_list("number", flat=True)
+    numbers = {each for number in typed for each in previewing.spellings(number)}
+    was_on_one = Q(order__in=earlier.values("order")) | Q(number__in=numbers)
+    return recall.orders.filter(was_on_one, state=RecallOrder.State.LISTED).count()

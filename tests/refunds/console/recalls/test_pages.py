@@ -2,6 +2,7 @@ import csv
 import io
 from copy import deepcopy
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -95,9 +96,12 @@ def test_a_preview_warns_of_orders_whose_recall_a_restore_ended(world, client_fo
     assert "paid already" not in text_of(client.get(f"/recalls/{preview(world, numbers=[newer.number]).id}/"))
 
 
-def test_that_warning_finds_a_number_that_was_typed_with_a_hash_and_never_checked(world, client_for):
-    number = lamp_order(world).number
-    drafting.draft(member=world.supervisor, choice=drafting.Choice("Lamps", ["LMP-1"]), numbers=[f"#{number}"])
+@pytest.mark.parametrize(
+    ("number", "typed"), [("1042", "#1042"), ("#1042", "1042"), ("1042", "\uff03\uff11\uff10\uff14\uff12")]
+)
+def test_that_warning_finds_a_number_that_was_typed_otherwise_and_never_checked(world, client_for, number, typed):
+    lamp_order(world, number=number)
+    drafting.draft(member=world.supervisor, choice=drafting.Choice("Lamps", ["LMP-1"]), numbers=[typed])
     restoring.stop_sending(actor=SET_UP)
     restoring.distrust(actor=SET_UP)
     assert "may have been paid already" in text_of(client_for(world.staff).get(f"/recalls/{preview(world).id}/"))
