@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db.models import Case, F, Min, OuterRef, Q, QuerySet, Subquery, Sum, When
 from django.utils.translation import gettext as _
 
+from ledger.core.money import format_money
 from ledger.core.states import RESERVING
 from ledger.models import Operation, Order, Shop
 from refunds.finance.closing.coverage import Span
@@ -102,8 +103,16 @@ def explained(
                 processor_minor=int(gap["processor_minor"]),
                 books_minor=int(gap["processor_minor"] - gap["gap_minor"]),
                 order=order,
-                cause=cause,
+                cause=_with_what_is_left(cause, gap),
             )
+
+
+def _with_what_is_left(cause: str, gap: dict[str, Any]) -> str:
+    """A refund that also differed in an earlier period is out by more, or less, than this period shows."""
+    if gap["left_minor"] in (0, gap["gap_minor"]):
+        return cause
+    left = format_money(int(gap["left_minor"]), gap["currency"])
+    return _("{cause} With earlier periods, the difference is {left}.").format(cause=cause, left=left)
 
 
 def _cause(

@@ -137,7 +137,11 @@ def test_a_signed_month_never_changes_and_corrections_fall_in_the_open_one(books
     assert (signed.actor, SignOff.objects.get().is_authentic()) == (world.finance.actor, True)
     (april,) = books.sheets("2091-04")
     assert (april.totals["elsewhere"], april.totals["returned"], april.totals["processor"]) == (200, -1000, 1205)
-    assert april.earlier_minor == 5
+    assert (april.earlier_minor, april.difference_minor) == (5, 2000)
+    assert causes(books, "2091-04") == [
+        (5, "It evens out a difference of an earlier period."),
+        (2000, "Only one side shows that it came back. With earlier periods, the difference is €10.00."),
+    ]
 
 
 def test_the_database_refuses_to_change_a_signed_day(books):
