@@ -112,7 +112,7 @@ def _with_what_is_left(cause: str, gap: dict[str, Any]) -> str:
     if gap["left_minor"] in (0, gap["gap_minor"]):
         return cause
     left = format_money(int(gap["left_minor"]), gap["currency"])
-    return _("{cause} With earlier periods, the difference is {left}.").format(cause=cause, left=left)
+    return _("{cause} Counting earlier periods too, it is out by {left}.").format(cause=cause, left=left)
 
 
 def _cause(

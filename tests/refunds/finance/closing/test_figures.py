@@ -140,7 +140,7 @@ def test_a_signed_month_never_changes_and_corrections_fall_in_the_open_one(books
     assert (april.earlier_minor, april.difference_minor) == (5, 2000)
     assert causes(books, "2091-04") == [
         (5, "It evens out a difference of an earlier period."),
-        (2000, "Only one side shows that it came back. With earlier periods, the difference is €10.00."),
+        (2000, "Only one side shows that it came back. Counting earlier periods too, it is out by €10.00."),
     ]
 
 
