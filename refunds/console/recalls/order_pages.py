@@ -17,6 +17,7 @@ from approvals.recalls.progress import Standing
 from refunds.common.tables import writing
 from refunds.console.base.access import ConsoleRequest, console_view
 from refunds.console.base.paging import page_of
+from refunds.console.recalls.in_doubt import orders_in_doubt
 from refunds.console.recalls.recall_page import find_recall
 
 _TONES = {Standing.PAID: "good", Standing.ON_ITS_WAY: "info", Standing.BEFORE_A_PERSON: "warn"}
@@ -45,6 +46,7 @@ def orders(request: ConsoleRequest, recall_id: UUID) -> HttpResponse:
         "tabs": [("", _("All")), *((each.name.lower(), _label(recall, each)) for each in tabs)],
         "show": standing.name.lower() if (standing := _standing_asked_for(request)) else "",
         "cause": dict(Cause.choices).get(request.GET.get("cause", "")),
+        "only_in_doubt": "in_doubt" in request.GET,
     }
     return render(request, "console/recalls/orders.html", context)
 
@@ -69,6 +71,8 @@ def _rows(recall: Recall, request: ConsoleRequest) -> QuerySet[Any]:
     rows = progress.orders_that_are(recall, standing) if standing else recall.orders.all()
     if (cause := request.GET.get("cause")) in Cause.values:
         rows = rows.filter(cause=cause)
+    if "in_doubt" in request.GET:
+        rows &= orders_in_doubt(recall)
     return progress.with_their_refunds(
         recall, rows.only("recall", "number", "order", "state", "cause", "explanation", "currency", "amount_minor")
     )

@@ -3,18 +3,17 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from approvals.admin import restoring
-from approvals.models import Limit, Recall, RecallOrder, RecallState
+from approvals.models import Limit, Recall, RecallState
 from approvals.policy import authority
-from approvals.recalls import approving, drafting, forecast, previewing, progress
+from approvals.recalls import approving, drafting, forecast, progress
 from approvals.recalls.progress import Progress, Standing
 from refunds.console.base.access import ConsoleRequest, console_view, go, signed_in_at
 from refunds.console.queue import second_factor
+from refunds.console.recalls.in_doubt import orders_in_doubt
 
 # In the order that the page has them, each with the colour of its part of the bar.
 _PARTS = {
@@ -83,19 +82,6 @@ def _approval(request: ConsoleRequest, recall: Recall) -> dict[str, Any]:
         "needs_password": needs_fresh and not authority.is_fresh(signed_in_at(request)),
         "prompt": second_factor.prompt_of(request, offer) if offer else None,
         "forecast": expected,
-        "in_doubt": _cut_off_by_a_restore(recall),
+        "in_doubt": orders_in_doubt(recall).count(),
         "unknown_items": drafting.items_on_no_order(recall),
     }
-
-
-def _cut_off_by_a_restore(recall: Recall) -> int:
-    """How many of its orders were on a recall that a restore ended, and so may have been paid with no record here."""
-    ended = Recall.history.filter(shop=recall.shop_id, history_change_reason=restoring.REASON)
-    if not (ended_ids := list(ended.values_list("id", flat=True))):
-        return 0
-    earlier = RecallOrder.objects.filter(recall__in=ended_ids)
-    # One that had not been checked by the time of the backup has only its number, as it was typed.
-    typed = earlier.filter(order=None).values_list("number", flat=True)
-    numbers = {each for number in typed for each in previewing.spellings(number)}
-    was_on_one = Q(order__in=earlier.values("order")) | Q(number__in=numbers)
-    return recall.orders.filter(was_on_one, state=RecallOrder.State.LISTED).count()

@@ -96,6 +96,26 @@ def test_a_preview_warns_of_orders_whose_recall_a_restore_ended(world, client_fo
     assert "paid already" not in text_of(client.get(f"/recalls/{preview(world, numbers=[newer.number]).id}/"))
 
 
+def test_that_warning_leads_to_the_orders_in_doubt_and_a_file_of_them(world, page_for):
+    older = lamp_order(world, number="A-1", payments=[gift_card(3500)])
+    approve_twice(world, preview(world))
+    restoring.stop_sending(actor=SET_UP)
+    restoring.distrust(actor=SET_UP)
+    lamp_order(world, number="A-2")
+    page = page_for(world.staff, f"/recalls/{preview(world).id}/")
+    page.get_by_text("1 of these orders may have been paid already").wait_for()
+    check_page(page, "recall-in-doubt")
+
+    page.get_by_role("link", name="See which orders").click()
+    page.get_by_text("Only those that may have been paid before a restore.").wait_for()
+    check_page(page, "recall-orders-in-doubt")
+    assert page.get_by_role("rowheader").all_inner_texts() == [older.number]
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").click()
+    rows = csv.DictReader(io.StringIO(download.value.path().read_text(encoding="utf-8-sig")))
+    assert [row["Order number"] for row in rows] == [older.number]
+
+
 @pytest.mark.parametrize(
     ("number", "typed"), [("1042", "#1042"), ("#1042", "1042"), ("1042", "\uff03\uff11\uff10\uff14\uff12")]
 )
